@@ -1,0 +1,26 @@
+// libudev, and the Linux calls that Swift's Glibc module leaves out.
+#include <libudev.h>
+#include <spawn.h>
+#include <sys/eventfd.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <syslog.h>
+
+// glibc declares these only under _GNU_SOURCE, which Swift does not define.
+extern int pipe2(int descriptors[2], int flags);
+extern int execvpe(const char *file, char *const arguments[], char *const environment[]);
+extern int accept4(int socket, struct sockaddr *address, socklen_t *length, int flags);
+extern int posix_spawn_file_actions_addchdir_np(posix_spawn_file_actions_t *, const char *path);
+extern int posix_spawn_file_actions_addclosefrom_np(posix_spawn_file_actions_t *, int from);
+
+// Swift cannot call variadic functions.
+static inline int keygate_set_dumpable(int on) { return prctl(PR_SET_DUMPABLE, on, 0, 0, 0); }
+static inline int keygate_is_dumpable(void) { return prctl(PR_GET_DUMPABLE, 0, 0, 0, 0); }
+static inline void keygate_syslog(int priority, const char *line) { syslog(priority, "%s", line); }
+
+// Swift 6 refuses to read a mutable C global.
+static inline char **keygate_environ(void) {
+  extern char **environ;
+  return environ;
+}

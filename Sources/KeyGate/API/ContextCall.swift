@@ -1,0 +1,49 @@
+import Glibc
+import Synchronization
+
+/// One call of a `KeyGateContext`, as the blocking core sees it.
+final class ContextCall: Interaction, Sendable {
+  let gate: Gate
+  let cancellation: Cancellation
+  private let context: KeyGateContext
+  private let answer = Mutex<SecretBytes?>(nil)
+
+  init(_ context: KeyGateContext, _ gate: Gate, _ cancellation: Cancellation) {
+    (self.context, self.gate, self.cancellation) = (context, gate, cancellation)
+  }
+
+  func request(_ reason: String, policy: Policy? = nil, secrets: [String] = []) throws -> Request {
+    let timeout = context.timeout ?? gate.settings.timeout
+    guard Settings.timeoutRange.contains(timeout) else {
+      throw KeyGateError(
+        .usage, "The timeout is out of range.", hint: "Use \(Settings.timeoutRange.expectation).")
+    }
+    var request = Request(
+      policy: policy ?? gate.settings.policy, reason: reason, timeout: timeout, askedBy: getpid())
+    request.patience = context.waitsForKey ? .forKey : .none
+    request.secrets = secrets
+    return request
+  }
+
+  func report(_ progress: AuthenticationProgress) { context.onProgress(progress) }
+
+  func pin(for request: PINRequest, by deadline: ContinuousClock.Instant) throws -> SecretBytes {
+    guard let provider = context.pinProvider else {
+      throw KeyGateError(
+        .pinUnavailable, "The key needs its PIN, and this program cannot ask for it.",
+        hint: "Its developer must set `pinProvider`.")
+    }
+    let answered = try Cancellation()
+    let task = Task.detached { [self] in
+      let pin = await provider(request)
+      answer.withLock { $0 = pin }
+      answered.cancel()
+    }
+    defer { task.cancel() }
+    guard try cancellation.wait(for: answered.descriptor.raw, until: deadline) else {
+      throw KeyGateError.pinTimedOut
+    }
+    guard let pin = answer.withLock({ $0.take() }) else { throw KeyGateError.cancelled }
+    return pin
+  }
+}

@@ -1,0 +1,35 @@
+import FoundationEssentials
+
+/// What a key signs: fresh randomness and the request. The log keeps it beside the signature.
+package struct Challenge: Codable, Equatable, Sendable {
+  /// Longer text is shortened, and says so, before it is signed.
+  private static let textLimit = 4096
+
+  let nonce: Data
+  package let time: Int64
+  package let policy: Policy
+  package let reason: String
+  package let command: String?
+  package let secrets: [String]
+  package let folder: String
+  package let requester: String
+
+  init(_ request: Request, at now: Moment) {
+    nonce = randomBytes(32)
+    (time, policy) = (Int64(now.wall), request.policy)
+    reason = request.reason.shortened(to: Self.textLimit)
+    command = request.command?.shortened(to: Self.textLimit)
+    (secrets, requester) = (request.secrets, request.requester)
+    folder = workingFolder()
+  }
+
+  /// Netstrings, so that no two requests share their bytes. docs/formats.md has the order.
+  var clientData: Data {
+    let fields =
+      [
+        "keygate-request-1", nonce.base64EncodedString(), String(time), policy.rawValue, reason,
+        command.map { "+" + $0 } ?? "", folder, requester,
+      ] + secrets
+    return Data(fields.map { "\($0.utf8.count):\($0)," }.joined().utf8)
+  }
+}

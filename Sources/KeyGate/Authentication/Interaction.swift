@@ -1,0 +1,63 @@
+/// What a request is waiting for.
+@nonexhaustive
+public enum AuthenticationProgress: Equatable, Sendable {
+  /// No usable key is attached, for the reason given, and one is awaited.
+  case insertKey(KeyGateError)
+  case touch
+  case fingerprint
+  /// Several keys could serve, and a touch picks one.
+  case chooseKey
+  /// The key's PIN is being asked for.
+  case pin
+  /// Something failed, and the request goes on: a finger missed, or the PIN is asked for again.
+  case retrying(KeyGateError)
+  /// Another request holds the key, and this one waits its turn.
+  case queued(KeyGateError)
+  /// A lockout is being waited out.
+  case lockedOut(remaining: Duration)
+
+  /// The state in plain words.
+  public var message: String {
+    switch self {
+    case .insertKey(let cause):
+      switch cause.code {
+      case .noKey: "Plug in your security key."
+      case .unplugged: "\(cause.message) Plug it back in."
+      case _ where cause == .keyNotEnrolled: "\(cause.message) Plug in one that is."
+      default: cause.description
+      }
+    case .touch: "Touch your security key."
+    case .fingerprint: "Put your finger on the key's sensor."
+    case .chooseKey: "Touch the key that you want to use."
+    case .pin: "Enter the key's PIN."
+    case .retrying(let error): error.messageWithAttempts
+    case .queued(let cause): "\(cause.message) This one is next."
+    case .lockedOut(let remaining): "Locked. Trying again in \(remaining.clockText)."
+    }
+  }
+}
+
+/// A key's request for its PIN.
+public struct PINRequest: Equatable, Sendable {
+  public let keyName: String
+  /// The key's own count. At zero it must be erased.
+  public let triesLeft: Int
+}
+
+/// A front end. It is called only on the thread that made the request.
+package protocol Interaction: AnyObject {
+  /// A new question begins. One command may ask several, as enrolling a spare does.
+  func begin(_ request: Request)
+  func report(_ progress: AuthenticationProgress)
+  /// Called several times a second during a wait.
+  func tick()
+  func pin(for request: PINRequest, by deadline: ContinuousClock.Instant) throws -> SecretBytes
+  /// Whether a person at a terminal agrees to spend one of the key's last two PIN tries.
+  func confirmLastTry(for request: PINRequest, by deadline: ContinuousClock.Instant) throws -> Bool
+}
+
+extension Interaction {
+  package func begin(_ request: Request) {}
+  package func tick() {}
+  package func confirmLastTry(for: PINRequest, by: ContinuousClock.Instant) -> Bool { false }
+}

@@ -1,0 +1,35 @@
+import Glibc
+
+/// What is being asked for, and how patiently.
+package struct Request: Sendable {
+  package enum Patience: Comparable, Sendable {
+    case none
+    /// Wait for a usable key to be plugged in.
+    case forKey
+    /// Also wait out a busy key, another request and a lockout.
+    case forEverything
+  }
+
+  package var policy: Policy
+  package var reason: String
+  /// The command to be run, as a shell would spell it.
+  package var command: String?
+  /// The names of the secrets to be released.
+  package var secrets: [String] = []
+  /// The program that asks.
+  package let requester: String
+  /// The limit on each wait for a person.
+  package var timeout: Duration
+  package var patience = Patience.none
+  /// Ask again after a wrong PIN.
+  package var retriesPIN = false
+  /// A touch that never comes costs no attempt, since nobody may be there.
+  package var isUnattended = false
+
+  package init(
+    policy: Policy, reason: String, timeout: Duration, askedBy process: pid_t = getppid()
+  ) {
+    (self.policy, self.reason, self.timeout) = (policy, reason, timeout)
+    requester = ProcessStatus.label(of: process)
+  }
+}

@@ -1,0 +1,127 @@
+import Glibc
+
+/// The reports between libfido2 and one key. libfido2's own I/O cannot be interrupted, waits 21 s
+/// for a busy key and gives one code for every failure; this link mends all three.
+final class HIDLink {
+  static let reportSize = 64
+
+  /// A CTAP2 command, as the first byte of a CBOR message names it.
+  enum Command: UInt8 {
+    case makeCredential = 1
+    case getAssertion
+    case getInfo = 4
+    case clientPIN = 6
+  }
+
+  private enum Frame {
+    static let initialize: UInt8 = 0x86
+    static let cbor: UInt8 = 0x90
+    static let cancel: UInt8 = 0x91
+    static let keepalive: UInt8 = 0xbb
+    static let error: UInt8 = 0xbf
+    static let presenceNeeded: UInt8 = 2
+    static let channelBusy: UInt8 = 6
+  }
+
+  private let device: Descriptor
+  let cancellation: Cancellation
+  private var channel: [UInt8] = []
+  private var nonce: [UInt8] = []
+  private var awaitsCBORReply = false
+  private var infoReply: [[UInt8]] = []
+  private var replay: ArraySlice<[UInt8]> = []
+
+  /// Why the link gave up. Once set, nothing more is sent.
+  private(set) var failure: KeyGateError?
+  /// The commands sent since the caller last emptied this.
+  var commands: [Command?] = []
+  /// When a key that needs no person must have answered.
+  var deadline: ContinuousClock.Instant?
+  /// Called when the key says that it waits for a person.
+  var onWaitingForPerson: () -> Void = {}
+
+  init(_ device: Descriptor, cancellation: Cancellation) {
+    (self.device, self.cancellation) = (device, cancellation)
+  }
+
+  /// Answers the next getInfo from the one that opening the key made, which saves a round trip.
+  func replayInfo() { replay = infoReply[...] }
+
+  /// `packet` is a zero, then the report.
+  func write(_ packet: UnsafeRawBufferPointer) -> Bool {
+    guard replay.isEmpty else { return true }
+    let startsMessage = packet[5] & 0x80 != 0
+    return succeeds {
+      // Stopping between the packets of one message would leave the key waiting for the rest.
+      if startsMessage {
+        try cancellation.check()
+        channel = Array(packet[1...4])
+        if packet[5] == Frame.initialize { nonce = Array(packet[8..<16]) }
+        awaitsCBORReply = packet[5] == Frame.cbor
+        if awaitsCBORReply { commands.append(Command(rawValue: packet[8])) }
+      }
+      try send(packet)
+    }
+  }
+
+  func read(into report: UnsafeMutableRawBufferPointer) -> Bool {
+    if let recorded = replay.popFirst() {
+      report.copyBytes(from: recorded)
+      return true
+    }
+    return succeeds {
+      repeat {
+        guard try receive(into: report) == report.count else { throw FidoStatus.garbled }
+      } while !isOurs(report)
+      switch (report[4], report[7]) {
+      case (Frame.keepalive, Frame.presenceNeeded): onWaitingForPerson()
+      case (Frame.keepalive, _): break
+      case (Frame.error, Frame.channelBusy): throw KeyGateError.keyBusy
+      default:
+        awaitsCBORReply = false
+        if commands == [.getInfo] { infoReply.append(Array(report)) }
+      }
+    }
+  }
+
+  /// hidraw gives each report to everyone who has the key open, and libfido2 can fail on another's.
+  /// Every INIT shares one channel, so there the nonce tells whose it is.
+  private func isOurs(_ report: UnsafeMutableRawBufferPointer) -> Bool {
+    report.starts(with: channel)
+      && (report[4] != Frame.initialize || report[7...].starts(with: nonce))
+  }
+
+  private func receive(into report: UnsafeMutableRawBufferPointer) throws -> Int {
+    while try cancellation.wait(for: device.raw, until: deadline),
+      deadline.map({ .now < $0 }) ?? true
+    {
+      let count = Glibc.read(device.raw, report.baseAddress, report.count)
+      if count > 0 { return count }
+      // A wake-up with nothing to read is not a hang-up.
+      guard count < 0, [EAGAIN, EINTR].contains(errno) else { throw KeyGateError.unplugged }
+    }
+    throw KeyGateError.keyUnresponsive
+  }
+
+  private func send(_ packet: UnsafeRawBufferPointer) throws {
+    guard Glibc.write(device.raw, packet.baseAddress, packet.count) == packet.count else {
+      throw [EAGAIN, ETIMEDOUT].contains(errno) ? KeyGateError.keyUnresponsive : .unplugged
+    }
+  }
+
+  private func succeeds(_ step: () throws -> Void) -> Bool {
+    guard failure == nil else { return false }
+    do { try step() } catch {
+      failure = KeyGateError(error)
+      stopBlinking()
+    }
+    return failure == nil
+  }
+
+  private func stopBlinking() {
+    guard awaitsCBORReply else { return }
+    let header = [0] + channel + [Frame.cancel]
+    let packet = header + [UInt8](repeating: 0, count: Self.reportSize + 1 - header.count)
+    try? packet.withUnsafeBytes(send)
+  }
+}

@@ -1,0 +1,34 @@
+import FoundationEssentials
+
+/// Something that a key can do beyond sensing a touch.
+@nonexhaustive
+public enum KeyAbility: String, Codable, Sendable {
+  /// It has a PIN set.
+  case pin
+  /// It has a fingerprint sensor with a finger enrolled.
+  case fingerprint
+  /// It has hmac-secret, so it can open a vault.
+  case secrets
+}
+
+/// An enrolled key.
+public struct EnrolledKey: Equatable, Sendable {
+  public let name: String
+  /// The product name that the key gave when it was enrolled.
+  public let model: String
+  /// The least that this key's credential ever accepts.
+  public let policy: Policy
+  /// What the key could do when it was enrolled.
+  public let abilities: [KeyAbility]
+  /// Whether the key has been added to the vault.
+  public let opensVault: Bool
+  public let enrolledAt: Date
+  public let lastUsed: Date?
+
+  init(_ record: KeyRecord, ledger: Ledger) {
+    (name, model) = (record.name.escaped, record.model.escaped)
+    (policy, abilities, opensVault) = (record.policy, record.abilities, record.vault != nil)
+    enrolledAt = Date(timeIntervalSince1970: Double(record.enrolledAt))
+    lastUsed = ledger.lastUse(of: record).map { Date(timeIntervalSince1970: Double($0.time)) }
+  }
+}

@@ -1,0 +1,53 @@
+import Glibc
+
+extension Gate {
+  /// Past this the log becomes the older log, and the older log is dropped.
+  static let logRotationSize = 4 << 20
+
+  var olderLog: PrivateFile {
+    PrivateFile(folder: locations.log.folder, name: locations.log.name + ".1")
+  }
+
+  /// An approval that cannot be logged is refused.
+  func log(_ proof: Proof) throws {
+    try append(
+      LogEntry(
+        event: .approved, time: proof.challenge.time, key: proof.key.name, keyID: proof.key.id,
+        request: proof.challenge, assertion: proof.assertion))
+  }
+
+  package func log(
+    _ event: LogEntry.Event, key: String? = nil, request: Request? = nil, detail: String? = nil
+  ) throws {
+    let now = now()
+    try append(
+      LogEntry(
+        event: event, time: Int64(now.wall), key: key,
+        request: request.map { Challenge($0, at: now) }, detail: detail))
+  }
+
+  /// Best effort: the request has failed already, and its own error says more.
+  func logRefusal(of request: Request, _ error: KeyGateError) {
+    try? log(.refused, request: request, detail: error.code.rawValue)
+    if let attempts = error.attemptsAfterCharge, attempts.isLockedOut {
+      try? log(.lockout, detail: "for \(attempts.lockout.clockText)")
+    }
+  }
+
+  private func append(_ entry: LogEntry) throws {
+    // The first newline ends whatever a crash left torn, with no need to read the log.
+    let line = "\n\(String(decoding: try entry.json(), as: UTF8.self))\n"
+    let log = locations.log
+    try log.folder.locked {
+      var file = try log.openForWriting(O_WRONLY | O_APPEND)
+      if try file.status().st_size >= Self.logRotationSize {
+        try log.move(to: olderLog.name)
+        file = try log.openForWriting(O_WRONLY | O_APPEND)
+      }
+      do {
+        try writeAll(line, to: file.raw)
+        try systemCall { fdatasync(file.raw) }
+      } catch { throw KeyGateError.unwritable(log.path, error) }
+    }
+  }
+}

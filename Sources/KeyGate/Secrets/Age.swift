@@ -1,0 +1,62 @@
+/// The `age` program, which does all of the vault's cryptography. Identities, recipients and
+/// plaintext reach it through pipes.
+struct Age {
+  private let age: String
+  private let keygen: String
+  private let cancellation: Cancellation
+
+  init(_ cancellation: Cancellation) throws {
+    guard let age = ProgramSearch.unwrapped("age"),
+      let keygen = ProgramSearch.unwrapped("age-keygen")
+    else {
+      throw KeyGateError(
+        .ageMissing, "Secrets need the `age` program, which is not installed.",
+        hint: "Install the package `age`, for example with `sudo apt install age`.")
+    }
+    (self.age, self.keygen, self.cancellation) = (age, keygen, cancellation)
+  }
+
+  func newIdentity() throws -> VaultIdentity {
+    VaultIdentity(text: try output(of: Subprocess([keygen])))
+  }
+
+  func recipient(of identity: VaultIdentity) throws -> String {
+    var process = Subprocess([keygen, "-y"])
+    process.input = identity.text
+    return try output(of: process).unprotectedText.trimmed
+  }
+
+  func encrypt(_ plaintext: SecretBytes, to recipients: [String]) throws -> SecretBytes {
+    var process = Subprocess([age, "--encrypt", "-R", "/dev/fd/3"])
+    (process.input, process.sideInput) = (plaintext, recipients.joined(separator: "\n"))
+    process.outputLimit = VaultContents.fileLimit
+    return try output(of: process)
+  }
+
+  func decrypt(_ file: PrivateFile, with identity: VaultIdentity) throws -> SecretBytes {
+    var process = Subprocess([age, "--decrypt", "-i", "-", file.path])
+    (process.input, process.outputLimit) = (identity.text, VaultContents.fileLimit)
+    let result = try process.run(cancellation: cancellation)
+    guard result.succeeded else {
+      let (key, advice) =
+        identity.isFromRecoveryFile
+        ? ("recovery key", "Check that it is this vault's newest one, copied exactly.")
+        : ("key", "Try another key, or the recovery key with `keygate secret recover FILE`.")
+      throw KeyGateError(
+        .storeUnreadable,
+        "\(file.path) did not open with this \(key), and was left as it is (\(result.complaint)).",
+        hint: "\(advice) If the vault is damaged, restore it from a backup.")
+    }
+    return result.output
+  }
+
+  private func output(of process: Subprocess) throws -> SecretBytes {
+    let result = try process.run(cancellation: cancellation)
+    guard result.succeeded else {
+      throw KeyGateError(
+        .systemFailure, "age failed, and nothing was changed (\(result.complaint)).",
+        hint: "Check that `age --version` is 1.1 or later.")
+    }
+    return result.output
+  }
+}

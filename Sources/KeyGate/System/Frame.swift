@@ -1,0 +1,66 @@
+/// One message between `pam_keygate.so` and `keygated`: a version, a kind, a big-endian 16-bit
+/// length, then the payload. `pam/pam_keygate.c` is the other end.
+package struct Frame: Equatable, Sendable {
+  package enum Kind: UInt8, Sendable {
+    // From the module.
+    case request = 1
+    case answer
+    // From the service.
+    case accepted, info, error, prompt, verdict
+  }
+
+  package struct Garbled: Error {}
+
+  package static let headerSize = 4
+  /// PAM's own limit on a message or a reply.
+  package static let maximumPayload = 512
+  private static let version: UInt8 = 1
+
+  package let kind: Kind
+  package let payload: [UInt8]
+
+  package init(_ kind: Kind, payload: [UInt8]) {
+    precondition(payload.count <= Self.maximumPayload)
+    self.kind = kind
+    self.payload = payload
+  }
+
+  /// A message for the person, cut between characters to fit a PAM message and its final NUL.
+  package init(_ kind: Kind, text: String) {
+    var payload: [UInt8] = []
+    for scalar in text.unicodeScalars {
+      guard payload.count + scalar.utf8.count < Self.maximumPayload else { break }
+      payload += scalar.utf8
+    }
+    self.init(kind, payload: payload)
+  }
+
+  /// The length of the payload that follows `header`, which must start a frame of this kind.
+  package static func payloadLength(after header: [UInt8], expecting kind: Kind) throws(Garbled)
+    -> Int
+  {
+    guard header.count == headerSize, header.starts(with: [version, kind.rawValue]) else {
+      throw Garbled()
+    }
+    let length = Int(header[2]) << 8 | Int(header[3])
+    guard length <= maximumPayload else { throw Garbled() }
+    return length
+  }
+
+  /// Tells the module how long the wait for the key may take.
+  package static func accepted(seconds: UInt16) -> Frame {
+    Frame(.accepted, payload: seconds.bigEndianBytes)
+  }
+
+  package static func verdict(_ verdict: PamVerdict) -> Frame {
+    Frame(.verdict, payload: [verdict.rawValue])
+  }
+
+  package var bytes: [UInt8] {
+    [Self.version, kind.rawValue] + UInt16(payload.count).bigEndianBytes + payload
+  }
+}
+
+extension UInt16 {
+  fileprivate var bigEndianBytes: [UInt8] { [UInt8(self >> 8), UInt8(self & 0xff)] }
+}

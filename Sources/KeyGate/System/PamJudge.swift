@@ -1,0 +1,96 @@
+import Glibc
+
+/// Takes one connection from its request to its verdict.
+package struct PamJudge: Sendable {
+  package var locations: @Sendable (Account) -> Locations = Locations.system
+  package var bus: any KeyBus = HidrawBus()
+  /// How long a peer may take to send its request.
+  package var patience = Duration.seconds(5)
+  package var isRemote: @Sendable (PamConnection) -> Bool
+  package let log: @Sendable (String) -> Void
+
+  package init(
+    isRemote: @escaping @Sendable (PamConnection) -> Bool, log: @escaping @Sendable (String) -> Void
+  ) {
+    (self.isRemote, self.log) = (isRemote, log)
+  }
+
+  package func serve(_ connection: PamConnection) {
+    let peer = "peer_uid=\(connection.user) peer_pid=\(connection.process)"
+    guard let payload = try? connection.receive(.request, by: .now + patience),
+      let request = try? PamRequest(payload: payload.withUnsafeBytes(Array.init))
+    else { return log("dropped a peer that sent no valid request: \(peer)") }
+
+    let interaction = PamInteraction(request, over: connection)
+    let verdict: PamVerdict
+    var detail = ""
+    switch Account(named: request.user) {
+    case let account where connection.user != 0 && account?.id != connection.user:
+      verdict = .forbidden
+    case nil: verdict = .unknownUser
+    case let account?:
+      do {
+        let approval = try authenticate(account, for: request, connection, interaction)
+        (verdict, detail) = (.granted, " key=\(approval.keyName.quoted)")
+      } catch {
+        let error = KeyGateError(error)
+        (verdict, detail) = (PamVerdict(error), " error=\(error.code.rawValue): \(error.message)")
+        if verdict != .notEnrolled { interaction.explain(error) }
+      }
+    }
+    // An unknown name may be a password typed at the wrong prompt.
+    let user = verdict == .unknownUser ? "?" : Self.field(request.user)
+    log("user=\(user) service=\(Self.field(request.service)) verdict=\(verdict) \(peer)\(detail)")
+    connection.send(.verdict(verdict))
+  }
+
+  private func authenticate(
+    _ account: Account, for asked: PamRequest, _ connection: PamConnection,
+    _ interaction: PamInteraction
+  ) throws -> Approval {
+    let locations = locations(account)
+    // `nouserok` lets the unenrolled pass, so a store that is gone must not look empty.
+    guard try locations.keys.folder.open() != nil else {
+      throw KeyGateError.unreadable(locations.data, "it is missing")
+    }
+    // First, so that neither a remote login nor a slip in the settings shuts the unenrolled out.
+    var gate = try Gate(locations, settings: Settings(), bus: bus)
+    _ = try gate.enrolledKeys()
+    guard !asked.isRemote, !isRemote(connection) else {
+      throw KeyGateError(
+        .noKey, "A remote login cannot use this machine's security key.",
+        hint: "Log in at the machine itself.")
+    }
+
+    gate.settings = try Settings(at: locations)
+    var request = Request(
+      policy: asked.policy ?? gate.settings.policy, reason: asked.service.shortened(to: 40),
+      timeout: asked.timeout ?? gate.settings.timeout, askedBy: connection.process)
+    request.isUnattended = true
+    connection.send(.accepted(seconds: UInt16(request.timeout.wholeSeconds)))
+    // Outside a prompt the module sends nothing, so a readable socket means that it has gone.
+    return try gate.authenticate(
+      request, with: interaction, cancellation: Cancellation(watching: connection.socket))
+  }
+
+  /// The peer's text as one field of a log line, which it cannot break out of.
+  private static func field(_ text: String) -> String {
+    text.isAlphanumeric(or: "_-.@") ? text : text.shortened(to: 80).debugDescription.escaped
+  }
+}
+
+extension PamVerdict {
+  fileprivate init(_ error: KeyGateError) {
+    self =
+      switch error.code {
+      case .lockedOut: .lockedOut
+      case _ where error.attempts != nil: .denied
+      case .pinMalformed: .denied
+      case .pinBlocked, .pinBlockedUntilReplug: .lockedOut
+      case .timedOut, .cancelled: .timedOut
+      case .pinUnavailable: .noAnswer
+      case .nothingEnrolled: .notEnrolled
+      default: .unavailable
+      }
+  }
+}

@@ -1,0 +1,1 @@
+package let keyGateVersion = "1.0.0"

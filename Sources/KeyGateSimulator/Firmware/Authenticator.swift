@@ -1,0 +1,55 @@
+/// A key's firmware. It lives on the key's thread, and what it holds is lost at unplugging.
+final class Authenticator {
+  let port: Port
+  let transport: Transport
+  var agreementKey = KeyPair(.es256)
+  var token: Token?
+  var wrongPINsInARow = 0
+
+  init(port: Port) { (self.port, transport) = (port, Transport(port: port)) }
+
+  var memory: Memory { port.memory }
+  var configuration: VirtualKey.Configuration { memory.configuration }
+
+  func run() {
+    transport.serve { call in
+      if call.message.code == .u2f { return answerU2F(call.message.payload) }
+      do throws(Status) {
+        return try [0] + (answer(call)?.encoded ?? [])
+      } catch {
+        return [error.rawValue]
+      }
+    }
+  }
+
+  private func answer(_ call: Call) throws(Status) -> CBOR? {
+    guard call.message.payload.count <= configuration.limits.maxMsgSize ?? .max else {
+      throw .requestTooLarge
+    }
+    guard let parameters = call.parameters else { throw .invalidCBOR }
+    switch call.operation {
+    case .getInfo: return configuration.info
+    case .makeCredential: return try makeCredential(parameters)
+    case .getAssertion: return try getAssertion(parameters)
+    case .clientPIN: return try clientPIN(parameters)
+    case .selection where configuration.kind == .ctap21:
+      try awaitTouch()
+      return nil
+    default: throw .invalidCommand
+    }
+  }
+
+  /// The first credential of an allow or exclude list that the key owns and may reveal.
+  func find(in list: [CBOR], relyingParty: Bytes, verified: Bool) throws(Status) -> Credential? {
+    let configuration = configuration
+    let ids = list.compactMap { $0["id"]?.bytes }
+    guard list.count <= configuration.limits.maxCredentialCountInList ?? .max,
+      ids.allSatisfy({ $0.count <= configuration.maxCredentialIDLength ?? .max })
+    else { throw .limitExceeded }
+    for id in ids {
+      let credential = Credential(id: id, relyingParty: relyingParty, memory: memory)
+      if let credential, verified || credential.protection < 3 { return credential }
+    }
+    return nil
+  }
+}

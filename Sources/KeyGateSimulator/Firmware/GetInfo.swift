@@ -1,0 +1,41 @@
+extension VirtualKey.Configuration {
+  static let aaguid = Bytes("KeyGateVirtual01".utf8)
+
+  var maxCredentialIDLength: Int? {
+    limits.maxCredentialIdLength.map { limit in
+      algorithms.map(Credential.idLength).reduce(max(limit, minCredentialIDLength), max)
+    }
+  }
+
+  /// The reply to authenticatorGetInfo.
+  var info: CBOR {
+    let isModern = kind == .ctap21
+    func limit(_ value: Int?) -> CBOR? { limits.areAdvertised ? value.map(CBOR.int) : nil }
+    func only(if condition: Bool, _ value: CBOR) -> CBOR? { condition ? value : nil }
+    func list(_ items: CBOR?...) -> CBOR { .array(items.compactMap { $0 }) }
+    let options: CBOR = [
+      "rk": .bool(false), "up": .bool(true), "plat": .bool(false),
+      "clientPin": only(if: supportsPIN, .bool(hasPIN)),
+      "uv": only(if: fingerprint != .noSensor, .bool(hasFingerprint)),
+      "pinUvAuthToken": only(if: hasTokenPermissions, .bool(true)),
+      "makeCredUvNotRqd": only(if: isModern, .bool(makeCredUvNotRqd && !alwaysUv)),
+      "alwaysUv": only(if: isModern || alwaysUv, .bool(alwaysUv)),
+    ]
+    let offered = algorithms.map { ["alg": .int($0.rawValue), "type": "public-key"] as CBOR }
+    return [
+      1: list(only(if: !alwaysUv, "U2F_V2"), "FIDO_2_0", only(if: isModern, "FIDO_2_1")),
+      2: list(
+        only(if: credProtect != .unsupported, "credProtect"), only(if: hmacSecret, "hmac-secret")),
+      3: .bytes(Self.aaguid),
+      4: options,
+      5: limit(limits.maxMsgSize),
+      6: .array(offeredPINProtocols.map { .int($0.rawValue) }),
+      7: limit(limits.maxCredentialCountInList),
+      8: limit(maxCredentialIDLength),
+      9: only(if: isModern, list("usb")),
+      10: only(if: isModern, .array(offered)),
+      12: only(if: isModern || forcePINChange, .bool(forcePINChange)),
+      13: only(if: isModern, .int(minPINLength)),
+    ]
+  }
+}

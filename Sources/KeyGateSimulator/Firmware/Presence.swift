@@ -1,0 +1,51 @@
+/// Waiting for a person.
+extension Authenticator {
+  func awaitTouch(onSensor: Bool = false) throws(Status) {
+    _ = port.blink()
+    defer { port.stopBlinking() }
+    transport.announce(.awaitingTouch)
+    while true {
+      let (configuration, blink) = (configuration, port.blink())
+      let touchTime =
+        onSensor && configuration.fingerprint == .neverPresented ? nil : touchTime(blink)
+      let (now, limit) = (Duration.monotonicNow, blink.start + configuration.touchTimeout)
+      if let touchTime, touchTime <= now { return memory.update { $0.record.touches += 1 } }
+      if configuration.touch == .decline { throw .operationDenied }
+      if configuration.touch == .timeOut || now >= limit { throw .userActionTimeout }
+      try transport.attend(.awaitingTouch, until: min(touchTime ?? limit, limit))
+    }
+  }
+
+  /// U2F's way: answers at once, and blinks for as long as the client keeps asking.
+  func pollTouch() -> Bool {
+    guard let time = touchTime(port.blink(for: .milliseconds(500))), time <= .monotonicNow else {
+      return false
+    }
+    port.stopBlinking()
+    memory.update { $0.record.touches += 1 }
+    return true
+  }
+
+  var fingerprintTries: Int {
+    configuration.fingerprint == .blocked ? 0 : memory.update { $0.fingerprintTries }
+  }
+
+  func awaitFingerprint() throws(Status) {
+    guard fingerprintTries > 0, memory.update({ $0.pinTries }) > 0 else { throw .uvBlocked }
+    try awaitTouch(onSensor: true)
+    let matches = configuration.fingerprint == .match
+    memory.update {
+      $0.fingerprintTries = matches ? Memory.fingerprintTries : $0.fingerprintTries - 1
+    }
+    guard matches else { throw fingerprintTries > 0 ? .uvInvalid : .uvBlocked }
+  }
+
+  private func touchTime(_ blink: (start: Duration, isTouched: Bool)) -> Duration? {
+    if blink.isTouched { return blink.start }
+    return switch configuration.touch {
+    case .now: blink.start
+    case .after(let delay): blink.start + delay
+    case .manual, .decline, .timeOut: nil
+    }
+  }
+}

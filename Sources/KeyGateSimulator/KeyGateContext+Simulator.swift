@@ -1,0 +1,45 @@
+import Glibc
+import KeyGate
+
+extension KeyGateContext {
+  /// A context that sees only `virtualKeys`, through real libfido2, and keeps its files under
+  /// `home`, an absolute path. The user's own keys and files are never reached.
+  public init(virtualKeys: [VirtualKey], home: String) {
+    self.init { try Gate(virtualKeys: virtualKeys, home: home) }
+  }
+}
+
+extension Gate {
+  package init(
+    virtualKeys: [VirtualKey], home: String, now: @escaping @Sendable () -> Moment = Moment.now
+  ) throws {
+    // A relative home would be passed over in favour of the user's real one.
+    guard home.first == "/" else {
+      throw KeyGateError(
+        .usage, "The home \(home.quoted) is a relative path.", hint: "Give an absolute one.")
+    }
+    let locations = try Locations.user { $0 == "HOME" ? home : nil }
+    try self.init(locations, bus: VirtualBus(keys: virtualKeys), now: now)
+  }
+}
+
+private struct VirtualBus: KeyBus {
+  let keys: [VirtualKey]
+
+  func scan() -> [KeyNode] { keys.indices.compactMap(node) }
+
+  func open(_ wanted: KeyNode) throws(SystemError) -> Descriptor {
+    guard let index = keys.indices.first(where: { node($0) == wanted }),
+      let descriptor = keys[index].connect()
+    else { throw SystemError(ENODEV) }
+    return try Descriptor(descriptor)
+  }
+
+  private func node(_ index: Int) -> KeyNode? {
+    guard keys[index].isPluggedIn else { return nil }
+    return KeyNode(
+      path: "virtual\(index)",
+      product: String(decoding: keys[index].configuration.productName, as: UTF8.self),
+      plugID: "virtual\(index)")
+  }
+}

@@ -1,0 +1,37 @@
+extension VirtualKey {
+  /// One message to a key.
+  package enum Request: Sendable, Hashable {
+    case initialize, getInfo, makeCredential, cancel
+    case getAssertion(up: Bool, credentials: Int)
+    case clientPIN(PINCommand)
+    case u2f(U2FCommand)
+    /// Anything else, such as a wink or a ping.
+    case other
+
+    package var command: Command {
+      switch self {
+      case .initialize: .initialize
+      case .getInfo: .getInfo
+      case .makeCredential: .makeCredential
+      case .cancel: .cancel
+      case .getAssertion: .getAssertion
+      case .clientPIN: .clientPIN
+      case .u2f: .u2f
+      case .other: .other
+      }
+    }
+  }
+
+  /// A request without its details.
+  package enum Command: Sendable, CaseIterable {
+    case initialize, getInfo, makeCredential, getAssertion, clientPIN, u2f, cancel, other
+  }
+
+  package enum PINCommand: Int, Sendable {
+    case getPINRetries = 1
+    case getKeyAgreement, setPIN, changePIN, getPINToken, getTokenUsingUV, getUVRetries
+    case getTokenUsingPIN = 9
+  }
+
+  package enum U2FCommand: Sendable { case register, check, authenticate, version }
+}

@@ -1,0 +1,40 @@
+import Glibc
+
+let help = """
+  Runs a command with virtual FIDO2 keys plugged in.
+
+  Usage:
+    keygate-sim [OPTION]... [-- COMMAND [ARG...]]   with no command, a shell
+    keygate-sim [--socket PATH] ACTION              handle the keys of a running keygate-sim
+
+  Options:
+    --keys N        how many keys, from 0 to 64 (default 1)
+    --kind KIND     u2f, ctap2.0 or ctap2.1 (default)
+    --pin PIN       give the keys a PIN
+    --fingerprint   give the keys a sensor with a finger enrolled
+    --touch MODE    now (default), manual, never, decline, or a delay such as 500ms or 2s
+    --seed TEXT     be the same keys as in other runs with this seed
+    --latency       take 2 ms per HID report and 50 ms per signature
+    --unplugged     start with the keys pulled out
+    --uhid          attach through /dev/uhid, for the whole system; with no command, serve
+                    until SIGTERM
+    --socket PATH   the control socket (default: a private one, named by $KEYGATE_SIM)
+    --help, --version
+
+  Actions, on key N (from 1) or else on all:
+    touch [N]       touch a blinking key; exits 1 if none blinks
+    wait [N]        wait up to 30 s for a key to blink; exits 1 if none does
+    unplug [N]
+    plug [N]
+    status [N]      one line of name=value pairs for each key
+    set touch MODE [N]
+    set finger match|miss|never [N]
+
+  Example:
+    keygate-sim --touch 1s -- sh -c 'keygate enroll && keygate unlock'
+  """
+
+func complain(_ message: String) {
+  let line = "keygate-sim: error: \(message)\n"
+  _ = write(STDERR_FILENO, line, line.utf8.count)
+}

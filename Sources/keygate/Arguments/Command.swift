@@ -1,0 +1,115 @@
+/// The one table behind parsing, help, completions and the manual page.
+enum Command: String, CaseIterable {
+  case enroll, unlock, exec, lock, status, doctor
+  case list, rename, remove, reset
+  case wrap, unwrap, log
+  case secretInit = "secret init"
+  case secretSet = "secret set"
+  case secretGet = "secret get"
+  case secretList = "secret list"
+  case secretRemove = "secret remove"
+  case secretImport = "secret import"
+  case secretAddKey = "secret add-key"
+  case secretRecover = "secret recover"
+  case secretNewRecovery = "secret new-recovery"
+  case pamEnable = "pam enable"
+  case pamDisable = "pam disable"
+  case pamStatus = "pam status"
+  case pamReset = "pam reset"
+  case importU2F = "import-u2f"
+  case completions, help, version
+
+  struct Entry {
+    let summary: String
+    /// Brackets mark what is optional, and `...` what repeats.
+    let operands: [String]
+    let options: [Option]
+    let example: String?
+
+    init(
+      _ summary: String, _ operands: [String] = [], _ options: [Option] = [], example: String? = nil
+    ) {
+      (self.summary, self.operands, self.options, self.example) = (
+        summary, operands, options, example
+      )
+    }
+  }
+
+  var entry: Entry {
+    switch self {
+    case .enroll:
+      Entry(
+        "Enrol the attached key; its policy is the least it accepts", [],
+        [.name, .policy, .timeout, .wait] + Option.store, example: "--name spare")
+    case .unlock:
+      Entry(
+        "Ask for approval on the key", [], Option.ask + [.graceFor, .json], example: "--for 5m")
+    case .exec:
+      Entry(
+        "Run a command once the key approves", ["COMMAND", "[ARG...]"],
+        Option.ask + [.fresh, .secret],
+        example: "--secret AWS_SECRET_ACCESS_KEY -- terraform apply")
+    case .lock: Entry("End every grace window")
+    case .status:
+      Entry("Say whether an unlock could start now", [], [.policy, .json] + Option.store)
+    case .doctor: Entry("Check the whole set-up and print fixes", [], [.json] + Option.store)
+    case .list: Entry("Show the enrolled keys", [], [.json] + Option.store)
+    case .rename: Entry("Rename a key", ["OLD", "NEW"], Option.store)
+    case .remove:
+      Entry("Remove a key, once an enrolled key approves", ["NAME"], Option.ask + Option.store)
+    case .reset: Entry("Forget every key; secrets are kept", [], [.yes] + Option.store)
+    case .wrap:
+      Entry(
+        "Make a program need approval whenever it is run", ["[NAME]"],
+        Option.ask + [.fresh, .when, .secret, .list], example: "git --when push")
+    case .unwrap: Entry("Remove a wrapper", ["NAME"])
+    case .log:
+      Entry("Show approvals, refusals and key changes", [], [.json, .verify] + Option.store)
+    case .secretInit:
+      Entry(
+        "Make the vault and print its recovery key", [], [.policy, .timeout, .wait],
+        example: "> /media/safe/recovery.txt")
+    case .secretSet:
+      Entry(
+        "Store a secret from a hidden prompt or stdin", ["NAME"], Option.ask,
+        example: "TLS_KEY < key.pem")
+    case .secretGet: Entry("Print a secret", ["NAME"], Option.ask)
+    case .secretList: Entry("Show the names of the secrets", [], Option.ask)
+    case .secretRemove: Entry("Delete a secret", ["NAME"], Option.ask)
+    case .secretImport:
+      Entry("Store every entry of a .env file", ["FILE"], Option.ask, example: ".env")
+    case .secretAddKey: Entry("Let another enrolled key open the vault", [], Option.ask)
+    case .secretRecover:
+      Entry("Add a key to the vault with the recovery key", ["FILE"], [.timeout, .wait])
+    case .secretNewRecovery:
+      Entry("Replace the recovery key, and print the new one", [], Option.ask)
+    case .pamEnable:
+      Entry(
+        "Make a PAM service ask for the key, after a trial", ["SERVICE"],
+        [.passwordless, .policy, .dryRun, .user], example: "sudo")
+    case .pamDisable: Entry("Take KeyGate out of a PAM service", ["[SERVICE]"], [.all])
+    case .pamStatus: Entry("Show the PAM services and users that use KeyGate")
+    case .pamReset: Entry("End a user's PAM lockout", ["USER"])
+    case .importU2F:
+      Entry(
+        "Import keys from a pam_u2f file", ["[FILE]"], [.origin, .timeout, .wait] + Option.store,
+        example: "/etc/u2f_mappings --system")
+    case .completions: Entry("Print completions for a shell", ["bash|zsh|fish"])
+    case .help: Entry("Explain a command", ["[COMMAND...]"], [.man])
+    case .version: Entry("Print the version")
+    }
+  }
+
+  var words: [String] { rawValue.split(separator: " ").map(String.init) }
+
+  var usage: String {
+    let options = entry.options.isEmpty ? [] : ["[OPTION...]"] + (self == .exec ? ["[--]"] : [])
+    return (["keygate", rawValue] + options + entry.operands).joined(separator: " ")
+  }
+
+  /// The words that can follow `prefix`, in the table's order.
+  static func nextWords(after prefix: [String]) -> [String] {
+    allCases.map(\.words).filter { $0.count > prefix.count && $0.starts(with: prefix) }
+      .reduce(into: []) { if !$0.contains($1[prefix.count]) { $0.append($1[prefix.count]) } }
+  }
+}

@@ -1,0 +1,134 @@
+import KeyGate
+
+/// A command line, parsed. Parsing is pure.
+struct Invocation {
+  private(set) var command = Command.help
+  private(set) var operands: [String] = []
+  /// What `exec` is to run, byte for byte.
+  private(set) var program: [[UInt8]] = []
+  private var options: [Option: [String]] = [:]
+
+  init(parsing arguments: [[UInt8]]) throws {
+    var rest = arguments[...]
+    var words: [String] = []
+    while Command(rawValue: words.joined(separator: " ")) == nil {
+      let word = try rest.popFirst().map(Self.text)
+      if word == nil && words.isEmpty || word == "--help" || word == "-h" {
+        operands = words
+        return
+      }
+      words.append(
+        try Self.commandWord(words.isEmpty && word == "--version" ? "version" : word, after: words))
+    }
+    command = Command(rawValue: words.joined(separator: " "))!
+
+    var takesOptions = true
+    while let argument = rest.popFirst() {
+      if takesOptions, argument.count > 1, argument[0] == UInt8(ascii: "-") {
+        switch try Self.text(argument) {
+        case "--": takesOptions = false
+        case "--help", "-h":
+          (command, operands, options) = (.help, words, [:])
+          return
+        case let flag: try addOption(flag, taking: &rest)
+        }
+      } else if command == .exec {
+        program = [argument] + rest
+        return
+      } else {
+        operands.append(try Self.text(argument))
+      }
+    }
+    try checkOperandCount()
+  }
+
+  func has(_ option: Option) -> Bool { options[option] != nil }
+  func values(_ option: Option) -> [String] { options[option] ?? [] }
+  func value(_ option: Option) -> String? { values(option).last }
+
+  func policy() throws -> Policy? {
+    try value(.policy).map { text in
+      guard let policy = Policy(rawValue: text.lowercased()) else {
+        throw KeyGateError(
+          .usage, "\(text.quoted) is not a policy.", hint: "Use \(Policy.expectation).")
+      }
+      return policy
+    }
+  }
+
+  func duration(_ option: Option, within range: ClosedRange<Duration>) throws -> Duration? {
+    try value(option).map { text in
+      guard let duration = Duration(parsing: text), range.contains(duration) else {
+        throw KeyGateError(
+          .usage, "\(text.quoted) is not a value for \(option.flag).",
+          hint: "Use \(range.expectation).")
+      }
+      return duration
+    }
+  }
+
+  func misuse(_ message: String) -> KeyGateError {
+    KeyGateError(.usage, message, hint: "Usage: \(command.usage)")
+  }
+
+  static func commandWord(_ word: String?, after words: [String]) throws -> String {
+    let choices = Command.nextWords(after: words)
+    if let word, choices.contains(word) { return word }
+    let typed = (["keygate"] + words).joined(separator: " ")
+    throw KeyGateError(
+      .usage,
+      word.map { "\($0.quoted) is not a command of `\(typed)`." } ?? "`\(typed)` needs a command.",
+      hint: word?.closest(among: choices).map { "Did you mean `\(typed) \($0)`?" }
+        ?? "`\(typed) --help` lists them.")
+  }
+
+  private mutating func addOption(_ argument: String, taking rest: inout ArraySlice<[UInt8]>) throws
+  {
+    let parts = argument.utf8.split(
+      separator: UInt8(ascii: "="), maxSplits: 1, omittingEmptySubsequences: false
+    )
+    .map { String(decoding: $0, as: UTF8.self) }
+    guard let option = command.entry.options.first(where: { $0.flag == parts[0] }) else {
+      let near = parts[0].drop { $0 == "-" }.closest(
+        among: command.entry.options.map(\.rawValue) + ["help"])
+      throw KeyGateError(
+        .usage, "`keygate \(command.rawValue)` has no option \(parts[0].quoted).",
+        hint: near.map { "Did you mean --\($0)?" }
+          ?? "`keygate \(command.rawValue) --help` lists them.")
+    }
+    guard option.isRepeatable || !has(option) else {
+      throw misuse("\(option.flag) is given twice.")
+    }
+    guard let placeholder = option.placeholder else {
+      guard parts.count == 1 else { throw misuse("\(option.flag) takes no value.") }
+      options[option] = []
+      return
+    }
+    guard let value = try parts.dropFirst().first ?? rest.popFirst().map(Self.text) else {
+      throw misuse("\(option.flag) needs a value: \(placeholder).")
+    }
+    options[option, default: []].append(value)
+  }
+
+  private func checkOperandCount() throws {
+    let wanted = command.entry.operands
+    if let missing = wanted.filter({ $0.first != "[" }).dropFirst(operands.count).first {
+      throw misuse("\(missing) is missing.")
+    }
+    guard operands.count <= wanted.count || wanted.last?.hasSuffix("...]") == true else {
+      // An extra word after `secret set NAME` is probably the secret, so it is not repeated.
+      throw misuse(
+        command == .secretSet
+          ? "A value is never taken from the arguments: type it at the prompt, or pipe it in."
+          : "\(operands[wanted.count].quoted) is one argument too many.")
+    }
+  }
+
+  private static func text(_ bytes: [UInt8]) throws -> String {
+    guard let text = String(validating: bytes, as: UTF8.self) else {
+      throw KeyGateError(
+        .usage, "An argument is not UTF-8 text.", hint: "Type it again in a UTF-8 locale.")
+    }
+    return text
+  }
+}

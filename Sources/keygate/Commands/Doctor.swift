@@ -1,0 +1,41 @@
+import KeyGate
+
+private struct DoctorJSON: Encodable {
+  let ok: Bool
+  let version: String
+  let checks: [Finding]
+}
+
+extension Run {
+  func doctor() throws -> Int32 {
+    let findings = try answering { try Doctor(locations(), cancellation: cancellation()).examine() }
+      .map(Self.withoutHome)
+    finish()
+    let faults = findings.count { $0.level == .fault }
+    if invocation.has(.json) {
+      try Output.json(DoctorJSON(ok: faults == 0, version: keyGateVersion, checks: findings))
+    } else {
+      let lines = findings.flatMap(\.lines)
+      let verdict = faults == 0 ? "No faults." : "\(counted(faults, "fault"))."
+      try Output.result((["keygate \(keyGateVersion)"] + lines + [verdict]).joined(separator: "\n"))
+    }
+    return faults == 0 ? 0 : 1
+  }
+
+  /// The home folder holds the user's name, and the output is meant for bug reports.
+  private static func withoutHome(_ finding: Finding) -> Finding {
+    guard let home = variable("HOME")?.escaped, home.count > 1 else { return finding }
+    func hide(_ text: String) -> String { text.replacing(home + "/", with: "~/") }
+    var finding = finding
+    (finding.message, finding.fix) = (hide(finding.message), finding.fix.map(hide))
+    return finding
+  }
+}
+
+extension Finding {
+  var lines: [String] {
+    let tone: Tone = level == .ok ? .good : level == .note ? .waiting : .bad
+    return ["\(tone.paint(level.rawValue.padded(to: 5), for: 1)) \(check): \(message)"]
+      + (fix.map { ["      fix: \($0)"] } ?? [])
+  }
+}

@@ -1,0 +1,27 @@
+import KeyGate
+
+extension Run {
+  func reset() throws {
+    let gate = try gate()
+    let hasVault = (try? gate.hasVault()) ?? true
+    let vaultNote =
+      "The vault is kept, and then opens only with its recovery key: `keygate secret recover FILE`."
+    if !invocation.has(.yes) {
+      guard let terminal else {
+        throw KeyGateError(
+          .usage, "There is no terminal to confirm the reset on.", hint: "Add --yes to confirm.")
+      }
+      let question = "This forgets every enrolled key." + (hasVault ? " " + vaultNote : "")
+      guard try terminal.confirm(question, by: nil, cancellation()) else {
+        throw KeyGateError.cancelled
+      }
+    }
+    for path in try gate.reset() {
+      Output.note("note: An unreadable file was kept as \(path.escaped).")
+    }
+    try Output.success("Forgot every key. Run `keygate enroll` to start again.")
+    let attempts = try gate.attemptStatus()
+    if attempts.isLockedOut { Output.note("note: The lockout stays. \(attempts.summary)") }
+    if hasVault { Output.note("note: \(vaultNote)") }
+  }
+}

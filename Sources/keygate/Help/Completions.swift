@@ -1,0 +1,103 @@
+import KeyGate
+
+/// Shell completions, made from the command table.
+enum Completions {
+  private enum Shell: String { case bash, zsh, fish }
+
+  static func script(for name: String) throws -> String {
+    switch Shell(rawValue: name.lowercased()) {
+    case .bash: bash
+    case .zsh: zsh
+    case .fish: fish
+    case nil:
+      throw KeyGateError(
+        .usage, "There are no completions for \(name.quoted).", hint: "Use bash, zsh or fish.")
+    }
+  }
+
+  private static let policies = Policy.allCases.map(\.rawValue).joined(separator: " ")
+  private static let groups = Command.nextWords(after: []).filter { Command(rawValue: $0) == nil }
+
+  private static func offers(_ command: Command) -> [String] {
+    let choices = command.entry.operands.filter { $0.contains("|") }.flatMap {
+      $0.split(separator: "|")
+    }
+    return choices.map(String.init) + command.entry.options.map(\.flag) + ["--help"]
+  }
+
+  /// Sets `offers` from `typed`: the words before the cursor, each followed by a space.
+  private static var choice: String {
+    let menus = ([[]] + groups.map { [$0] }).map {
+      ("'\($0.map { $0 + " " }.joined())'", Command.nextWords(after: $0))
+    }
+    let commands = Command.allCases.map { ("'\($0.rawValue) '*", offers($0)) }
+    let arms = [("*' -- '*", []), ("*' --policy '", [policies])] + menus + commands
+    return
+      (["  case $typed in"] + arms.map { "    \($0)) offers='\($1.joined(separator: " "))' ;;" } + [
+        "  esac"
+      ])
+      .joined(separator: "\n")
+  }
+
+  private static var bash: String {
+    """
+    _keygate() {
+      local typed='' offers='' word
+      for word in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do typed+="$word "; done
+    \(choice)
+      if [[ $typed == 'exec '*'-- ' ]]; then
+        mapfile -t COMPREPLY < <(compgen -c -- "${COMP_WORDS[COMP_CWORD]}")
+      else
+        mapfile -t COMPREPLY < <(compgen -W "$offers" -- "${COMP_WORDS[COMP_CWORD]}")
+      fi
+    }
+    complete -o default -F _keygate keygate
+    """
+  }
+
+  private static var zsh: String {
+    """
+    #compdef keygate
+    _keygate() {
+      local typed='' offers='' word
+      for word in ${words[2,CURRENT-1]}; do typed+="$word "; done
+    \(choice)
+      if [[ $typed == 'exec '*'-- ' ]]; then
+        _command_names -e
+      else
+        compadd -- ${=offers} || _files
+      fi
+    }
+    if [[ $funcstack[1] == _keygate ]]; then _keygate "$@"; else compdef _keygate keygate; fi
+    """
+  }
+
+  private static var fish: String {
+    func line(after pattern: String, _ rest: String) -> String {
+      "complete -c keygate -n \"__keygate_typed '\(pattern)'\" \(rest)"
+    }
+    let helper = """
+      function __keygate_typed
+          set -l words (commandline -opc)
+          string match -q -- $argv[1] "$words[2..-1] "
+      end
+      """
+    let menu = groups.map { line(after: " ", "-f -a \($0)") }
+    let lines = Command.allCases.flatMap { command in
+      let before = command.words.dropLast().joined() + " "
+      let choices = offers(command).filter { $0.first != "-" }.joined(separator: " ")
+      return [
+        line(after: before, "-f -a \(command.words.last!) -d \(command.entry.summary.shellQuoted)")
+      ]
+        + (choices.isEmpty ? [] : [line(after: "\(command.rawValue) ", "-f -a '\(choices)'")])
+        + command.entry.options.map { option in
+          let value =
+            option == .policy ? " -x -a '\(policies)'" : option.placeholder == nil ? "" : " -x"
+          return line(
+            after: "\(command.rawValue) *",
+            "-l \(option.rawValue)\(value) -d \(option.summary.shellQuoted)")
+        }
+    }
+    return ([helper] + menu + lines).joined(separator: "\n")
+  }
+}

@@ -1,0 +1,56 @@
+import KeyGate
+
+// The fields of `--json` are a public contract: add to them, and change none.
+
+struct ErrorJSON: Encodable {
+  let code: KeyGateError.Code
+  let message: String
+  let hint: String
+
+  init(_ error: KeyGateError) { (code, message, hint) = (error.code, error.message, error.hint) }
+}
+
+/// What `list`, `log` and `doctor` print when they cannot answer.
+struct FailureJSON: Encodable { let error: ErrorJSON }
+
+struct KeyJSON: Encodable {
+  let name: String
+  let model: String
+  let policy: Policy
+  let abilities: [KeyAbility]
+  let opensVault: Bool
+  let enrolledAt: Int
+  let lastUsed: Nullable<Int>
+  let attached: Bool?
+
+  init(_ key: EnrolledKey, attached: Bool? = nil) {
+    (name, model, policy, abilities) = (key.name, key.model, key.policy, key.abilities)
+    (opensVault, self.attached) = (key.opensVault, attached)
+    enrolledAt = Int(exactly: key.enrolledAt.timeIntervalSince1970) ?? 0
+    lastUsed = Nullable(key.lastUsed.flatMap { Int(exactly: $0.timeIntervalSince1970) })
+  }
+}
+
+/// A field that is always present, and `null` when it has no value.
+struct Nullable<Value: Encodable>: Encodable {
+  let value: Value?
+  init(_ value: Value?) { self.value = value }
+
+  func encode(to encoder: any Encoder) throws {
+    var container = encoder.singleValueContainer()
+    try container.encode(value)
+  }
+}
+
+extension Run {
+  /// Under `--json`, a failure of `body` prints an object too.
+  func answering<Value>(
+    orElse failure: (KeyGateError) -> some Encodable = { FailureJSON(error: ErrorJSON($0)) },
+    _ body: () throws -> Value
+  ) throws -> Value {
+    do { return try body() } catch {
+      if invocation.has(.json) { try Output.json(failure(KeyGateError(error))) }
+      throw error
+    }
+  }
+}

@@ -1,0 +1,99 @@
+import Glibc
+import KeyGate
+
+/// The controlling terminal. Prompts use it, so that stdin and stdout stay the command's.
+final class Terminal {
+  private let device: Descriptor
+  private var status: String?
+  private var frame = 0
+
+  static var isDumb: Bool { variable("TERM") == "dumb" }
+
+  init?() {
+    guard let device = try? Descriptor(open("/dev/tty", O_RDWR | O_CLOEXEC | O_NOCTTY)) else {
+      return nil
+    }
+    self.device = device
+  }
+
+  static func width(of descriptor: Int32) -> Int? {
+    var size = winsize()
+    return ioctl(descriptor, UInt(TIOCGWINSZ), &size) == 0 && size.ws_col > 0
+      ? Int(size.ws_col) : nil
+  }
+
+  func line(_ text: String, _ tone: Tone? = nil) {
+    clearStatus()
+    write((tone?.paint(text, for: device.raw) ?? text) + "\n")
+  }
+
+  /// Shows `text` beside a spinner. A line that wraps cannot be redrawn, so a long one is printed
+  /// once with the spinner under it; a countdown falls back to `brief` instead.
+  func showStatus(_ text: String, brief: String? = nil) {
+    guard !Self.isDumb else { return line(text) }
+    let fits = text.utf8.count + 3 <= Self.width(of: device.raw) ?? 80
+    if !fits, brief == nil { line(text) }
+    status = fits ? text : brief ?? ""
+    spin()
+  }
+
+  func spin() {
+    guard let status else { return }
+    frame += 1
+    write(
+      "\r\(Tone.waiting.paint(["|", "/", "-", "\\"][frame % 4], for: device.raw)) \(status)\u{1b}[K"
+    )
+  }
+
+  func clearStatus() {
+    if status.take() != nil { write("\r\u{1b}[K") }
+  }
+
+  /// One typed line, or nil if the time runs out. `hasMore` says that a paste went on past it.
+  func ask(
+    _ prompt: String, echo: Bool, by deadline: ContinuousClock.Instant?,
+    _ cancellation: Cancellation
+  ) throws -> (line: SecretBytes, hasMore: Bool)? {
+    clearStatus()
+    var original = termios()
+    try systemCall { tcgetattr(device.raw, &original) }
+    var mode = original
+    mode.c_iflag |= tcflag_t(ICRNL)
+    mode.c_lflag =
+      (mode.c_lflag | tcflag_t(ICANON | ISIG)) & ~tcflag_t(ECHO | ECHONL)
+      | (echo ? tcflag_t(ECHO) : 0)
+    // Flushing keeps type-ahead from becoming a PIN, and half a PIN from reaching the shell.
+    try systemCall { tcsetattr(device.raw, TCSAFLUSH, &mode) }
+    let line = SecretBytes()
+    var isEntered = false
+    defer {
+      tcsetattr(device.raw, TCSAFLUSH, &original)
+      if !echo || !isEntered { write("\n") }
+    }
+    write(prompt)
+    while line.last != 0x0a {
+      guard try cancellation.wait(for: device.raw, until: deadline) else { return nil }
+      guard (try? line.append(readingFrom: device.raw)) == true else {
+        throw KeyGateError.cancelled
+      }
+    }
+    isEntered = true
+    line.removeLineEnding()
+    // Only outside line mode does the rest of a paste show, when it has no newline of its own.
+    mode.c_lflag &= ~tcflag_t(ICANON)
+    tcsetattr(device.raw, TCSANOW, &mode)
+    return (line, !waitForInput(on: [device.raw], for: .milliseconds(10)).isEmpty)
+  }
+
+  /// Whether the person types "yes".
+  func confirm(
+    _ question: String, by deadline: ContinuousClock.Instant?,
+    _ cancellation: Cancellation
+  ) throws -> Bool {
+    line(question, .waiting)
+    let answer = try ask("Type \"yes\" to go on: ", echo: true, by: deadline, cancellation)
+    return answer?.line.unprotectedText.trimmed.lowercased() == "yes"
+  }
+
+  private func write(_ text: String) { try? writeAll(text, to: device.raw) }
+}

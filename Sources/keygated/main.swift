@@ -1,0 +1,39 @@
+import CLinux
+import Glibc
+import KeyGate
+
+func fail(_ message: String, status: Int32 = 1) -> Never {
+  try? writeAll("keygated: error: \(message)\n", to: STDERR_FILENO)
+  exit(status)
+}
+
+/// The socket that systemd passed, as sd_listen_fds(3) describes.
+func inheritedSocket() throws -> Descriptor? {
+  let variable = { (name: String) in getenv(name).flatMap { Int32(String(cString: $0)) } }
+  return variable("LISTEN_PID") == getpid() && variable("LISTEN_FDS") == 1 ? try Descriptor(3) : nil
+}
+
+guard CommandLine.arguments.count == 1 else {
+  fail("it takes no arguments; see keygated(8)", status: 2)
+}
+guard geteuid() == 0 else { fail("it needs root; run `sudo systemctl start keygated.socket`") }
+
+// Swift's crash reporter launches another program that reads this one's memory, PINs included.
+for number in [SIGSEGV, SIGBUS, SIGILL, SIGTRAP, SIGFPE, SIGABRT, SIGQUIT] {
+  signal(number, SIG_DFL)
+}
+keygate_set_dumpable(0)
+umask(0o077)
+
+let server = PamServer(
+  PamJudge(isRemote: Logind.isRemote, log: { keygate_syslog(LOG_AUTHPRIV | LOG_NOTICE, $0) }))
+do {
+  if let socket = try inheritedSocket() {
+    server.run(on: socket, idleLimit: .seconds(30))
+  } else {
+    guard !ServiceSocket.isListening else {
+      fail("a service already listens on \(ServiceSocket.path); stop it first")
+    }
+    server.run(on: try ServiceSocket.listen(), idleLimit: nil)
+  }
+} catch { fail("cannot listen on \(ServiceSocket.path): \(KeyGateError(error).message)") }

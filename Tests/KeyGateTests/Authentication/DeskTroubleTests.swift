@@ -1,0 +1,232 @@
+import Glibc
+import KeyGate
+import KeyGateSimulator
+import Testing
+
+@Suite(.needsDesk) struct DeskTroubleTests {
+  @Test func allEnrolledKeysBlinkAndOneTouchWins() throws {
+    let desk = try Desk()
+    let keys = try [
+      desk.enroll("a"), desk.enroll("b") { $0.kind = .ctap20 }, desk.enroll("c") { $0.kind = .u2f },
+    ]
+    for key in keys { key.configuration.touch = .manual }
+    for (winner, name) in zip(keys, ["a", "b", "c"]) {
+      for key in keys { key.clearRecord() }
+      let unlock = try desk.start("unlock", "--json")
+      try eventually("all blinking") {
+        keys.allSatisfy { $0.isBlinking && !$0.record.blinkTimes.isEmpty }
+      }
+      winner.touch()
+      #expect(try unlock.wait().ends(0).json.key == name)
+      for key in keys where key !== winner { try key.awaitCancel() }
+    }
+  }
+
+  @Test(arguments: ["touch", "verify"]) func otherKeysDelayNothingAndGetNoPIN(policy: String) throws
+  {
+    let desk = try Desk()
+    let others = try [
+      desk.plug { $0.pin = "9999" }, desk.plug { ($0.kind, $0.pin) = (.ctap20, "9999") },
+      desk.plug { $0.responsiveness = .hung },
+      desk.plug { $0.responsiveness = .hangs(at: .getAssertion) },
+      desk.plug {
+        $0.rewriteReply = { request, reply in request.command == .getAssertion ? [0, 0xa0] : reply }
+      },
+    ]
+    for key in others { key.unplug() }
+    let key = try desk.enroll { $0.pin = "1234" }
+    for key in others { key.replug() }
+    key.configuration.touch = .after(.milliseconds(200))
+    // Waiting for a hung key would outlast the timeout.
+    try desk.run("unlock", "--policy", policy, "--timeout", "2").ends(0)
+    #expect(others.allSatisfy { $0.pinCount == 0 && $0.touchCount == 0 })
+    #expect(try desk.run("status", "--json").ends(0).json.attemptsRemaining == 3)
+  }
+
+  @Test func aHungKeyIsNamedAndCostsNothing() throws {
+    let desk = try Desk()
+    let key = try desk.enroll()
+    for hang in [VirtualKey.Responsiveness.hung, .hangs(at: .getAssertion)] {
+      key.configuration.responsiveness = hang
+      try desk.run("unlock", "--timeout", "1").ends(4, "not responding")
+    }
+    key.unplug()
+    #expect(try desk.attemptsLeft == 3)
+  }
+
+  @Test func aSlowKeyWorks() throws {
+    let desk = try Desk()
+    try desk.enroll().configuration.latency = .init(
+      perReport: .milliseconds(40), perSignature: .seconds(1))
+    try desk.run("unlock").ends(0)
+  }
+
+  @Test func aKeyPluggedInAfterThePromptIsNoticed() throws {
+    let desk = try Desk()
+    let key = try desk.enroll()
+    for start in [{ try desk.onTerminal("unlock") }, { try desk.start("unlock", "--wait") }] {
+      key.unplug()
+      let unlock = try start().awaits("Plug in your security key")
+      let stranger = try desk.plug()
+      try unlock.awaits("not enrolled")
+      key.replug()
+      try unlock.wait().ends(0)
+      stranger.unplug()
+    }
+  }
+
+  @Test func aKeyPulledOutMidTouchIsSaidAndAReplugResumes() throws {
+    let desk = try Desk()
+    let key = try desk.enroll()
+    key.configuration.touch = .manual
+    let plain = try desk.start("unlock")
+    try key.awaitBlink()
+    key.unplug()
+    try plain.wait().ends(4, "was unplugged")
+    #expect(try desk.attemptsLeft == 3)
+
+    key.replug()
+    let patient = try desk.onTerminal("unlock")
+    try key.awaitBlink()
+    key.unplug()
+    try patient.awaits("was unplugged")
+    key.replug()
+    try eventually("a touch") { key.touch() }
+    try patient.wait().ends(0)
+  }
+
+  @Test(arguments: [SIGINT, SIGTERM, SIGHUP], [VirtualKey.Kind.ctap21, .u2f])
+  func aSignalStopsTheKeyAndEndsTheProcess(signal: Int32, kind: VirtualKey.Kind) throws {
+    let desk = try Desk()
+    let key = try desk.enroll { $0.kind = kind }
+    key.configuration.touch = .manual
+    let unlock = try desk.start("unlock")
+    try key.awaitBlink()
+    unlock.signal(signal)
+    try unlock.wait().ends(-signal)
+    try key.awaitCancel()
+    #expect(try desk.attemptsLeft == 3)
+  }
+
+  @Test(.needs("bash"), arguments: [("touch", "Touch"), ("verify", "PIN for")])
+  func ctrlZCancelsAndGivesTheTerminalBack(policy: String, prompt: String) throws {
+    let desk = try Desk()
+    let key = try desk.enroll { $0.pin = "1234" }
+    key.configuration.touch = .manual
+    let script = "set -m; keygate unlock --policy \(policy); echo stopped >/dev/tty; read line; fg"
+    let shell = try desk.launch(
+      ["bash", "-c", "exec 2>/dev/tty; exec bash -c '\(script)'"], columns: 80)
+    try shell.awaits(prompt).type("\u{1a}").awaits("stopped")
+    try key.awaitDark()
+    #expect(shell.echoes)
+    try desk.run("status").ends(0)
+    try shell.type("meant for the shell\n").wait().ends(1, "cancelled")
+    #expect(try key.pinCount == 0 && desk.attemptsLeft == 3)
+  }
+
+  @Test(arguments: [VirtualKey.Kind.ctap21, .u2f])
+  func aTimeoutStopsTheKeyAndCostsAnAttempt(kind: VirtualKey.Kind) throws {
+    let desk = try Desk()
+    let key = try desk.enroll { $0.kind = kind }
+    key.configuration.touch = .manual
+    try desk.run("unlock", "--timeout", "1s").ends(1, "not touched in time", "2 attempts left")
+    try key.awaitCancel()
+  }
+
+  @Test func aKeyThatAnotherProgramHoldsIsBusy() throws {
+    let desk = try Desk()
+    let key = try desk.enroll()
+    var holder: Descriptor? = try Descriptor(
+      open(desk.ports.node(of: key)!.ptyPath, O_RDWR | O_NOCTTY | O_CLOEXEC))
+    #expect(try holder?.tryLock() == true)
+    try desk.run("unlock").ends(4, "busy")
+    let patient = try desk.start("unlock", "--wait").awaits("busy")
+    holder = nil
+    try patient.wait().ends(0)
+    key.configuration.responsiveness = .busy
+    try desk.run("unlock").ends(4, "busy")
+  }
+
+  /// hidraw gives each report to everyone who has the key open, and browsers take no lock.
+  @Test(arguments: ["INIT", "channel"]) func repliesToAnotherProgramAreSkipped(foreign: String)
+    throws
+  {
+    let desk = try Desk()
+    let key = try desk.enroll()
+    key.configuration.rewriteReport = { report in
+      var other = report
+      if foreign == "channel" {
+        other[0] ^= 1
+      } else {
+        guard report[4] == 0x86 else { return [report] }
+        other[7] ^= 1
+      }
+      return [other, report]
+    }
+    try desk.run("unlock").ends(0)
+  }
+
+  @Test(.needs("setpriv")) func noPermissionIsNotNoKey() throws {
+    let desk = try Desk()
+    let key = try desk.enroll()
+    chmod(desk.ports.node(of: key)!.ptyPath, 0)
+    try desk.runUnprivileged("unlock").ends(
+      4, "no permission to open /dev/hidraw0", "usermod -aG keygate")
+    try desk.runUnprivileged("doctor").ends(1, "no permission", "fix:")
+  }
+
+  @Test func aSecondRequestIsToldWhoHoldsTheKeyOrQueues() throws {
+    let desk = try Desk()
+    let key = try desk.enroll()
+    key.configuration.touch = .manual
+    let first = try desk.start("unlock", "--reason", "the first")
+    try key.awaitBlink()
+    try desk.run("unlock").ends(4, "Another request", "the first")
+    try desk.run("status").ends(4, "Another request")
+    let queued = try desk.start("unlock", "--wait").awaits("Another request")
+    key.touch()
+    try first.wait().ends(0)
+    try eventually("a second touch") { key.touch() }
+    try queued.wait().ends(0)
+    #expect(key.touchCount == 2)
+  }
+
+  @Test(.needs("unshare")) func keysSurviveANewHostNameAndANewHome() throws {
+    let desk = try Desk()
+    try desk.enroll()
+    let moved =
+      "cp -r .local/share moved && HOME=/nowhere XDG_DATA_HOME=$PWD/moved XDG_STATE_HOME=$PWD/new"
+    try desk.shell("\(moved) unshare -Uru sh -c 'hostname elsewhere && keygate unlock'").ends(0)
+  }
+
+  @Test func sixtyFourKeysTakeOneTouchWithinAKeysLimits() throws {
+    let desk = try Desk()
+    let first = try desk.enroll("first")
+    let last = try desk.enroll("last")
+    try desk.addAbsentKeys(62)
+    try desk.run("enroll").ends(1, "64 keys are enrolled")
+    first.unplug()
+    last.clearRecord()
+    try desk.run("unlock").ends(0)
+    #expect(last.record.requests.count == 3)
+
+    last.unplug()
+    first.replug()
+    let limits: [(count: Int?, size: Int?, advertised: Bool)] = [
+      (8, 1200, true), (2, 1200, true), (1, 400, false), (64, 600, true),
+    ]
+    for kind in VirtualKey.Kind.allCases {
+      for limit in limits {
+        try desk.home.write(
+          Home.state, #"{"version":1,"attempts":{"failures":0,"graceEpoch":0},"uses":[]}"#)
+        first.configuration.kind = kind
+        first.configuration.limits.maxCredentialCountInList = limit.count
+        first.configuration.limits.maxMsgSize = limit.size
+        first.configuration.limits.areAdvertised = limit.advertised
+        first.clearRecord()
+        try desk.run("unlock").ends(0, "\"first\"")
+        #expect(first.touchCount == 1)
+      }
+    }
+  }
+}

@@ -1,0 +1,43 @@
+import KeyGate
+import Testing
+
+struct SettingsTests {
+  private func parse(_ text: String) throws -> Settings {
+    try Settings(parsing: Array(text.utf8), path: "config")
+  }
+
+  @Test(arguments: [
+    "policy = verify\ntimeout = 45\nattempts = 5\nlockout = 1h\ngrace = 5m\n",
+    "\u{feff}POLICY=Verify\r\n\r\n  Timeout\t= 45S # seconds\r\n# note\r\nattempts=5\r\nlockout = 60m\r\ngrace = \"5 m\"",
+    "policy = 'verify'\rtimeout=45s\rattempts=5\rattempts=5\rlockout=3600\rgrace=300\r",
+  ])
+  func aFileReadsHoweverItWasSaved(text: String) throws {
+    var expected = Settings()
+    (expected.policy, expected.timeout, expected.attempts) = (.verify, .seconds(45), 5)
+    (expected.lockout, expected.grace) = (.seconds(3600), .seconds(300))
+    #expect(try parse(text) == expected)
+  }
+
+  @Test(arguments: [
+    ("\n\ntimout = 5", "line 3", "Did you mean `timeout`?"),
+    ("policy = none", "line 1", "touch, verify"),
+    ("attempts = 0", "line 1", "1 to 10"), ("timeout = 1.5m", "line 1", "such as 45s"),
+    ("lockout = 99999999999999999999h", "line 1", "24h"), ("grace", "no `=`", "name = value"),
+    ("grace = 1m\r\ngrace = 2m", "line 2", "Keep one"), ("p\0o\0l\0", "not UTF-8", "Save it"),
+    ("timeout = 5\u{301}", "line 1", "such as 45s"),
+  ])
+  func aFaultNamesItsLineAndTheFix(text: String, cause: String, fix: String) throws {
+    let error = try #require(throws: KeyGateError.self) { try parse(text) }
+    #expect(
+      error.code == .invalidSettings && error.message.contains(cause) && error.hint.contains(fix))
+  }
+
+  @Test(.needsDesk) func badSettingsStopTheProgramAndGoodOnesApply() throws {
+    let desk = try Desk()
+    try desk.enroll()
+    try desk.home.settings("policy = verify")
+    try desk.run("unlock").ends(4, "no PIN set")
+    try desk.home.settings("# mine\npolcy = verify")
+    try desk.run("unlock", "--json").ends(2, "config, line 2", "invalid_settings")
+  }
+}

@@ -1,0 +1,44 @@
+import FoundationEssentials
+import KeyGateSimulator
+import Testing
+
+@testable import KeyGate
+
+/// Files that each format version wrote, with a virtual key of that seed. They never change.
+@Suite(.needsDesk, .needs("age")) struct FormatFixtureTests {
+  let desk: Desk
+
+  init() throws {
+    desk = try Desk()
+    let places = [
+      "keys.json": Home.keys, "secrets.age": Home.vault, "state.json": Home.state,
+      "log.jsonl": Home.log,
+      "recovery.txt": "recovery.txt", "grace.json": "run/grace.json",
+      "wrapper": ".local/share/keygate/bin/printenv",
+    ]
+    for (name, place) in places {
+      let sample = URL(filePath: "\(repository)/Tests/KeyGateTests/Fixtures/format-1/\(name)")
+      try desk.home.write(place, Array(Data(contentsOf: sample)), mode: 0o700)
+    }
+  }
+
+  @Test func formatOneOpensWhole() throws {
+    let gate = try Gate(virtualKeys: [], home: desk.home.path) {
+      Moment(boot: "later", uptime: 1, wall: 0)
+    }
+    #expect(try gate.attemptStatus().lockout == .seconds(300))
+    let ticket = try PrivateFile(folder: PrivateFolder(path: desk.home["run"]), name: "grace.json")
+      .load(GraceTicket.self)
+    #expect(ticket?.seconds == 300 && ticket?.strength == .touch)
+    try gate.restoreAttempts()
+
+    try desk.run("log", "--verify").ends(0, "9 approvals verified, 0 not")
+    try desk.plug { ($0.seed, $0.pin) = ("format-1", "1234") }
+    try desk.answerPIN("1234")
+    try desk.run("unlock").ends(0, "\"main\"")
+    #expect(try desk.run("secret", "get", "BINARY").ends(0).out == "two\nlines\0")
+    #expect(try desk.shell(".local/share/keygate/bin/printenv TOKEN").ends(0).out == "hello\n")
+    try desk.run("wrap", "--list").ends(0, "printenv: gated on TOKEN, with --secret TOKEN")
+    try desk.run("secret", "recover", "recovery.txt").ends(0)
+  }
+}

@@ -1,0 +1,72 @@
+import FoundationEssentials
+import KeyGateSimulator
+import Testing
+
+/// Any of the objects that `--json` prints. Its field names pin the contract.
+struct Report: Decodable {
+  struct Failure: Decodable { let code, message, hint: String }
+  struct Key: Decodable {
+    let name, model, policy: String
+    let abilities: [String]
+    let attached: Bool?
+    let opensVault: Bool
+    let lastUsed: Int?
+  }
+  struct Entry: Decodable {
+    let verdict: String
+    let event, key, command, folder, reason, detail: String?
+  }
+  struct Check: Decodable {
+    let check, level, message: String
+    let fix: String?
+  }
+
+  let ok, verified: Bool?
+  let key, availability: String?
+  let attemptsRemaining, lockoutSeconds, graceSeconds: Int?
+  let error: Failure?
+  let keys: [Key]?
+  let entries: [Entry]?
+  let checks: [Check]?
+}
+
+extension Outcome {
+  var json: Report {
+    get throws {
+      let decoder = JSONDecoder()
+      decoder.keyDecodingStrategy = .convertFromSnakeCase
+      return try decoder.decode(Report.self, from: Data(bytes))
+    }
+  }
+
+  /// Expects this status, and each of `texts` somewhere in what it printed.
+  @discardableResult
+  func ends(
+    _ expected: Int32, _ texts: String..., sourceLocation: SourceLocation = #_sourceLocation
+  ) -> Outcome {
+    #expect(status == expected, "\(self)", sourceLocation: sourceLocation)
+    let printed = out + err + screen
+    for text in texts { #expect(printed.contains(text), sourceLocation: sourceLocation) }
+    return self
+  }
+}
+
+extension Desk {
+  /// From the stored count, whatever is attached.
+  var attemptsLeft: Int? { get throws { try run("status", "--json").json.attemptsRemaining } }
+
+  var keyNames: [String]? { get throws { try run("list", "--json").json.keys?.map(\.name) } }
+}
+
+extension VirtualKey {
+  func awaitBlink() throws { try eventually("a blink") { isBlinking } }
+  func awaitDark() throws { try eventually("the end of blinking") { !isBlinking } }
+
+  /// A key left alone goes dark after 30 s, so darkness alone would not show a cancel.
+  func awaitCancel() throws {
+    if configuration.kind != .u2f {
+      try eventually("a cancel") { record.commands.contains(.cancel) }
+    }
+    try awaitDark()
+  }
+}

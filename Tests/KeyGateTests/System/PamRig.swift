@@ -1,0 +1,95 @@
+import Foundation
+import KeyGateSimulator
+import Synchronization
+
+@testable import KeyGate
+
+/// The service in this process, with a temporary store in which root has one key, of PIN 1234.
+final class PamRig: Sendable {
+  private final class Silence: Interaction {
+    func report(_ progress: AuthenticationProgress) {}
+    func pin(for request: PINRequest, by: ContinuousClock.Instant) -> SecretBytes {
+      SecretBytes("1234")
+    }
+  }
+
+  private final class Log: Sendable { let lines = Mutex<[String]>([]) }
+
+  let key = VirtualKey { $0.pin = "1234" }
+  let gate: Gate
+  let home: Home
+  private let server: PamServer
+  private let sink = Log()
+
+  var log: [String] { sink.lines.withLock { $0 } }
+
+  init(patience: Duration = .seconds(120)) throws {
+    home = try Home()
+    gate = try Gate(virtualKeys: [key], home: home.path)
+    _ = try gate.enroll(
+      name: "blue", policy: .touch, Request(policy: .touch, reason: "", timeout: .seconds(120)),
+      with: Silence(), cancellation: Cancellation())
+    key.clearRecord()
+
+    var judge = PamJudge(
+      isRemote: { _ in false }, log: { [sink] line in sink.lines.withLock { $0.append(line) } })
+    (judge.locations, judge.bus, judge.patience) = (
+      { [gate] _ in gate.locations }, gate.bus, patience
+    )
+    server = PamServer(judge)
+  }
+
+  func ask(
+    user: String = "root", service: String = "sudo", policy: UInt8 = 0, isRemote: Bool = false,
+    peer: uid_t = 0
+  ) throws -> ModuleEnd {
+    let payload = [policy, isRemote ? 1 : 0, 0, 120] + Array("\(user)\0\(service)".utf8)
+    return try connect(sending: Frame(.request, payload: payload).bytes, peer: peer)
+  }
+
+  func connect(sending bytes: [UInt8] = [], peer: uid_t = 0) throws -> ModuleEnd {
+    var ends: [Int32] = [-1, -1]
+    try systemCall {
+      socketpair(AF_UNIX, Int32(SOCK_STREAM.rawValue | SOCK_CLOEXEC.rawValue), 0, &ends)
+    }
+    let module = ModuleEnd(try Descriptor(ends[0]))
+    module.send(bytes)
+    try server.admit(PamConnection(Descriptor(ends[1]), user: peer, process: getpid()))
+    return module
+  }
+}
+
+/// Plays the module's part.
+final class ModuleEnd {
+  private let socket: Descriptor
+  private(set) var shown: [String] = []
+
+  init(_ socket: Descriptor) { self.socket = socket }
+
+  func send(_ bytes: [UInt8]) {
+    _ = Glibc.send(socket.raw, bytes, bytes.count, Int32(MSG_NOSIGNAL))
+  }
+  func hangUp() { shutdown(socket.raw, Int32(SHUT_RDWR)) }
+
+  /// Nil when the service hangs up without one.
+  func verdict(pin: String = "") throws -> PamVerdict? {
+    while let header = try read(4), let payload = try read(Int(header[2]) << 8 | Int(header[3])) {
+      switch Frame.Kind(rawValue: header[1]) {
+      case .verdict: return PamVerdict(rawValue: payload[0])
+      case .prompt: send(Frame(.answer, text: pin).bytes)
+      case .info, .error: shown.append(String(decoding: payload, as: UTF8.self))
+      default: break
+      }
+    }
+    return nil
+  }
+
+  private func read(_ count: Int) throws -> [UInt8]? {
+    guard !waitForInput(on: [socket.raw], for: .seconds(120)).isEmpty else {
+      throw SystemError(ETIMEDOUT)
+    }
+    var bytes = [UInt8](repeating: 0, count: count)
+    return (try? systemCall { recv(socket.raw, &bytes, count, Int32(MSG_WAITALL)) }) == count
+      ? bytes : nil
+  }
+}
