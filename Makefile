@@ -1,0 +1,116 @@
+PREFIX ?= /usr/local
+# A shell leaves the ~ of `PREFIX=~/.local` alone in some modes.
+override PREFIX := $(patsubst ~/%,$(HOME)/%,$(PREFIX))
+UDEVDIR ?= $(PREFIX)/lib/udev/rules.d
+RELEASE = .build/release
+RACES = .build/races
+# Unlike Debian's compilers, it comes with the libFuzzer runtime.
+SWIFT_CLANG = $(dir $(realpath $(shell command -v swiftc)))clang
+FUZZ_RUNS ?= 10000
+SHARE = $(DESTDIR)$(PREFIX)/share
+# Only root, or a staged install, gets the udev rule and the PAM parts.
+IS_SYSTEM_INSTALL = $(or $(DESTDIR),$(filter 0,$(shell id -u)))
+IS_SYSTEM_PREFIX = $(filter /usr /usr/local,$(PREFIX))
+IS_LIVE_INSTALL = $(if $(DESTDIR),,$(IS_SYSTEM_PREFIX))
+
+# The static C++ library, which the linker takes from a folder that holds no other, and packed
+# relocations, where the C library's loader knows them, each save about 1 MiB of memory.
+HAS_PACKED_RELOCATIONS = $(shell grep -ls GLIBC_ABI_DT_RELR "$$($(SWIFT_CLANG) -print-file-name=libc.so.6)")
+LINK_FLAGS = -Xswiftc -use-ld=lld -Xlinker --gc-sections -Xswiftc -L"$(CURDIR)/.build/static" \
+	$(if $(HAS_PACKED_RELOCATIONS),-Xlinker -zpack-relative-relocs)
+
+BUILD_PACKAGES = libfido2-dev libcbor-dev libudev-dev age
+TEST_PACKAGES = umockdev fido2-tools pamu2fcfg libpam-u2f shellcheck python3-dotenv zsh fish git \
+	man-db util-linux mount strace hostname pamtester
+SCRIPTS = $(shell grep -rlE '^\#!.*\b(ba)?sh$$' .ci scripts packaging pam Tests --exclude=*.swift \
+	--exclude-dir=Fixtures)
+
+.PHONY: build demo lint test test-swift test-races test-install test-hardware stress fuzz bench \
+	install uninstall clean
+.NOTPARALLEL:
+
+# A stamp, so that `sudo make install` after `make build` needs no Swift on root's PATH.
+build: .build/release.stamp
+.build/release.stamp: Package.swift $(shell find Sources Benchmarks/ Tests/KeyGateTests/Rig)
+	scripts/need $(BUILD_PACKAGES)
+	mkdir -p .build/static && ln -sf "$$($(SWIFT_CLANG) -print-file-name=libstdc++.a)" .build/static/
+	swift build -c release --static-swift-stdlib $(LINK_FLAGS)
+	touch $@
+
+demo: build
+	scripts/need umockdev
+	scripts/demo $(RELEASE)
+
+test: lint test-swift test-pam test-install
+
+lint:
+	scripts/need shellcheck
+	swift format lint --strict --recursive Package.swift Sources Tests Benchmarks pam
+	shellcheck --external-sources $(SCRIPTS)
+
+test-swift: pam-module
+	scripts/need $(BUILD_PACKAGES) $(TEST_PACKAGES)
+	KEYGATE_TEST_ALL=1 KEYGATE_TEST_BIN="$(CURDIR)/$(RELEASE)" \
+		swift test -Xswiftc -warnings-as-errors --no-parallel $(if $(ONLY),--filter '$(ONLY)')
+
+test-races:
+	scripts/need $(BUILD_PACKAGES)
+	mkdir -p $(RACES)
+	$(SWIFT_CLANG) -Wall -Werror -fPIC -c -o $(RACES)/mutex.o Tests/Races/contended_mutex.c
+	nm $(RACES)/mutex.o | sed -n 's/.* __wrap_/--wrap=/p' >$(RACES)/wrapped
+	swift test --scratch-path $(RACES) --sanitize=thread --no-parallel \
+		--filter 'HostileKeyTests|PamServiceTests' \
+		-Xlinker "$(CURDIR)/$(RACES)/mutex.o" -Xswiftc -Xclang-linker -Xswiftc -Wl,@$(RACES)/wrapped
+
+test-install: build
+	scripts/need umockdev git util-linux
+	Tests/Install/run
+
+test-hardware: build
+	scripts/test-hardware $(RELEASE)/keygate
+
+# `make test` runs the same stress tests in their short form.
+stress:
+	$(MAKE) fuzz FUZZ_RUNS=100000
+	KEYGATE_STRESS=full $(MAKE) test-swift ONLY='StressTests|StoreTests|DurabilityTests'
+
+fuzz: fuzz-pam
+	scripts/need $(BUILD_PACKAGES)
+	Tests/Fuzz/run $(FUZZ_RUNS)
+
+bench: pam-module
+	scripts/need umockdev fido2-tools pamu2fcfg libpam-u2f pamtester time util-linux mount
+	Tests/private-system $(RELEASE)/keygate-bench
+
+install: build
+	scripts/need age || echo "Everything but secrets works without it."
+	install -D -m 755 $(RELEASE)/keygate "$(DESTDIR)$(PREFIX)/bin/keygate"
+	$(RELEASE)/keygate help --man >.build/commands.roff
+	sed -e '/^@COMMANDS@$$/{r .build/commands.roff' -e 'd;}' docs/keygate.1.in | \
+		install -D -m 644 /dev/stdin "$(SHARE)/man/man1/keygate.1"
+	rm .build/commands.roff
+	$(RELEASE)/keygate completions bash | \
+		install -D -m 644 /dev/stdin "$(SHARE)/bash-completion/completions/keygate"
+	$(RELEASE)/keygate completions zsh | install -D -m 644 /dev/stdin "$(ZSH_COMPLETION)"
+	$(RELEASE)/keygate completions fish | \
+		install -D -m 644 /dev/stdin "$(SHARE)/fish/vendor_completions.d/keygate.fish"
+ifneq ($(IS_SYSTEM_INSTALL),)
+	install -D -m 644 -t "$(DESTDIR)$(UDEVDIR)" udev/61-keygate.rules
+	$(MAKE) install-system
+ifneq ($(IS_LIVE_INSTALL),)
+	getent group keygate >/dev/null || groupadd --system keygate
+	if [ -d /run/udev ]; then udevadm control --reload && udevadm trigger -s hidraw; fi
+endif
+endif
+
+ZSH_COMPLETION = $(SHARE)/zsh/$(if $(filter /usr,$(PREFIX)),vendor-completions,site-functions)/_keygate
+
+uninstall: $(if $(IS_SYSTEM_INSTALL),uninstall-system)
+	rm -f "$(DESTDIR)$(PREFIX)/bin/keygate" "$(SHARE)/man/man1/keygate.1" "$(ZSH_COMPLETION)" \
+		"$(SHARE)/bash-completion/completions/keygate" \
+		"$(SHARE)/fish/vendor_completions.d/keygate.fish" "$(DESTDIR)$(UDEVDIR)/61-keygate.rules"
+
+clean:
+	rm -rf .build
+
+include pam/pam.mk packaging/packaging.mk

@@ -1,0 +1,70 @@
+# The PAM module, and the installation of everything that needs root.
+
+LIBEXECDIR ?= $(PREFIX)/libexec
+UNITDIR ?= $(PREFIX)/lib/systemd/system
+# libpam searches one folder, so the usual prefixes share it. Any other prefix stays self-contained.
+SYSTEM_PAMDIR = $(patsubst %/,%,$(dir $(firstword $(wildcard $(addsuffix /security/pam_permit.so, \
+	/usr/lib/$(shell $(CC) -print-multiarch) /lib/$(shell $(CC) -print-multiarch) /usr/lib64 /usr/lib)))))
+PAMDIR ?= $(if $(IS_SYSTEM_PREFIX),$(SYSTEM_PAMDIR),$(PREFIX)/lib/security)
+
+PAM_WARNINGS = -std=gnu11 -Wall -Wextra -Wshadow -Wformat=2 -Werror
+PAM_HARDENING = -O2 -D_FORTIFY_SOURCE=2 -fstack-protector-strong -Wl,-z,relro,-z,now,-z,defs
+PAM_SANITIZERS = -g -fsanitize=address,undefined -fno-sanitize-recover=all
+PAM_WRAPPED = socket setsockopt getsockopt connect signalfd send recv poll clock_gettime \
+	pam_get_user pam_get_item
+PAM_PARSER_SOURCES = System/Frame System/PamRequest System/PamVerdict Authentication/Policy
+PAM_TESTS = .build/pam-tests
+
+.PHONY: pam-module test-pam fuzz-pam install-system uninstall-system
+
+# Not a file target: SwiftPM makes .build/release, a link, and must get there first.
+pam-module: build
+	scripts/need gcc libpam0g-dev
+	$(CC) $(PAM_WARNINGS) -Wconversion $(PAM_HARDENING) $(CFLAGS) $(LDFLAGS) -fPIC -shared \
+		-o .build/release/pam_keygate.so pam/pam_keygate.c -lpam
+
+test-pam: fuzz-pam
+	$(CC) $(PAM_WARNINGS) -Wconversion $(PAM_SANITIZERS) -U_FORTIFY_SOURCE -fPIC -shared \
+		$(PAM_WRAPPED:%=-Wl,--wrap=%) -o $(PAM_TESTS)/pam_keygate.so pam/pam_keygate.c -lpam
+	$(CC) $(PAM_WARNINGS) -c -o $(PAM_TESTS)/faults.o pam/tests/faults.c
+	$(CC) $(PAM_WARNINGS) $(PAM_SANITIZERS) -rdynamic -o $(PAM_TESTS)/module_test \
+		pam/tests/module_test.c $(PAM_TESTS)/faults.o -lpam
+	pam/tests/run $(PAM_TESTS)
+
+fuzz-pam:
+	scripts/need gcc libpam0g-dev
+	mkdir -p $(PAM_TESTS)/corpus
+	printf '\1\3\0\2\0\36\1\4\0\2Hi\1\6\0\3PIN\1\7\0\1\1' >$(PAM_TESTS)/corpus/seed
+	$(SWIFT_CLANG) $(PAM_WARNINGS) $(PAM_SANITIZERS) -O1 -fsanitize=fuzzer -fuse-ld=bfd \
+		-o $(PAM_TESTS)/fuzz_relay pam/tests/fuzz_relay.c -lpam
+	cd $(PAM_TESTS) && ./fuzz_relay -seed=1 -runs=$(FUZZ_RUNS) -verbosity=0 corpus
+	printf '\1\1\0\16\2\1\1\54alice\0test' >$(PAM_TESTS)/corpus/request
+	swiftc -O -sanitize=fuzzer,address -use-ld=lld -parse-as-library -package-name KeyGate \
+		-o $(PAM_TESTS)/fuzz_request pam/tests/fuzz_request.swift \
+		$(patsubst %,Sources/KeyGate/%.swift,$(PAM_PARSER_SOURCES))
+	cd $(PAM_TESTS) && ./fuzz_request -seed=1 -runs=$(FUZZ_RUNS) -verbosity=0 -detect_leaks=0 corpus
+
+install-system: pam-module
+	install -D -m 644 .build/release/pam_keygate.so "$(DESTDIR)$(PAMDIR)/pam_keygate.so"
+	install -D -m 755 .build/release/keygated "$(DESTDIR)$(LIBEXECDIR)/keygated"
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/man/man8" pam/pam_keygate.8 pam/keygated.8
+	install -D -m 644 -t "$(DESTDIR)$(UNITDIR)" pam/keygated.socket
+	sed 's|@LIBEXECDIR@|$(LIBEXECDIR)|' pam/keygated.service.in | \
+		install -m 644 /dev/stdin "$(DESTDIR)$(UNITDIR)/keygated.service"
+ifneq ($(IS_LIVE_INSTALL),)
+	install -d -m 700 /var/lib/keygate
+	if [ -d /run/systemd/system ]; then systemctl daemon-reload && \
+		systemctl enable --now keygated.socket && systemctl try-restart keygated.service; fi
+endif
+
+# The PAM lines go first: a stack that requires a missing module denies everyone.
+uninstall-system:
+ifneq ($(IS_LIVE_INSTALL),)
+	if [ -e "$(PAMDIR)/pam_keygate.so" ]; then "$(PREFIX)/bin/keygate" pam disable --all; fi
+	if [ -d /run/systemd/system ] && [ -e "$(UNITDIR)/keygated.socket" ]; then \
+		systemctl disable --now keygated.socket && systemctl stop keygated.service; fi
+endif
+	rm -f "$(DESTDIR)$(PAMDIR)/pam_keygate.so" "$(DESTDIR)$(LIBEXECDIR)/keygated" \
+		"$(DESTDIR)$(UNITDIR)/keygated.socket" "$(DESTDIR)$(UNITDIR)/keygated.service" \
+		"$(DESTDIR)$(PREFIX)/share/man/man8/pam_keygate.8" \
+		"$(DESTDIR)$(PREFIX)/share/man/man8/keygated.8"

@@ -1,0 +1,288 @@
+// pam_keygate.so relays between a PAM conversation and keygated, which makes every decision.
+//
+// It runs inside other programs, some threaded, some setuid, some sandboxed. So it has no
+// threads, forks or mutable globals, and reads no file and no environment variable.
+// Sources/KeyGate/System/Frame.swift is the other end; keygated(8) describes the frames.
+
+#define _GNU_SOURCE
+#include <errno.h>
+#include <poll.h>
+#include <security/pam_ext.h>
+#include <security/pam_modules.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <syslog.h>
+#include <time.h>
+#include <unistd.h>
+
+#define SOCKET_PATH "/run/keygate/socket"
+#define GAVE_UP "keygate_gave_up"
+
+enum { VERSION = 1, HEADER_SIZE = 4, MAX_PAYLOAD = 512, MAX_FRAMES = 32 };
+// In seconds. SLACK is what the service gets on top of the wait for the key, to start and answer.
+enum { USUAL_TIMEOUT = 30, MAX_TIMEOUT = 3600, SLACK = 10 };
+
+enum kind { REQUEST = 1, ANSWER, ACCEPTED, INFO, ERROR, PROMPT, VERDICT };
+enum policy { CONFIGURED, TOUCH, VERIFY, FINGERPRINT };
+// Zero is no verdict, so that zeroed memory grants nothing.
+enum verdict {
+  GRANTED = 1, DENIED, LOCKED_OUT, UNAVAILABLE, TIMED_OUT,
+  NOT_ENROLLED, UNKNOWN_USER, FORBIDDEN, NO_ANSWER,
+};
+
+struct options {
+  enum policy policy;
+  unsigned timeout;  // 0 leaves it to the service's settings
+  bool nouserok, second_factor;
+};
+
+struct frame {
+  uint8_t kind;
+  size_t length;
+  uint8_t payload[MAX_PAYLOAD + 1];  // always followed by a NUL
+};
+
+struct exchange {
+  pam_handle_t *pam;
+  struct options options;
+  int socket, interrupts;
+  bool interrupted, gave_up;
+};
+
+// Reads 45, 45s, 5m or 1h. Returns 0 for anything else.
+static unsigned parse_duration(const char *text) {
+  unsigned seconds = 0;
+  for (; *text >= '0' && *text <= '9' && seconds <= MAX_TIMEOUT; text++)
+    seconds = seconds * 10 + (unsigned)(*text - '0');
+  if (strcmp(text, "m") == 0) seconds *= 60;
+  else if (strcmp(text, "h") == 0) seconds *= 3600;
+  else if (*text && strcmp(text, "s") != 0) return 0;
+  return seconds <= MAX_TIMEOUT ? seconds : 0;
+}
+
+static bool parse_option(const char *word, struct options *options) {
+  if (strcmp(word, "nouserok") == 0) options->nouserok = true;
+  else if (strcmp(word, "second_factor") == 0) options->second_factor = true;
+  else if (strcmp(word, "policy=touch") == 0) options->policy = TOUCH;
+  else if (strcmp(word, "policy=verify") == 0) options->policy = VERIFY;
+  else if (strcmp(word, "policy=fingerprint") == 0) options->policy = FINGERPRINT;
+  else if (strncmp(word, "timeout=", 8) == 0) return (options->timeout = parse_duration(word + 8));
+  else return false;
+  return true;
+}
+
+// Milliseconds on the clock that poll(2) uses, or -1.
+static int64_t now(void) {
+  struct timespec time;
+  if (clock_gettime(CLOCK_MONOTONIC, &time) != 0) return -1;
+  return (int64_t)time.tv_sec * 1000 + time.tv_nsec / 1000000;
+}
+
+static bool connect_to_service(struct exchange *x) {
+  const struct sockaddr_un address = {.sun_family = AF_UNIX, .sun_path = SOCKET_PATH};
+  const struct timeval limit = {.tv_sec = SLACK};  // bounds connect(2) as well as send(2)
+  x->socket = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+  if (x->socket < 0 || setsockopt(x->socket, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit) != 0 ||
+      TEMP_FAILURE_RETRY(connect(x->socket, (const struct sockaddr *)&address, sizeof address)))
+    return false;
+
+  struct ucred peer;
+  socklen_t size = sizeof peer;
+  if (getsockopt(x->socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) return false;
+  errno = EPERM;
+  return size == sizeof peer && peer.uid == 0;
+}
+
+// The descriptor fires only where the host blocks SIGINT, as sudo does.
+static bool watch_interrupts(struct exchange *x) {
+  sigset_t set;
+  sigemptyset(&set);
+  sigaddset(&set, SIGINT);
+  x->interrupts = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
+  return x->interrupts >= 0;
+}
+
+static bool send_frame(struct exchange *x, enum kind kind, const void *payload, size_t length) {
+  if (length > MAX_PAYLOAD) return false;
+  uint8_t bytes[HEADER_SIZE + MAX_PAYLOAD] = {VERSION, (uint8_t)kind, (uint8_t)(length >> 8),
+                                              (uint8_t)length};
+  memcpy(bytes + HEADER_SIZE, payload, length);
+  ssize_t sent = TEMP_FAILURE_RETRY(send(x->socket, bytes, HEADER_SIZE + length, MSG_NOSIGNAL));
+  explicit_bzero(bytes, sizeof bytes);
+  return sent == (ssize_t)(HEADER_SIZE + length);
+}
+
+static bool receive(struct exchange *x, uint8_t *bytes, size_t count, int64_t deadline) {
+  while (count > 0) {
+    int64_t time = now();
+    if (time < 0 || time >= deadline) return false;
+    struct pollfd watched[] = {{x->socket, POLLIN, 0}, {x->interrupts, POLLIN, 0}};
+    int ready = poll(watched, 2, (int)(deadline - time));
+    if (ready < 0 && errno == EINTR) continue;
+    if (ready <= 0) return false;
+    if (watched[1].revents) {
+      x->interrupted = true;
+      return false;
+    }
+    ssize_t got = recv(x->socket, bytes, count, MSG_DONTWAIT);
+    if (got < 0 && (errno == EINTR || errno == EAGAIN)) continue;
+    if (got <= 0) return false;
+    bytes += got;
+    count -= (size_t)got;
+  }
+  return true;
+}
+
+static bool receive_frame(struct exchange *x, struct frame *frame, unsigned seconds) {
+  int64_t start = now(), deadline = start + (int64_t)seconds * 1000;
+  uint8_t header[HEADER_SIZE];
+  if (start < 0 || !receive(x, header, sizeof header, deadline)) return false;
+  frame->kind = header[1];
+  frame->length = (size_t)header[2] << 8 | header[3];
+  if (header[0] != VERSION || frame->length > MAX_PAYLOAD) return false;
+  frame->payload[frame->length] = '\0';
+  return receive(x, frame->payload, frame->length, deadline);
+}
+
+// The payload with its control characters, C0 and UTF-8's C1, replaced.
+static const char *text_of(struct frame *frame) {
+  if (frame->length == MAX_PAYLOAD) frame->payload[--frame->length] = '\0';  // PAM_MAX_MSG_SIZE
+  for (uint8_t *byte = frame->payload; byte < frame->payload + frame->length; byte++) {
+    if (byte[0] == 0xc2 && byte[1] >= 0x80 && byte[1] <= 0x9f) byte[0] = byte[1] = '?';
+    if (byte[0] < 0x20 || byte[0] == 0x7f) byte[0] = '?';
+  }
+  return (const char *)frame->payload;
+}
+
+static bool send_request(struct exchange *x, const char *user, const char *service, bool remote) {
+  uint8_t payload[MAX_PAYLOAD] = {(uint8_t)x->options.policy, remote,
+                                  (uint8_t)(x->options.timeout >> 8), (uint8_t)x->options.timeout};
+  size_t user_size = strlen(user) + 1, service_size = strlen(service);
+  if (4 + user_size + service_size > sizeof payload) return false;
+  memcpy(payload + 4, user, user_size);
+  memcpy(payload + 4 + user_size, service, service_size);
+  return send_frame(x, REQUEST, payload, 4 + user_size + service_size);
+}
+
+// Returns 0 once the PIN is sent. It never becomes PAM_AUTHTOK, where later modules would find it.
+static int relay_prompt(struct exchange *x, const char *prompt) {
+  char *pin = NULL;
+  int status = pam_prompt(x->pam, PAM_PROMPT_ECHO_OFF, &pin, "%s", prompt);
+  size_t length = pin ? strlen(pin) : 0;
+  int failure = 0;
+  if (status == PAM_BUF_ERR) failure = PAM_BUF_ERR;
+  else if (status != PAM_SUCCESS || length == 0 || length > MAX_PAYLOAD) failure = PAM_CONV_ERR;
+  // The service may have stopped waiting for the PIN; its verdict is then still there to read.
+  else if (!send_frame(x, ANSWER, pin, length) && errno != EPIPE) failure = PAM_SYSTEM_ERR;
+  if (pin) explicit_bzero(pin, length);
+  free(pin);
+  if (failure == PAM_CONV_ERR) x->gave_up = true;
+  return failure;
+}
+
+// The only place that yields PAM_SUCCESS or PAM_IGNORE.
+static int result_of(struct exchange *x, uint8_t verdict) {
+  switch (verdict) {
+    case GRANTED: return PAM_SUCCESS;
+    case DENIED: return PAM_AUTH_ERR;
+    case LOCKED_OUT: return PAM_MAXTRIES;
+    case UNAVAILABLE: return PAM_AUTHINFO_UNAVAIL;
+    case TIMED_OUT: x->gave_up = true; return PAM_AUTHINFO_UNAVAIL;
+    case NOT_ENROLLED: return x->options.nouserok ? PAM_IGNORE : PAM_USER_UNKNOWN;
+    case UNKNOWN_USER: return PAM_USER_UNKNOWN;
+    case FORBIDDEN: return PAM_PERM_DENIED;
+    case NO_ANSWER: return PAM_CONV_ERR;
+    default: return PAM_SYSTEM_ERR;
+  }
+}
+
+// Passes the service's messages on until its verdict. Any other ending is a failure.
+static int relay(struct exchange *x) {
+  unsigned timeout = x->options.timeout ? x->options.timeout : USUAL_TIMEOUT;
+  struct frame frame;
+  for (int count = 0; count < MAX_FRAMES && receive_frame(x, &frame, timeout + SLACK); count++) {
+    if (frame.kind == VERDICT && frame.length == 1) {
+      return result_of(x, frame.payload[0]);
+    } else if (frame.kind == ACCEPTED && frame.length == 2) {
+      if (x->options.timeout == 0) timeout = (unsigned)frame.payload[0] << 8 | frame.payload[1];
+    } else if (frame.kind == INFO || frame.kind == ERROR) {
+      // Shown even under PAM_SILENT, which sudo always passes: an unexplained wait looks hung.
+      int style = frame.kind == INFO ? PAM_TEXT_INFO : PAM_ERROR_MSG;
+      int status = pam_prompt(x->pam, style, NULL, "%s", text_of(&frame));
+      if (status != PAM_SUCCESS) return status == PAM_BUF_ERR ? PAM_BUF_ERR : PAM_CONV_ERR;
+    } else if (frame.kind == PROMPT) {
+      int failure = relay_prompt(x, text_of(&frame));
+      if (failure) return failure;
+    } else {
+      break;
+    }
+  }
+  if (!x->interrupted) return PAM_SYSTEM_ERR;
+
+  // Taking the signal lets the password prompt follow. Leaving it makes sudo stop, not retry.
+  struct signalfd_siginfo taken;
+  if (!x->options.second_factor && read(x->interrupts, &taken, sizeof taken) < 0)
+    pam_syslog(x->pam, LOG_DEBUG, "the interrupt was taken elsewhere: %m");
+  x->gave_up = true;
+  return PAM_AUTHINFO_UNAVAIL;
+}
+
+static int ask_service(struct exchange *x, const char *user, const char *service, bool remote) {
+  int result = PAM_SYSTEM_ERR;
+  if (!connect_to_service(x) || !watch_interrupts(x) || !send_request(x, user, service, remote))
+    pam_syslog(x->pam, LOG_ERR, "cannot reach keygated at " SOCKET_PATH ": %m");
+  else if ((result = relay(x)) == PAM_SYSTEM_ERR)
+    pam_syslog(x->pam, LOG_ERR, "keygated gave no verdict");
+
+  // Closing the socket is what tells the service to stop the key blinking.
+  if (x->socket >= 0) close(x->socket);
+  if (x->interrupts >= 0) close(x->interrupts);
+  if (result == PAM_SYSTEM_ERR)
+    pam_error(x->pam, "The KeyGate service did not answer. Run 'keygate doctor'.");
+  return result;
+}
+
+int pam_sm_authenticate(pam_handle_t *pam, int flags, int argc, const char **argv) {
+  (void)flags;
+  struct exchange x = {.pam = pam, .socket = -1, .interrupts = -1};
+  for (int i = 0; i < argc; i++) {
+    if (parse_option(argv[i], &x.options)) continue;
+    pam_syslog(pam, LOG_ERR, "bad option '%s'; see pam_keygate(8)", argv[i]);
+    return PAM_SERVICE_ERR;
+  }
+
+  const char *user = NULL;
+  const void *service = NULL, *host = NULL, *earlier = NULL;
+  int status = pam_get_user(pam, &user, NULL);
+  if (status == PAM_BUF_ERR || status == PAM_CONV_ERR) return status;
+  if (status != PAM_SUCCESS || pam_get_item(pam, PAM_SERVICE, &service) != PAM_SUCCESS ||
+      pam_get_item(pam, PAM_RHOST, &host) != PAM_SUCCESS || !service)
+    return PAM_SYSTEM_ERR;
+  if (!user || !*user || strlen(user) > 255) return PAM_USER_UNKNOWN;
+  bool remote = host && *(const char *)host && strcmp(host, "localhost") != 0;
+
+  // sudo reruns the stack after each mistyped password; someone who let the key time out should
+  // not wait for it again. Screen lockers reuse their handle for good, so they always ask.
+  bool is_sudo = strcmp(service, "sudo") == 0 || strcmp(service, "sudo-i") == 0;
+  if (is_sudo && pam_get_data(pam, GAVE_UP, &earlier) == PAM_SUCCESS) {
+    if (x.options.second_factor) pam_error(pam, "Run the command again to use the security key.");
+    return PAM_AUTHINFO_UNAVAIL;
+  }
+
+  int result = ask_service(&x, user, service, remote);
+  if (is_sudo && x.gave_up && pam_set_data(pam, GAVE_UP, pam, NULL) != PAM_SUCCESS)
+    return PAM_BUF_ERR;
+  return result;
+}
+
+// Callers reach this without authenticating, and there is no credential to set.
+int pam_sm_setcred(pam_handle_t *pam, int flags, int argc, const char **argv) {
+  (void)pam, (void)flags, (void)argc, (void)argv;
+  return PAM_SUCCESS;
+}
