@@ -13,4 +13,4 @@ deb:
 test-system: deb
 	scripts/need lintian debootstrap qemu-system-x86 e2fsprogs
 	lintian --fail-on error .build/keygate_*.deb
-	Tests/System/run .build/keygate_*.deb .build/release/keygate-sim $(SCENARIOS)
+	Tests/System/run .build/keygate_*.deb $(RELEASE)/keygate-sim $(SCENARIOS)

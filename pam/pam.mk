@@ -21,7 +21,7 @@ PAM_TESTS = .build/pam-tests
 pam-module: build
 	scripts/need gcc libpam0g-dev
 	$(CC) $(PAM_WARNINGS) -Wconversion $(PAM_HARDENING) $(CFLAGS) $(LDFLAGS) -fPIC -shared \
-		-o .build/release/pam_keygate.so pam/pam_keygate.c -lpam
+		-o $(RELEASE)/pam_keygate.so pam/pam_keygate.c -lpam
 
 test-pam: fuzz-pam
 	$(CC) $(PAM_WARNINGS) -Wconversion $(PAM_SANITIZERS) -U_FORTIFY_SOURCE -fPIC -shared \
@@ -29,7 +29,7 @@ test-pam: fuzz-pam
 	$(CC) $(PAM_WARNINGS) -c -o $(PAM_TESTS)/faults.o pam/tests/faults.c
 	$(CC) $(PAM_WARNINGS) $(PAM_SANITIZERS) -rdynamic -o $(PAM_TESTS)/module_test \
 		pam/tests/module_test.c $(PAM_TESTS)/faults.o -lpam
-	pam/tests/run $(PAM_TESTS)
+	Tests/private-system pam/tests/run "$(CURDIR)/$(PAM_TESTS)"
 
 fuzz-pam:
 	scripts/need gcc libpam0g-dev
@@ -45,9 +45,9 @@ fuzz-pam:
 	cd $(PAM_TESTS) && ./fuzz_request -seed=1 -runs=$(FUZZ_RUNS) -verbosity=0 -detect_leaks=0 corpus
 
 install-system: pam-module
-	install -D -m 644 .build/release/pam_keygate.so "$(DESTDIR)$(PAMDIR)/pam_keygate.so"
-	install -D -m 755 .build/release/keygated "$(DESTDIR)$(LIBEXECDIR)/keygated"
-	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/man/man8" pam/pam_keygate.8 pam/keygated.8
+	install -D -m 644 $(RELEASE)/pam_keygate.so "$(DESTDIR)$(PAMDIR)/pam_keygate.so"
+	install -D -m 755 $(RELEASE)/keygated "$(DESTDIR)$(LIBEXECDIR)/keygated"
+	install -D -m 644 -t "$(SHARE)/man/man8" pam/pam_keygate.8 pam/keygated.8
 	install -D -m 644 -t "$(DESTDIR)$(UNITDIR)" pam/keygated.socket
 	sed 's|@LIBEXECDIR@|$(LIBEXECDIR)|' pam/keygated.service.in | \
 		install -m 644 /dev/stdin "$(DESTDIR)$(UNITDIR)/keygated.service"
@@ -66,5 +66,4 @@ ifneq ($(IS_LIVE_INSTALL),)
 endif
 	rm -f "$(DESTDIR)$(PAMDIR)/pam_keygate.so" "$(DESTDIR)$(LIBEXECDIR)/keygated" \
 		"$(DESTDIR)$(UNITDIR)/keygated.socket" "$(DESTDIR)$(UNITDIR)/keygated.service" \
-		"$(DESTDIR)$(PREFIX)/share/man/man8/pam_keygate.8" \
-		"$(DESTDIR)$(PREFIX)/share/man/man8/keygated.8"
+		"$(SHARE)/man/man8/pam_keygate.8" "$(SHARE)/man/man8/keygated.8"

@@ -38,10 +38,12 @@ stack() {
   printf 'auth required pam_keygate.so %s\nauth required pam_permit.so\n' "$2" >"/etc/pam.d/$1"
 }
 
+give_password() { answer "password for $1" "$password"; }
+
 # enable_pam SERVICE [OPTION...]: as alice would through sudo.
 enable_pam() {
   start root "SUDO_USER=alice keygate pam enable $*"
-  if [[ $* == *--passwordless* && $* != *touch* ]]; then answer PIN "$pin"; fi
+  if [[ $* == *verify* || $* == *--passwordless* && $* != *touch* ]]; then answer PIN "$pin"; fi
   see "[exit 0]"
 }
 
@@ -67,7 +69,7 @@ set_up_machine() {
   see "[exit 0]"
   attach 1
   start alice "sudo keygate enroll --system --name blue"
-  answer "password for alice" "$password"
+  give_password alice
   see "[exit 0]"
   cp -a "$store" /root/store
 }

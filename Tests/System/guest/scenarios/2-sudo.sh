@@ -3,8 +3,6 @@
 
 cue="Touch your security key"
 
-give_password() { answer "password for $1" "$password"; }
-
 test_sudo_with_password_and_touch() {
   enable_pam sudo
   keygate-sim set touch manual
@@ -54,9 +52,7 @@ test_sudo_with_password_refuses_without_the_touch() {
 }
 
 test_sudo_with_password_and_pin_locks_out() {
-  start root "SUDO_USER=alice keygate pam enable sudo --policy verify"
-  answer PIN "$pin"
-  see "[exit 0]"
+  enable_pam sudo --policy verify
   start alice "sudo id"
   give_password alice
   answer PIN 0000
