@@ -56,6 +56,16 @@ import Testing
     try desk.run("unlock").ends(1, "went back")
   }
 
+  @Test func aCounterThatStandsStillIsRefused() throws {
+    let desk = try Desk()
+    let key = try desk.enroll()
+    // This lie always says 1, which the first unlock takes, since no use is on record.
+    key.configuration.lie = .counterGoesBack
+    unlink(desk.home[Home.state])
+    try desk.run("unlock").ends(0)
+    try desk.run("unlock").ends(1, "went back")
+  }
+
   @Test func aModernKeyTakesThreeRoundTripsAndAnOlderOneIsProbedFirst() throws {
     let desk = try Desk()
     let key = try desk.enroll()

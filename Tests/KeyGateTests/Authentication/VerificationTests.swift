@@ -68,6 +68,40 @@ import Testing
     #expect(key.pinCount == 0)
   }
 
+  @Test func aKeySwappedInUnnoticedGetsNoPINEither() throws {
+    let key = try desk.enroll { $0.pin = "1234" }
+    let unlock = try desk.onTerminal("unlock", "--policy", "verify").awaits("PIN for")
+    key.configuration.seed = "another key behind the same node"
+    try unlock.type("1234\n").wait().ends(5, "not enrolled")
+    #expect(key.pinCount == 0)
+  }
+
+  @Test func triesThatAnotherProgramSpentWhileTypingStillProtectTheLastTwo() throws {
+    let key = try desk.enroll { $0.pin = "1234" }
+    let unlock = try desk.onTerminal("unlock", "--policy", "verify").awaits("PIN for")
+    key.pinTriesLeft = 2
+    try unlock.type("1234\n").wait().ends(1, "2 PIN tries left")
+    #expect(key.pinCount == 0)
+  }
+
+  @Test func aLockoutEndsTheAskingOnATerminal() throws {
+    try desk.home.settings("attempts = 2")
+    let key = try desk.enroll { $0.pin = "1234" }
+    let unlock = try desk.onTerminal("unlock", "--policy", "verify")
+    for pin in ["0000", "0001"] { try unlock.awaits("PIN for").type(pin + "\n") }
+    let screen = try unlock.wait().ends(1, "Locked for").screen
+    #expect(screen.ranges(of: "PIN for").count == 2 && key.pinCount == 2)
+  }
+
+  @Test func theApprovingKeysPINIsNeverSentToTheNewKey() throws {
+    try desk.enroll("main", "--policy", "verify") { $0.pin = "1111" }
+    let spare = try desk.plug { $0.pin = "2222" }
+    let enroll = try desk.onTerminal("enroll", "--name", "spare", "--policy", "verify")
+    try enroll.awaits("PIN for main").type("1111\n").awaits("PIN for")
+    #expect(spare.pinCount == 0)
+    try enroll.type("2222\n").wait().ends(0)
+  }
+
   @Test func eachPINTroubleHasItsOwnMessage() throws {
     try desk.home.settings("attempts = 10")
     let key = try desk.enroll { $0.pin = "1234" }
@@ -187,6 +221,17 @@ import Testing
     key.clearRecord()
     #expect(try desk.run("unlock", "--json").ends(0).json.verified == true)
     #expect(key.pinCount == 1 && twin.pinCount == 0)
+  }
+
+  @Test func anotherKeysWeakerPolicyLetsNoPINStandInForAHiddenCredentialsFinger() throws {
+    let spare = try desk.enroll("spare") { ($0.pin, $0.credProtect) = ("1234", .forcesLevel3) }
+    let key = try desk.enroll("main", "--policy", "fingerprint") {
+      ($0.pin, $0.credProtect, $0.fingerprint) = ("1234", .forcesLevel3, .match)
+    }
+    spare.unplug()
+    try desk.run("unlock").ends(0, "\"main\"")
+    key.configuration.fingerprint = .miss
+    #expect(try desk.run("unlock", "--json").json.ok == false)
   }
 
   @Test func aKeyThatNeedsItsPINToEnrolUnlocksByTouch() throws {

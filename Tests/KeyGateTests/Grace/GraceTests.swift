@@ -34,6 +34,12 @@ import Testing
     try desk.run("log").ends(0, "grace")
   }
 
+  @Test func aLaterSessionWithTheSameProcessIDDoesNotInheritIt() throws {
+    #expect(try touches() == 0)
+    try desk.shell(#"sed -i -E 's/("anchorStart" : )[0-9]+/\11/' run/keygate/grace-*"#).ends(0)
+    #expect(try touches() == 1)
+  }
+
   @Test func itDoesNotSatisfyAStrongerPolicy() throws {
     try shell.type("keygate exec --policy verify true\n").awaits("PIN for")
   }
@@ -62,6 +68,16 @@ import Testing
   @Test func removingTheKeyEndsIt() throws {
     try desk.run("remove", "main").ends(0)
     try shell.type("keygate exec true; echo ended $? >/dev/tty\n").awaits("ended 125")
+  }
+
+  @Test func aKeyThatIsNoLongerEnrolledHoldsNoneOpen() throws {
+    let spare = try desk.enroll("spare")
+    // The state from before the removal still counts the window as open.
+    let state = try desk.home.bytes(Home.state)
+    try desk.run("remove", "main").ends(0)
+    try desk.home.write(Home.state, state)
+    spare.clearRecord()
+    #expect(try touches() == 0 && spare.touchCount == 1)
   }
 
   @Test func aLockoutEndsItForGood() throws {

@@ -18,6 +18,13 @@ import Testing
     try get().ends(0, "value")
   }
 
+  @Test func aFingerprintVaultTakesNoPIN() throws {
+    let key = try desk.enroll { ($0.pin, $0.fingerprint) = ("1234", .match) }
+    try desk.makeVault(["A": "value"], "--policy", "fingerprint")
+    key.configuration.fingerprint = .miss
+    #expect(try get().ends(1, "not recognised").out == "" && key.pinCount == 0)
+  }
+
   @Test func aPINSetLaterLosesNothingEvenUnderAStrongerPolicy() throws {
     let key = try desk.enroll()
     try desk.makeVault(["A": "value"])

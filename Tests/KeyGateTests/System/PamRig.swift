@@ -23,7 +23,7 @@ final class PamRig: Sendable {
 
   var log: [String] { sink.lines.withLock { $0 } }
 
-  init(patience: Duration = .seconds(120)) throws {
+  init(patience: Duration = .seconds(120), isRemoteSession: Bool = false) throws {
     home = try Home()
     gate = try Gate(virtualKeys: [key], home: home.path)
     _ = try gate.enroll(
@@ -32,7 +32,8 @@ final class PamRig: Sendable {
     key.clearRecord()
 
     var judge = PamJudge(
-      isRemote: { _ in false }, log: { [sink] line in sink.lines.withLock { $0.append(line) } })
+      isRemote: { _ in isRemoteSession },
+      log: { [sink] line in sink.lines.withLock { $0.append(line) } })
     (judge.locations, judge.bus, judge.patience) = (
       { [gate] _ in gate.locations }, gate.bus, patience
     )

@@ -31,7 +31,7 @@ struct PamServiceTests {
     #expect(rig.key.pinCount == 1)
   }
 
-  @Test(arguments: ["", "123", "12\u{0}34"]) func noPINIsNoPass(pin: String) throws {
+  @Test(arguments: ["", "123", "12\u{0}34", "1234\u{0}5"]) func noPINIsNoPass(pin: String) throws {
     #expect(try rig.ask(policy: 2).verdict(pin: pin) == .denied)
     #expect(rig.key.pinCount == 0 && rig.key.touchCount == 0)
   }
@@ -68,6 +68,12 @@ struct PamServiceTests {
     let module = try rig.ask()
     #expect(try module.verdict() == .unavailable)
     #expect(module.shown == ["No security key is attached."])
+  }
+
+  @Test func aRemoteSessionIsRefusedThoughTheModuleCallsItLocal() throws {
+    let remote = try PamRig(isRemoteSession: true)
+    #expect(try remote.ask().verdict() == .unavailable)
+    #expect(remote.key.record.requests.isEmpty)
   }
 
   @Test func aSecondRequestIsRefusedAndHangingUpStopsTheBlinking() throws {

@@ -1,0 +1,36 @@
+import Glibc
+import Testing
+
+@testable import KeyGate
+
+struct PrivateFolderTests {
+  let home: Home
+  init() throws { home = try Home() }
+
+  /// Why root's store may not be at `name`, where a user's may.
+  private func systemRefusal(of name: String) throws -> String {
+    try #require(try PrivateFolder(path: home[name]).open() != nil)
+    return try #require(throws: KeyGateError.self) {
+      _ = try PrivateFolder(path: home[name], isSystem: true).open()
+    }.message
+  }
+
+  @Test func rootsFolderIsNoLink() throws {
+    symlink(home["bin"], home["link"])
+    #expect(try systemRefusal(of: "link").contains(home["link"]))
+  }
+
+  @Test func rootsFolderLiesUnderNoneThatOthersCanChange() throws {
+    chmod(home.path, 0o777)
+    #expect(try systemRefusal(of: "bin").contains("not safe"))
+  }
+
+  @Test func anotherUsersFileIsRefused() throws {
+    var status = stat()
+    status.st_uid = geteuid() + 1
+    let error = try #require(throws: KeyGateError.self) {
+      try PrivateFolder.checkOwnership(status, of: "keys.json")
+    }
+    #expect(error.message.contains("another user"))
+  }
+}
