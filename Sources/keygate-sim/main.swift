@@ -3,7 +3,8 @@ import KeyGate
 import KeyGateSimulator
 
 do {
-  switch try Invocation(parsing: CommandLine.arguments.dropFirst()) {
+  let arguments = try processArguments().map { String(decoding: $0, as: UTF8.self) }
+  switch try Invocation(parsing: arguments[...]) {
   case .help: print(help)
   case .version: print("keygate-sim \(keyGateVersion)")
   case .control(let words, let socket): exit(try ControlClient.send(words, to: socket))

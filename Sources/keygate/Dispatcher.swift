@@ -3,8 +3,10 @@ import KeyGate
 /// From arguments to an exit status.
 @MainActor
 enum Dispatcher {
-  static func run(_ arguments: [[UInt8]]) -> Int32 {
+  static func run() -> Int32 {
+    var arguments: [[UInt8]] = []
     do {
+      arguments = try processArguments()
       let run = Run(try Invocation(parsing: arguments))
       // A signal that is pending ends the process here, with the key and terminal at rest.
       defer { run.finish() }

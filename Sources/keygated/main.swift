@@ -13,7 +13,7 @@ func inheritedSocket() throws -> Descriptor? {
   return variable("LISTEN_PID") == getpid() && variable("LISTEN_FDS") == 1 ? try Descriptor(3) : nil
 }
 
-guard CommandLine.arguments.count == 1 else {
+guard (try? processArguments())?.isEmpty == true else {
   fail("it takes no arguments; see keygated(8)", status: 2)
 }
 guard geteuid() == 0 else { fail("it needs root; run `sudo systemctl start keygated.socket`") }

@@ -47,7 +47,3 @@ package enum ProgramSearch {
     try systemCall { access(path, X_OK) }
   }
 }
-
-extension [UInt8] {
-  package var cString: [CChar] { map { CChar(truncatingIfNeeded: $0) } + [0] }
-}
