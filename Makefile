@@ -21,7 +21,7 @@ LINK_FLAGS = -Xswiftc -use-ld=lld -Xlinker --gc-sections -Xswiftc -L"$(CURDIR)/.
 
 BUILD_PACKAGES = libfido2-dev libcbor-dev libudev-dev age
 TEST_PACKAGES = umockdev fido2-tools pamu2fcfg libpam-u2f shellcheck python3-dotenv zsh fish git \
-	man-db util-linux mount strace hostname pamtester gcc
+	man-db util-linux mount strace hostname pamtester gcc pinentry-tty perl-base
 SCRIPTS = $(shell grep -rlE '^\#!.*\b(ba)?sh$$' .ci scripts packaging pam Tests --exclude=*.swift \
 	--exclude-dir=Fixtures)
 
@@ -44,8 +44,10 @@ demo: build
 test: lint test-swift test-pam test-install
 
 lint:
-	scripts/need shellcheck
+	scripts/need shellcheck gcc
 	swift format lint --strict --recursive Package.swift Sources Tests Benchmarks pam
+	$(CC) $(PAM_WARNINGS) -fsyntax-only -ISources/CWrapper/include -ISources/CArguments/include \
+		$(wildcard Sources/*/*.c)
 	shellcheck --external-sources $(SCRIPTS)
 
 test-swift: pam-module
@@ -84,11 +86,12 @@ bench: pam-module
 
 install: build
 	scripts/need age || echo "Everything but secrets works without it."
-	install -D -m 755 $(RELEASE)/keygate "$(DESTDIR)$(PREFIX)/bin/keygate"
+	install -D -m 755 -t "$(DESTDIR)$(PREFIX)/bin" $(RELEASE)/keygate $(RELEASE)/keygate-wrapper
 	$(RELEASE)/keygate help --man >.build/commands.roff
 	sed -e '/^@COMMANDS@$$/{r .build/commands.roff' -e 'd;}' docs/keygate.1.in | \
 		install -D -m 644 /dev/stdin "$(SHARE)/man/man1/keygate.1"
 	rm .build/commands.roff
+	echo '.so man1/keygate.1' | install -m 644 /dev/stdin "$(SHARE)/man/man1/keygate-wrapper.1"
 	$(RELEASE)/keygate completions bash | \
 		install -D -m 644 /dev/stdin "$(SHARE)/bash-completion/completions/keygate"
 	$(RELEASE)/keygate completions zsh | install -D -m 644 /dev/stdin "$(ZSH_COMPLETION)"
@@ -107,6 +110,7 @@ ZSH_COMPLETION = $(SHARE)/zsh/$(if $(filter /usr,$(PREFIX)),vendor-completions,s
 
 uninstall: $(if $(IS_SYSTEM_INSTALL),uninstall-system)
 	rm -f "$(DESTDIR)$(PREFIX)/bin/keygate" "$(SHARE)/man/man1/keygate.1" "$(ZSH_COMPLETION)" \
+		"$(DESTDIR)$(PREFIX)/bin/keygate-wrapper" "$(SHARE)/man/man1/keygate-wrapper.1" \
 		"$(SHARE)/bash-completion/completions/keygate" \
 		"$(SHARE)/fish/vendor_completions.d/keygate.fish" "$(DESTDIR)$(UDEVDIR)/61-keygate.rules"
 

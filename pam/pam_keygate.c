@@ -1,12 +1,14 @@
 // pam_keygate.so relays between a PAM conversation and keygated, which makes every decision.
 //
 // It runs inside other programs, some threaded, some setuid, some sandboxed. So it has no
-// threads, forks or mutable globals, and reads no file and no environment variable.
+// threads, forks or mutable globals, and reads no environment variable. Apart from the C library's
+// lookup of the account, it reads no file.
 // Sources/KeyGate/System/Frame.swift is the other end; keygated(8) describes the frames.
 
 #define _GNU_SOURCE
 #include <errno.h>
 #include <poll.h>
+#include <pwd.h>
 #include <security/pam_ext.h>
 #include <security/pam_modules.h>
 #include <signal.h>
@@ -16,6 +18,7 @@
 #include <string.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/un.h>
 #include <syslog.h>
 #include <time.h>
@@ -28,7 +31,7 @@ enum { VERSION = 1, HEADER_SIZE = 4, MAX_PAYLOAD = 512, MAX_FRAMES = 32 };
 // In seconds. SLACK is what the service gets on top of the wait for the key, to start and answer.
 enum { USUAL_TIMEOUT = 30, MAX_TIMEOUT = 3600, SLACK = 10 };
 
-enum kind { REQUEST = 1, ANSWER, ACCEPTED, INFO, ERROR, PROMPT, VERDICT };
+enum kind { REQUEST = 1, ANSWER, ACCEPTED, INFO, ERROR, PROMPT, VERDICT, ACCOUNT_REQUEST };
 enum policy { CONFIGURED, TOUCH, VERIFY, FINGERPRINT };
 // Zero is no verdict, so that zeroed memory grants nothing.
 enum verdict {
@@ -52,6 +55,7 @@ struct exchange {
   pam_handle_t *pam;
   struct options options;
   int socket, interrupts;
+  int agent;  // polkit's channel to its dialog, or -1
   bool interrupted, gave_up;
 };
 
@@ -108,6 +112,14 @@ static bool watch_interrupts(struct exchange *x) {
   return x->interrupts >= 0;
 }
 
+// polkit's helper answers its dialog on stdout. Since polkit 127, Cancel only closes the other end.
+static void watch_agent(struct exchange *x, const char *service) {
+  struct stat output;
+  if (strcmp(service, "polkit-1") == 0 && fstat(STDOUT_FILENO, &output) == 0 &&
+      (S_ISSOCK(output.st_mode) || S_ISFIFO(output.st_mode)))
+    x->agent = STDOUT_FILENO;
+}
+
 static bool send_frame(struct exchange *x, enum kind kind, const void *payload, size_t length) {
   if (length > MAX_PAYLOAD) return false;
   uint8_t bytes[HEADER_SIZE + MAX_PAYLOAD] = {VERSION, (uint8_t)kind, (uint8_t)(length >> 8),
@@ -122,11 +134,11 @@ static bool receive(struct exchange *x, uint8_t *bytes, size_t count, int64_t de
   while (count > 0) {
     int64_t time = now();
     if (time < 0 || time >= deadline) return false;
-    struct pollfd watched[] = {{x->socket, POLLIN, 0}, {x->interrupts, POLLIN, 0}};
-    int ready = poll(watched, 2, (int)(deadline - time));
+    struct pollfd watched[] = {{x->socket, POLLIN, 0}, {x->interrupts, POLLIN, 0}, {x->agent, 0, 0}};
+    int ready = poll(watched, 3, (int)(deadline - time));
     if (ready < 0 && errno == EINTR) continue;
     if (ready <= 0) return false;
-    if (watched[1].revents) {
+    if (watched[1].revents || watched[2].revents) {
       x->interrupted = true;
       return false;
     }
@@ -163,11 +175,22 @@ static const char *text_of(struct frame *frame) {
 static bool send_request(struct exchange *x, const char *user, const char *service, bool remote) {
   uint8_t payload[MAX_PAYLOAD] = {(uint8_t)x->options.policy, remote,
                                   (uint8_t)(x->options.timeout >> 8), (uint8_t)x->options.timeout};
+  size_t size = 4;
+
+  // The service has no network, so only this process can look up an account from NIS or LDAP.
+  char storage[16384];
+  struct passwd entry, *account = NULL;
+  if (getpwnam_r(user, &entry, storage, sizeof storage, &account) != 0) account = NULL;
+  if (account) {
+    user = account->pw_name;
+    for (int shift = 24; shift >= 0; shift -= 8) payload[size++] = (uint8_t)(account->pw_uid >> shift);
+  }
+
   size_t user_size = strlen(user) + 1, service_size = strlen(service);
-  if (4 + user_size + service_size > sizeof payload) return false;
-  memcpy(payload + 4, user, user_size);
-  memcpy(payload + 4 + user_size, service, service_size);
-  return send_frame(x, REQUEST, payload, 4 + user_size + service_size);
+  if (size + user_size + service_size > sizeof payload) return false;
+  memcpy(payload + size, user, user_size);
+  memcpy(payload + size + user_size, service, service_size);
+  return send_frame(x, account ? ACCOUNT_REQUEST : REQUEST, payload, size + user_size + service_size);
 }
 
 // Returns 0 once the PIN is sent. It never becomes PAM_AUTHTOK, where later modules would find it.
@@ -235,6 +258,7 @@ static int relay(struct exchange *x) {
 
 static int ask_service(struct exchange *x, const char *user, const char *service, bool remote) {
   int result = PAM_SYSTEM_ERR;
+  watch_agent(x, service);
   if (!connect_to_service(x) || !watch_interrupts(x) || !send_request(x, user, service, remote))
     pam_syslog(x->pam, LOG_ERR, "cannot reach keygated at " SOCKET_PATH ": %m");
   else if ((result = relay(x)) == PAM_SYSTEM_ERR)
@@ -250,7 +274,7 @@ static int ask_service(struct exchange *x, const char *user, const char *service
 
 int pam_sm_authenticate(pam_handle_t *pam, int flags, int argc, const char **argv) {
   (void)flags;
-  struct exchange x = {.pam = pam, .socket = -1, .interrupts = -1};
+  struct exchange x = {.pam = pam, .socket = -1, .interrupts = -1, .agent = -1};
   for (int i = 0; i < argc; i++) {
     if (parse_option(argv[i], &x.options)) continue;
     pam_syslog(pam, LOG_ERR, "bad option '%s'; see pam_keygate(8)", argv[i]);

@@ -1,4 +1,7 @@
 import Glibc
+import KeyGateSimulator
+
+let profileNames = VirtualKey.Profile.allCases.map(\.rawValue)
 
 let help = """
   Runs a command with virtual FIDO2 keys plugged in.
@@ -10,6 +13,7 @@ let help = """
   Options:
     --keys N        how many keys, from 0 to 64 (default 1)
     --kind KIND     u2f, ctap2.0 or ctap2.1 (default)
+    --profile NAME  imitate the habits of one firmware; the names are below
     --pin PIN       give the keys a PIN
     --fingerprint   give the keys a sensor with a finger enrolled
     --touch MODE    now (default), manual, never, decline, or a delay such as 500ms or 2s
@@ -29,6 +33,9 @@ let help = """
     status [N]      one line of name=value pairs for each key
     set touch MODE [N]
     set finger match|miss|never [N]
+
+  Profiles:
+  \(profileNames.map { "  " + $0 }.joined(separator: "\n"))
 
   Example:
     keygate-sim --touch 1s -- sh -c 'keygate enroll && keygate unlock'

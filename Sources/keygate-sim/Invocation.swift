@@ -24,6 +24,8 @@ enum Invocation {
 
   init(parsing arguments: ArraySlice<String>) throws(UsageError) {
     var (rest, options, shapesKeys) = (arguments, Options(), false)
+    var profile: VirtualKey.Profile?
+    var hasKind = false
     while let word = rest.popFirst() {
       if word == "--" {
         options.command = Array(rest)
@@ -61,6 +63,12 @@ enum Invocation {
           throw UsageError("--kind takes u2f, ctap2.0 or ctap2.1")
         }
         options.configuration.kind = kind
+        hasKind = true
+      case "--profile":
+        profile = VirtualKey.Profile(rawValue: try value().lowercased())
+        guard profile != nil else {
+          throw UsageError("--profile takes one of \(profileNames.joined(separator: ", "))")
+        }
       case "--pin":
         let pin = try value()
         guard (4...63).contains(pin.utf8.count) else { throw UsageError("a PIN has 4 to 63 bytes") }
@@ -77,8 +85,14 @@ enum Invocation {
       guard attached == nil else { throw UsageError("\(name) takes no value") }
       if name != "--socket" { shapesKeys = true }
     }
+    if hasKind, profile != nil {
+      throw UsageError("a profile has its own kind, so leave --kind out")
+    }
+    profile?.apply(to: &options.configuration)
     let key = options.configuration
-    if key.kind == .u2f, key.pin != nil || key.fingerprint != .noSensor {
+    if key.kind == .u2f || profile?.isU2FOnly == true,
+      key.pin != nil || key.fingerprint != .noSensor
+    {
       throw UsageError("a U2F key has neither a PIN nor a sensor")
     }
     self = .run(options)

@@ -3,30 +3,32 @@ import KeyGate
 /// From arguments to an exit status.
 @MainActor
 enum Dispatcher {
-  static func run() -> Int32 {
+  static func run() -> Never {
     var arguments: [[UInt8]] = []
     do {
       arguments = try processArguments()
-      let run = Run(try Invocation(parsing: arguments))
-      // A signal that is pending ends the process here, with the key and terminal at rest.
-      defer { run.finish() }
-      return try perform(run)
+      let invocation = try Invocation(parsing: arguments)
+      try perform(Run(invocation)).exit(as: invocation.command)
     } catch {
       let error = KeyGateError(error)
       Output.report(error)
-      return arguments.first == Array("exec".utf8) ? 125 : error.exitStatus
+      let isExec = arguments.first == Array("exec".utf8)
+      Ending.failed(status: isExec ? 125 : error.exitStatus).exit(as: nil)
     }
   }
 
-  private static func perform(_ run: Run) throws -> Int32 {
+  private static func perform(_ run: Run) throws -> Ending {
+    // A signal that is pending ends the process here, with the key and terminal at rest.
+    defer { run.finish() }
     switch run.invocation.command {
+    case .unlock: return .permitted(try run.unlock())
+    case .secretGet: return .permitted(try run.secretGet())
     case .exec: return try run.exec()
     case .status: return try run.status()
     case .doctor: return try run.doctor()
     case .log: return try run.log()
     case .pamStatus: return try run.pamStatus()
     case .enroll: try run.enroll()
-    case .unlock: try run.unlock()
     case .lock: try run.lock()
     case .list: try run.list()
     case .rename: try run.rename()
@@ -36,7 +38,6 @@ enum Dispatcher {
     case .unwrap: try run.unwrap()
     case .secretInit: try run.secretInit()
     case .secretSet: try run.secretSet()
-    case .secretGet: try run.secretGet()
     case .secretList: try run.secretList()
     case .secretRemove: try run.secretRemove()
     case .secretImport: try run.secretImport()
@@ -51,6 +52,6 @@ enum Dispatcher {
     case .help: try Output.result(Help.text(for: run.invocation))
     case .version: try Output.result("keygate \(keyGateVersion)")
     }
-    return 0
+    return .done
   }
 }

@@ -6,16 +6,24 @@ import KeyGate
 final class Run {
   let invocation: Invocation
   private(set) lazy var terminal = Terminal()
-  private var interruption: Interruption?
+  private let interruption: Interruption
 
-  init(_ invocation: Invocation) { self.invocation = invocation }
+  init(_ invocation: Invocation) throws {
+    self.invocation = invocation
+    interruption = try Interruption()
+  }
 
   var operand: String { invocation.operands[0] }
 
-  /// From the first call on, Ctrl-C and its kin cancel this instead of ending the process.
-  func cancellation() throws -> Cancellation {
-    if interruption == nil { interruption = try Interruption() }
-    return interruption!.cancellation
+  /// Until `finish`, Ctrl-C and its kin cancel the result instead of ending the process.
+  func holdSignals() throws -> Cancellation {
+    try interruption.hold()
+    return interruption.cancellation
+  }
+
+  /// `--timeout`, if it was given.
+  func timeout() throws -> Duration? {
+    try invocation.duration(.timeout, within: Settings.timeoutRange)
   }
 
   func locations() throws -> Locations {
@@ -47,32 +55,45 @@ final class Run {
     return account
   }
 
-  func gate() throws -> Gate { try Gate(locations()) }
+  func gate() throws -> Gate {
+    try Gate(locations()).limitingWaits(by: interruption.cancellation, timeout: timeout())
+  }
 
   /// The request that the flags and settings describe, unless `policy` overrides them.
   func request(_ reason: String, on gate: Gate, policy: Policy? = nil) throws -> Request {
     var request = Request(
       policy: try policy ?? invocation.policy() ?? gate.settings.policy,
       reason: invocation.value(.reason).flatMap { $0.trimmed.isEmpty ? nil : $0 } ?? reason,
-      timeout: try invocation.duration(.timeout, within: Settings.timeoutRange)
-        ?? gate.settings.timeout)
+      timeout: try timeout() ?? gate.settings.timeout)
     request.patience = invocation.has(.wait) ? .forEverything : terminal == nil ? .none : .forKey
     request.retriesPIN = terminal != nil
+    request.yieldsWhenStopped = true
     return request
   }
 
   /// Runs `body`, which asks a key, and leaves the terminal tidy afterwards.
   func prompting<Value>(_ body: (Prompter, Cancellation) throws -> Value) throws -> Value {
     defer { finish() }
-    let cancellation = try cancellation()
+    let cancellation = try holdSignals()
     return try body(Prompter(terminal, cancellation), cancellation)
+  }
+
+  /// Whether the person types "yes" on the terminal.
+  func confirm(_ question: String, on terminal: Terminal) throws -> Bool {
+    defer { finish() }
+    return try terminal.confirm(question, by: timeout().map { .now + $0 }, holdSignals())
+  }
+
+  /// The file that the operand names, where `-` is stdin. It may hold secrets.
+  func readOperand() throws -> SecretBytes {
+    try SecretBytes(contentsOf: operand == "-" ? "/dev/stdin" : operand, timeout: timeout())
   }
 
   /// Clears the spinner and gives signals their own effect again.
   func finish() {
-    guard interruption != nil else { return }
+    guard interruption.isHolding else { return }
     terminal?.clearStatus()
-    interruption = nil
+    interruption.release()
   }
 }
 

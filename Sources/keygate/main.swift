@@ -1,4 +1,3 @@
-import Glibc
-
+Ending.refuseOtherExits()
 StartingState.prepare()
-exit(Dispatcher.run())
+Dispatcher.run()

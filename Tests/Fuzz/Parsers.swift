@@ -12,7 +12,7 @@ public func fuzz(_ start: UnsafePointer<UInt8>, _ count: Int) -> CInt {
 private let parser = Parser(rawValue: String(cString: getenv("PARSER")))!
 
 private enum Parser: String {
-  case arguments, settings, dotenv, vault, u2f, stack
+  case arguments, settings, dotenv, vault, u2f, stack, wrapper, pattern
 
   func check(_ bytes: [UInt8]) throws {
     switch self {
@@ -22,12 +22,13 @@ private enum Parser: String {
       precondition(invocation.command != .exec || !invocation.program.isEmpty)
       _ = try (invocation.policy(), invocation.duration(.timeout, within: Settings.timeoutRange))
       _ = try SecretBinding.all(in: invocation)
+      _ = try LogFilter(invocation, now: 0)
     case .settings:
       let settings = try Settings(parsing: bytes, path: "")
       precondition((1...10).contains(settings.attempts) && settings.lockout > .zero)
     case .dotenv:
       var vault = VaultContents(policy: .touch, recoveryRecipient: "age1")
-      let secrets = try DotEnv.parse(SecretBytes(bytes), path: "")
+      let secrets = try DotEnv.parse(SecretBytes(bytes), path: "").secrets
       for (name, value) in secrets { vault.set(name, to: value) }
       let again = try! VaultContents(parsing: vault.serialized(), path: "")
       precondition(secrets.allSatisfy { try! again.value(of: $0.key).matches($0.value) })
@@ -39,6 +40,18 @@ private enum Parser: String {
       for entry in U2FFile(bytes).entries {
         precondition(entry.credential.publicKey.count == entry.credential.algorithm.publicKeySize)
       }
+    case .wrapper:
+      guard let wrapper = try WrapperFile(bytes, path: "")?.wrapper else { return }
+      _ = wrapper.rule(gating: [])
+    case .pattern:
+      let lines = bytes.filter { $0 != 0 }.split(separator: 0x0a).map(Array.init)
+      guard let pattern = lines.first.flatMap({ String(validating: $0, as: UTF8.self) }) else {
+        return
+      }
+      let wrapper = try Wrapper(name: "tool", words: [], patterns: [pattern], options: [])
+      // A pattern gates its own words, and more arguments never open the gate.
+      let own = lines[0].split(whereSeparator: " \t\r".utf8.contains).map(Array.init)
+      precondition(wrapper.rule(gating: own) != nil && wrapper.rule(gating: lines + own) != nil)
     case .stack:
       let stack = PamStack(bytes)
       precondition(stack.bytes == bytes)

@@ -24,7 +24,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   if (write(ends[1], data, size) != (ssize_t)size) abort();
   shutdown(ends[1], SHUT_WR);
 
-  struct exchange x = {.pam = (pam_handle_t *)ends, .socket = ends[0], .interrupts = -1};
+  struct exchange x = {.pam = (pam_handle_t *)ends, .socket = ends[0], .interrupts = -1, .agent = -1};
   int result = relay(&x);
   assert(result != PAM_IGNORE);
   assert(result != PAM_SUCCESS || memmem(data, size, "\1\7\0\1\1", 5));

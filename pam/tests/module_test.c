@@ -154,6 +154,8 @@ static void the_request_carries_the_options_and_remoteness(void) {
   CHECK(service_heard(BYTES(ALICE_AT_TEST)));
   RUN(.script = BYTES(GRANT), .options = "policy=verify timeout=5m", .host = "host.example");
   CHECK(service_heard(BYTES("\1\1\0\16\2\1\1\54alice\0test")));
+  RUN(.script = BYTES(GRANT), .user = "root");
+  CHECK(service_heard(BYTES("\1\10\0\21\0\0\0\0\0\0\0\0root\0test")));
 }
 
 static void bad_options_are_refused(void) {

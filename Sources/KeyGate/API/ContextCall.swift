@@ -9,7 +9,9 @@ final class ContextCall: Interaction, Sendable {
   private let answer = Mutex<SecretBytes?>(nil)
 
   init(_ context: KeyGateContext, _ gate: Gate, _ cancellation: Cancellation) {
-    (self.context, self.gate, self.cancellation) = (context, gate, cancellation)
+    self.context = context
+    self.gate = gate.limitingWaits(by: cancellation, timeout: context.timeout)
+    self.cancellation = cancellation
   }
 
   func request(_ reason: String, policy: Policy? = nil, secrets: [String] = []) throws -> Request {

@@ -27,7 +27,7 @@ public struct Vault: Sendable {
   public func names() async throws(KeyGateError) -> [String] {
     try await context.perform {
       try $0.gate.openVault($0.request("List the secrets"), with: $0, cancellation: $0.cancellation)
-        .names
+        .contents.names
     }
   }
 
@@ -43,7 +43,8 @@ public struct Vault: Sendable {
   ) async throws(KeyGateError) -> [String: SecretBytes] {
     try await context.perform {
       let contents = try $0.gate.openVault(
-        $0.request(localizedReason, secrets: names), with: $0, cancellation: $0.cancellation)
+        $0.request(localizedReason, secrets: names), with: $0, cancellation: $0.cancellation
+      ).contents
       return try names.reduce(into: [:]) { $0[$1] = try contents.value(of: $1) }
     }
   }
@@ -70,7 +71,8 @@ public struct Vault: Sendable {
   @discardableResult
   public func importDotEnv(atPath path: String) async throws(KeyGateError) -> [String] {
     try await context.perform {
-      let secrets = try DotEnv.parse(SecretBytes(contentsOf: path, $0.cancellation), path: path)
+      let text = try SecretBytes(contentsOf: path, timeout: context.timeout, $0.cancellation)
+      let secrets = try DotEnv.parse(text, path: path).secrets
       try $0.gate.store(
         secrets, $0.request("Import \(path.quoted)"), with: $0, cancellation: $0.cancellation)
       return secrets.keys.sorted()

@@ -20,8 +20,9 @@ struct Attempts: Codable, Equatable, Sendable {
 
   private(set) var failures = 0
   private(set) var lockout: Lockout?
-  /// A grace window lasts only while this keeps the value that it had at its opening.
-  private(set) var graceEpoch = 0
+  /// A grace window lasts only while this keeps the value that it had at its opening. It never
+  /// goes back, and starts at random, so that deleting the file reopens no window.
+  private(set) var graceEpoch = Int.random(in: 1..<1 << 30)
 
   var isSound: Bool {
     (0...1000).contains(failures)
@@ -53,10 +54,23 @@ struct Attempts: Codable, Equatable, Sendable {
     failures += 1
     guard failures >= settings.attempts else { return }
     lockout = Lockout(end: now.adding(settings.lockout.seconds), seconds: settings.lockout.seconds)
-    endGraceWindows()
   }
 
-  mutating func restore() { (failures, lockout) = (0, nil) }
+  /// Takes back the one failure that led from `before` to `after`, unless more has happened since.
+  mutating func undo(from before: Attempts, to after: Attempts) {
+    guard failures == after.failures, lockout == after.lockout else { return }
+    failures = before.failures
+    lockout = before.lockout
+  }
+
+  mutating func restore() {
+    if lockout != nil { endGraceWindows() }
+    failures = 0
+    lockout = nil
+  }
+
+  /// A lockout shuts every window while it is on record, and `restore` ends them for good.
+  func allowsWindow(from epoch: Int) -> Bool { lockout == nil && epoch == graceEpoch }
 
   mutating func endGraceWindows() { graceEpoch &+= 1 }
 

@@ -2,31 +2,31 @@ import Synchronization
 
 /// The cost of one attempt. The caller holds the prompt lock, so no other attempt interleaves.
 final class Charge: Sendable {
-  /// More than a ledger of 64 keys takes.
-  private static let ledgerSize = 16384
+  /// The attempts on either side of the charge for a PIN.
+  private struct Refund {
+    let before: Attempts
+    let after: Attempts
+
+    func apply(to ledger: inout Ledger) { ledger.attempts.undo(from: before, to: after) }
+  }
 
   private let gate: Gate
-  private let state = Mutex((refund: Attempts?.none, isKept: false, reachedPIN: false))
+  private let state = Mutex((refund: Refund?.none, isKept: false, reachedPIN: false))
 
   init(_ gate: Gate) { self.gate = gate }
 
   var reachedPIN: Bool { state.withLock { $0.reachedPIN } }
   func notePIN() { state.withLock { $0.reachedPIN = true } }
 
-  /// Refuses, before any key is asked, when a failure could not be counted.
-  func prepare() throws {
-    let ledger = gate.locations.ledger
-    try ledger.folder.locked { try ledger.reserve(Self.ledgerSize) }
-  }
-
   /// Counts the attempt before a PIN leaves, so that killing the process saves nothing.
   func chargeForPIN() throws {
-    var before: Attempts?
+    var refund: Refund?
     try gate.updateLedger {
-      before = $0.attempts
+      let before = $0.attempts
       $0.attempts.fail(at: gate.now(), under: gate.settings)
+      refund = Refund(before: before, after: $0.attempts)
     }
-    state.withLock { $0.refund = before }
+    state.withLock { $0.refund = refund }
   }
 
   /// The PIN may have been wrong, so the charge stands however the attempt ends.
@@ -35,7 +35,7 @@ final class Charge: Sendable {
   func succeed(_ record: (inout Ledger) -> Void) throws {
     let refund = state.withLock { $0.refund }
     try gate.updateLedger {
-      if let refund { $0.attempts = refund }
+      refund?.apply(to: &$0)
       record(&$0)
     }
   }
@@ -43,8 +43,8 @@ final class Charge: Sendable {
   /// Counts or refunds the attempt, and adds the attempts left to an error that cost one.
   func fail(_ error: KeyGateError, isUnattended: Bool) throws -> KeyGateError {
     let (refund, isKept) = state.withLock { ($0.refund, $0.isKept) }
-    guard isKept || error.isRefusalByKey || (error.code == .timedOut && !isUnattended) else {
-      if let refund { try gate.updateLedger { $0.attempts = refund } }
+    guard isKept || error.isRefusalByKey || (error == .timedOut && !isUnattended) else {
+      if let refund { try gate.updateLedger(refund.apply) }
       return error
     }
     if refund == nil {

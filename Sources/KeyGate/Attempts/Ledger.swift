@@ -1,4 +1,5 @@
 import FoundationEssentials
+import Glibc
 
 /// `state.json`: what changes with use. It is apart from the keys, which an unlock never rewrites.
 struct Ledger: StoredDocument, Equatable {
@@ -17,6 +18,8 @@ struct Ledger: StoredDocument, Equatable {
   var attempts = Attempts()
   /// Most recent first. The order does not depend on the clock.
   private(set) var uses: [Use] = []
+  /// By `KeyRecord.id`, the shape of the PIN that each key last accepted.
+  private(set) var pinShapes: [String: PINShape]?
 
   var isSound: Bool { attempts.isSound }
 
@@ -24,9 +27,14 @@ struct Ledger: StoredDocument, Equatable {
 
   mutating func record(_ use: Use) { uses = [use] + uses.filter { $0.key != use.key } }
 
+  mutating func record(_ shape: PINShape, of key: KeyRecord) {
+    pinShapes = (pinShapes ?? [:]).merging([key.id: shape]) { $1 }
+  }
+
   mutating func keepUses(of keys: [KeyRecord]) {
     let ids = Set(keys.map(\.id))
     uses.removeAll { !ids.contains($0.key) }
+    pinShapes = pinShapes?.filter { ids.contains($0.key) }
   }
 
   func lastUsedFirst(_ keys: [KeyRecord]) -> [KeyRecord] {
@@ -36,6 +44,17 @@ struct Ledger: StoredDocument, Equatable {
 }
 
 extension Gate {
+  /// More than a ledger of 64 keys takes.
+  private static let ledgerSize = 24576
+
+  /// Refuses, before any key is asked, when a failure could not be counted or an approval logged.
+  func checkOutcomeCanBeRecorded() throws {
+    try locations.ledger.folder.locked(within: waitLimit) {
+      try locations.ledger.reserve(Self.ledgerSize)
+      _ = try locations.log.openForWriting(O_WRONLY | O_APPEND)
+    }
+  }
+
   func loadLedger() throws -> Ledger {
     let stored = try locations.ledger.load(Ledger.self) ?? Ledger()
     guard let end = stored.attempts.lockout?.end, !end.isInSameBoot(as: now()) else {
@@ -47,7 +66,7 @@ extension Gate {
 
   @discardableResult
   func updateLedger(_ change: (inout Ledger) -> Void) throws -> Ledger {
-    try locations.ledger.folder.locked {
+    try locations.ledger.folder.locked(within: waitLimit) {
       var ledger = try locations.ledger.load(Ledger.self) ?? Ledger()
       ledger.attempts.advance(to: now())
       change(&ledger)

@@ -1,3 +1,5 @@
+import Glibc
+
 /// How an attached key can verify a person. The counterpart of `LABiometryType`.
 @nonexhaustive
 public enum BiometryType: Sendable {
@@ -42,7 +44,8 @@ extension Gate {
     }
     guard !keys.isEmpty else { return report(.nothingEnrolled, .none, []) }
 
-    _ = try locations.log.open()
+    // These checks come in a request's own order, so that both end in the same way.
+    _ = try locations.promptLock.openForWriting(O_RDWR)
     let busy = try PromptLock.obstacle(at: locations.promptLock)
     if let obstacle = busy ?? (attempts.isLockedOut ? .lockedOut(attempts) : nil) {
       // No key may be asked now, so only those plugged in since their last use are known.
@@ -51,6 +54,7 @@ extension Gate {
       return report(obstacle, Self.biometry(attached.map(\.abilities)), attached)
     }
 
+    try checkOutcomeCanBeRecorded()
     let ordered = ledger.lastUsedFirst(keys)
     let outcomes = try Race(on: bus) { device, _ in try Self.examine(device, ordered, policy) }
       .survey(cancellation) { $0.obstacle == nil }.map(\.outcome)

@@ -12,15 +12,22 @@ package struct Challenge: Codable, Equatable, Sendable {
   package let command: String?
   package let secrets: [String]
   package let folder: String
-  package let requester: String
+  /// The chain of programs that asked, one on each line.
+  private let requester: String
+
+  /// The program that asked, then the programs that started it.
+  package var chain: [String] {
+    requester.utf8.split(separator: 0x0a).map { String(decoding: $0, as: UTF8.self) }
+  }
 
   init(_ request: Request, at now: Moment) {
     nonce = randomBytes(32)
     (time, policy) = (Int64(now.wall), request.policy)
     reason = request.reason.shortened(to: Self.textLimit)
     command = request.command?.shortened(to: Self.textLimit)
-    (secrets, requester) = (request.secrets, request.requester)
-    folder = workingFolder()
+    secrets = request.secrets
+    requester = request.chain.joined(separator: "\n")
+    folder = String(validating: request.folder, as: UTF8.self) ?? request.folder.shellQuoted
   }
 
   /// Netstrings, so that no two requests share their bytes. docs/formats.md has the order.

@@ -1,22 +1,36 @@
 /// The enrolled credentials that an attached key holds, or may hold.
 struct Holding: Sendable {
+  enum Evidence: Sendable {
+    /// The key signed for the credential.
+    case signature
+    /// The key named the credential and proved nothing.
+    case claim
+    /// The key would not say without a touch, or shows its credential only after verification.
+    case none
+  }
+
+  /// There is exactly one, unless there is no evidence.
   let keys: [KeyRecord]
-  /// If so there is one key. If not, the device would not say without verification.
-  let isProven: Bool
+  let evidence: Evidence
+
+  var namedKey: KeyRecord? { evidence == .none ? nil : keys[0] }
 }
 
 extension FidoDevice {
   /// Asks without a touch. Nil means that the key holds none of them.
   func holding(among keys: [KeyRecord]) throws -> Holding? {
-    var possible = keys.filter { $0.isHidden && info.isFido2 && $0.aaguid == info.aaguid }
+    var possible = keys.filter { $0.isHidden && info.isSameModel(as: $0) }
     let visible = keys.filter { !$0.isHidden }
     do {
-      let held = try firstAnswer(among: visible) { try probe($0.map(\.credential)) }
-      return Holding(keys: [visible.first { $0.credential == held }!], isProven: true)
-    } catch let status as FidoStatus where status.isAbsent || status.refusesSilence {
-      if status.refusesSilence { possible += visible }
-    }
-    return possible.isEmpty ? nil : Holding(keys: possible, isProven: false)
+      switch try firstAnswer(among: visible, { try probe($0.map(\.credential)) }) {
+      case .proves(let held):
+        return Holding(keys: [visible.first { $0.credential == held }!], evidence: .signature)
+      case .claims(let held):
+        return Holding(keys: [visible.first { $0.credential == held }!], evidence: .claim)
+      case .willNotSay: possible += visible
+      }
+    } catch let status as FidoStatus where status.isAbsent {}
+    return possible.isEmpty ? nil : Holding(keys: possible, evidence: .none)
   }
 
   /// Offers `keys` in lists that this device accepts, until it knows one.
@@ -40,6 +54,8 @@ extension FidoDevice {
 }
 
 extension KeyInfo {
+  func isSameModel(as key: KeyRecord) -> Bool { isFido2 && key.aaguid == aaguid }
+
   /// Splits `keys`, in order, into lists of one relying party within the key's limits.
   func batches(of keys: [KeyRecord]) -> [[KeyRecord]] {
     let keys = keys.filter { $0.credential.id.count <= idLimit }

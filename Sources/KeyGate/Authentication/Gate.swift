@@ -2,6 +2,7 @@
 package struct Gate: Sendable {
   package let locations: Locations
   package internal(set) var settings: Settings
+  package private(set) var waitLimit: WaitLimit
   let bus: any KeyBus
   let now: @Sendable () -> Moment
   /// A request reads the keys before and after it gets its turn, and 64 take 2 ms to decode.
@@ -13,6 +14,15 @@ package struct Gate: Sendable {
   ) throws {
     self.settings = try settings ?? Settings(at: locations)
     (self.locations, self.bus, self.now) = (locations, bus, now)
+    waitLimit = WaitLimit(timeout: self.settings.timeout)
+  }
+
+  /// This gate, with its waits for locks and helpers ending at `cancellation` and at `timeout`,
+  /// which is the settings' unless given.
+  package func limitingWaits(by cancellation: Cancellation, timeout: Duration? = nil) -> Gate {
+    var gate = self
+    gate.waitLimit = WaitLimit(timeout: timeout ?? settings.timeout, cancellation: cancellation)
+    return gate
   }
 
   /// Returns only after a verified signature by an enrolled key.

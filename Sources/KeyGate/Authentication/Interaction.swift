@@ -5,6 +5,8 @@ public enum AuthenticationProgress: Equatable, Sendable {
   case insertKey(KeyGateError)
   case touch
   case fingerprint
+  /// The key verifies the person on its own screen.
+  case confirmOnKey
   /// Several keys could serve, and a touch picks one.
   case chooseKey
   /// The key's PIN is being asked for.
@@ -28,6 +30,7 @@ public enum AuthenticationProgress: Equatable, Sendable {
       }
     case .touch: "Touch your security key."
     case .fingerprint: "Put your finger on the key's sensor."
+    case .confirmOnKey: "Unlock your security key and confirm on its screen."
     case .chooseKey: "Touch the key that you want to use."
     case .pin: "Enter the key's PIN."
     case .retrying(let error): error.messageWithAttempts

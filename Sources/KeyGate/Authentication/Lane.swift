@@ -7,6 +7,8 @@ final class Lane: Sendable {
     var isRunning = true
     /// The key is one that the request is meant for.
     var hasEntered = false
+    /// The key has not said that it is an enrolled one.
+    var mayBeStranger = false
     /// The key has asked for a person.
     var isBlinking = false
     var prompt: (progress: AuthenticationProgress, due: ContinuousClock.Instant)?
@@ -14,6 +16,8 @@ final class Lane: Sendable {
 
   /// How long other keys get to show that they matter, so that a hung one delays little.
   static let grace = Duration.milliseconds(150)
+  /// CTAP 2.1 has a key wait at least 10 seconds for a person, and then answer "denied".
+  private static let shortestKeyTimeout = Duration.milliseconds(9500)
 
   let node: KeyNode
   /// The race has this key alone, because an earlier step settled on it.
@@ -35,7 +39,12 @@ final class Lane: Sendable {
     track.wake()
   }
 
-  func enter() { update { $0.hasEntered = true } }
+  func enter(mayBeStranger: Bool = false) {
+    update {
+      $0.hasEntered = true
+      $0.mayBeStranger = mayBeStranger
+    }
+  }
 
   /// Whether another attached key could serve the request too.
   func hasRivals() throws -> Bool {
@@ -53,8 +62,9 @@ final class Lane: Sendable {
     for verification: FidoDevice.Verification, on device: FidoDevice, isSure: Bool = true,
     _ ask: () throws -> Value
   ) throws -> Value {
-    let progress: AuthenticationProgress =
-      verification.strength == .fingerprint ? .fingerprint : .touch
+    let builtIn: AuthenticationProgress =
+      device.info.verifiesOnScreen ? .confirmOnKey : .fingerprint
+    let progress = verification.strength == .fingerprint ? builtIn : .touch
     // A wrong PIN, like a foreign credential, is refused before the key blinks.
     return try prompting(
       progress, on: device, isSure: isSure && verification.strength != .verify, ask)
@@ -68,7 +78,11 @@ final class Lane: Sendable {
   ) throws -> Value {
     let blink = { [self] in
       guard !state.isBlinking else { return }
-      update { $0 = State(hasEntered: true, isBlinking: true, prompt: (progress, .now)) }
+      update {
+        $0.hasEntered = true
+        $0.isBlinking = true
+        $0.prompt = (progress, .now)
+      }
     }
     device.link.onWaitingForPerson = blink
     defer { device.link.onWaitingForPerson = {} }
@@ -84,16 +98,16 @@ final class Lane: Sendable {
         update { $0.prompt = (progress, .now) }
         return value
       } catch {
+        let waited = ContinuousClock.now - asked
+        let isLateDenial = error as? FidoStatus == .denied && waited > Self.shortestKeyTimeout
+        let keyGaveUp =
+          isLateDenial || (KeyGateError(error).code == .timedOut && waited > .seconds(1))
         // Keys give up after about 30 s, but the request's own timeout decides. Asking again
         // would resend a PIN, so a request that had one ends here.
-        let keyGaveUp = KeyGateError(error).code == .timedOut && .now - asked > .seconds(1)
-        if keyGaveUp,
-          progress != .touch || device.link.commands.filter({ $0 == .clientPIN }).count < 2
-        {
-          continue
-        }
+        let sentPIN = progress == .touch && device.link.commands.count { $0 == .clientPIN } >= 2
+        if keyGaveUp, !sentPIN { continue }
         update { $0.prompt = nil }
-        throw error
+        throw keyGaveUp ? KeyGateError.timedOut : error
       }
     }
   }

@@ -10,6 +10,7 @@ struct LaneReading<Value: Sendable> {
 
   var failure: KeyGateError? { outcome?.failure }
   var awaitsPerson: Bool { outcome == nil && state.isBlinking }
+  var mayBeStranger: Bool { state.mayBeStranger }
   var wasPulledOut: Bool { state.hasEntered && failure?.code == .unplugged }
 }
 

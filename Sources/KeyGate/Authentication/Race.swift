@@ -65,7 +65,10 @@ final class Race<Value: Sendable> {
       if lanes.contains(where: \.wasPulledOut) { absence = .unplugged }
 
       let isLate = .now >= deadline
-      if isLate, lanes.contains(where: \.awaitsPerson) { throw KeyGateError.timedOut }
+      let blinking = lanes.filter(\.awaitsPerson)
+      if isLate, !blinking.isEmpty {
+        throw blinking.allSatisfy(\.mayBeStranger) ? KeyGateError.unknownKeyTimedOut : .timedOut
+      }
       if isLate || lanes.isStalled() {
         let failure = lanes.mostTellingFailure()
         let error =

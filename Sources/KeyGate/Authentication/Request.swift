@@ -16,8 +16,10 @@ package struct Request: Sendable {
   package var command: String?
   /// The names of the secrets to be released.
   package var secrets: [String] = []
-  /// The program that asks.
-  package let requester: String
+  /// The program that asks, then the programs that started it.
+  let chain: [String]
+  /// The asking program's folder, or empty if it is not known.
+  var folder = workingFolder()
   /// The limit on each wait for a person.
   package var timeout: Duration
   package var patience = Patience.none
@@ -25,11 +27,15 @@ package struct Request: Sendable {
   package var retriesPIN = false
   /// A touch that never comes costs no attempt, since nobody may be there.
   package var isUnattended = false
+  /// This process cancels the request on SIGTSTP, so another may wake it to get the prompt.
+  package var yieldsWhenStopped = false
 
   package init(
     policy: Policy, reason: String, timeout: Duration, askedBy process: pid_t = getppid()
   ) {
     (self.policy, self.reason, self.timeout) = (policy, reason, timeout)
-    requester = ProcessStatus.label(of: process)
+    chain = ProcessStatus.chain(from: process)
   }
+
+  package var requester: String { chain[0] }
 }

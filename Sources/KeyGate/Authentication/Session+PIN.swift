@@ -16,29 +16,33 @@ struct PINStep<Value: Sendable>: Sendable {
 }
 
 extension Session {
-  /// Asks for the PIN and sends it, once, to the key that asked.
+  /// Asks for the PIN and sends it to the key that asked.
   func finish<Value>(_ step: PINStep<Value>, charging charge: Charge) throws -> Value {
     charge.notePIN()
-    let pin = try acceptedPIN.flatMap { $0.node == step.node ? $0.pin : nil } ?? askPIN(for: step)
+    let accepted = acceptedPIN.flatMap { $0.node == step.node ? [$0.pin] : nil }
+    let spellings = try accepted ?? askPIN(for: step)
     acceptedPIN = nil
-    let value = try race(on: step.node) { device, lane in
-      if let proven = step.proven { _ = try device.probe([proven]) }
+    let (value, pin) = try race(on: step.node) { device, lane in
+      if let proven = step.proven, try device.probe([proven]) != .proves(proven) {
+        throw KeyGateError.keyNotEnrolled
+      }
       // Another program may have spent tries while the person typed.
       let tries = try device.pinTries()
       guard tries > 2 || tries >= step.request.triesLeft else {
         throw KeyGateError.pinTriesLow(tries)
       }
       try charge.chargeForPIN()
-      do { return try step.act(device, lane, .pin(pin)) } catch {
-        guard device.stoppedAtPIN else { throw error }
-        let left = try? device.pinTries()
-        // Unless the key shows that it spent no try, the PIN counts as wrong.
-        if left != tries { charge.keep() }
-        switch KeyGateError(error).code {
-        case .wrongPIN: throw KeyGateError.wrongPIN(triesLeft: left)
-        case .pinBlockedUntilReplug: throw KeyGateError.pinBlockedUntilReplug(triesLeft: left)
-        case .pinChangeRequired: throw KeyGateError.pinChangeRequired(step.node.path)
-        default: throw error
+      var pending = spellings[...]
+      while true {
+        let pin = pending.removeFirst()
+        do { return (try step.act(device, lane, .pin(pin)), pin) } catch {
+          guard device.stoppedAtPIN else { throw error }
+          let left = try? device.pinTries()
+          let refusal = KeyGateError(error)
+          if refusal.code == .wrongPIN, !pending.isEmpty, left ?? 0 > 2 { continue }
+          // Unless the key shows that it spent no try, the PIN counts as wrong.
+          if left != tries { charge.keep() }
+          throw refusal.aboutPIN(triesLeft: left, at: step.node.path)
         }
       }
     }
@@ -46,7 +50,8 @@ extension Session {
     return value
   }
 
-  private func askPIN(for step: PINStep<some Sendable>) throws -> SecretBytes {
+  /// Returns at least one spelling of the PIN that the person gave.
+  private func askPIN(for step: PINStep<some Sendable>) throws -> [SecretBytes] {
     if let fallback = step.fallback { interaction.report(.retrying(fallback)) }
     interaction.report(.pin)
     if step.request.triesLeft <= 2,
@@ -56,11 +61,25 @@ extension Session {
     }
     let deadline = ContinuousClock.now + request.timeout
     while true {
-      let pin = try interaction.pin(for: step.request, by: deadline)
-      if (step.minimumLength...63).contains(pin.count), !pin.contains(0) { return pin }
+      let spellings = try interaction.pin(for: step.request, by: deadline)
+        .pinSpellings(triesLeft: step.request.triesLeft)
+        .filter { (step.minimumLength...63).contains($0.count) && !$0.contains(0) }
+      if !spellings.isEmpty { return spellings }
       let malformed = KeyGateError.pinMalformed(minimum: step.minimumLength)
       guard request.retriesPIN else { throw malformed }
       interaction.report(.retrying(malformed))
+    }
+  }
+}
+
+extension KeyGateError {
+  /// A key's refusal of a PIN, with the tries that it has left.
+  fileprivate func aboutPIN(triesLeft: Int?, at path: String) -> Self {
+    switch code {
+    case .wrongPIN: .wrongPIN(triesLeft: triesLeft)
+    case .pinBlockedUntilReplug: .pinBlockedUntilReplug(triesLeft: triesLeft)
+    case .pinChangeRequired: .pinChangeRequired(path)
+    default: self
     }
   }
 }

@@ -66,6 +66,9 @@ final class Session {
         .init(
           key: proof.key.id, counter: proof.facts.counter, time: Int64(gate.now().wall),
           plug: proof.node.plugID))
+      if gate.locations.account != nil, let accepted = acceptedPIN, accepted.node == proof.node {
+        ledger.record(PINShape(of: accepted.pin), of: proof.key)
+      }
     }
   }
 
@@ -79,7 +82,7 @@ final class Session {
     while true {
       let charge = Charge(gate)
       do {
-        try charge.prepare()
+        try gate.checkOutcomeCanBeRecorded()
         let value: Value
         switch try race(on: node, absence: absence, visit()) {
         case .done(let result): value = result
@@ -112,7 +115,10 @@ final class Session {
 
   private func takeTurn() throws -> KeyGateError? {
     let purpose = "\((request.command ?? request.reason).quoted) from \(request.requester)"
-    do { lock = try PromptLock(gate.locations.promptLock, purpose: purpose) } catch let error
+    do {
+      lock = try PromptLock(
+        gate.locations.promptLock, purpose: purpose, yieldsWhenStopped: request.yieldsWhenStopped)
+    } catch let error
       as KeyGateError where error.code == .promptBusy
     {
       return error

@@ -2,6 +2,7 @@
 struct Proof: Sendable {
   let key: KeyRecord
   let node: KeyNode
+  let info: KeyInfo
   let challenge: Challenge
   let assertion: Assertion
   let facts: Assertion.Facts
@@ -10,10 +11,11 @@ struct Proof: Sendable {
   let secret: SecretBytes?
 
   fileprivate init(
-    _ key: KeyRecord, _ node: KeyNode, _ challenge: Challenge, _ assertion: Assertion,
+    _ key: KeyRecord, _ device: FidoDevice, _ challenge: Challenge, _ assertion: Assertion,
     _ facts: Assertion.Facts, _ strength: Policy, _ secret: SecretBytes?
   ) {
-    (self.key, self.node, self.challenge, self.assertion) = (key, node, challenge, assertion)
+    (node, info) = (device.node, device.info)
+    (self.key, self.challenge, self.assertion) = (key, challenge, assertion)
     (self.facts, self.strength, self.secret) = (facts, strength, secret)
   }
 
@@ -43,14 +45,16 @@ struct Signer: Sendable {
       if need.policy == .touch { byTouch.append(key) }
     }
 
-    // A CTAP 2.1 key can be asked outright: it blinks only for a credential of its own.
+    // A key that has stayed in since it last signed needs no probe. Any other may be a stranger,
+    // and some strangers blink for a credential that is not theirs, whatever version they claim.
+    let familiar = byTouch.filter { ledger.lastUse(of: $0)?.plug == device.node.plugID }
     var demandsVerification = false
-    if device.info.rejectsForeignSilently {
-      do { return .done(try sign(with: byTouch, device, lane, .none, isSure: false)) } catch let
+    if device.info.isModern {
+      do { return .done(try sign(with: familiar, device, lane, .none, isSure: false)) } catch let
         status as FidoStatus where status.isAbsent
       {
-        usable.removeAll(where: byTouch.contains)
-      } catch let status as FidoStatus where status == .pinRequired { demandsVerification = true }
+        usable.removeAll(where: familiar.contains)
+      } catch let status as FidoStatus where status.wantsPIN { demandsVerification = true }
     }
 
     guard let holding = try device.holding(among: usable) else {
@@ -62,18 +66,19 @@ struct Signer: Sendable {
       }
       throw stranger
     }
-    lane.enter()
+    lane.enter(mayBeStranger: holding.evidence == .none)
 
     let policy = try holding.keys.map { try need(of: $0, on: device).policy }.min()!
     if policy == .touch, !demandsVerification {
       do { return .done(try sign(with: holding.keys, device, lane, .none)) } catch let status
-        as FidoStatus where status == .pinRequired
+        as FidoStatus where status.wantsPIN
       {}
     }
-    return try device.verifying(
-      max(policy, .verify), on: lane, keyName: holding.isProven ? holding.keys[0].name : nil,
-      proven: holding.isProven ? holding.keys[0].credential : nil, mustBeChosen: !holding.isProven
-    ) { device, lane, verification in try sign(with: holding.keys, device, lane, verification) }
+    let recipient: PINRecipient =
+      holding.evidence == .signature ? .proven(holding.keys[0]) : .unproven(holding.keys)
+    return try device.verifying(max(policy, .verify), on: lane, as: recipient) {
+      device, lane, verification in try sign(with: holding.keys, device, lane, verification)
+    }
   }
 
   private func need(of key: KeyRecord, on device: FidoDevice) throws -> Need {
@@ -92,8 +97,7 @@ struct Signer: Sendable {
           challenge.clientData, with: batch.map(\.credential), touch: true,
           verification: verification, salt: wantsSecret ? VaultIdentity.salt : nil)
       }
-      let key = batch.first { $0.credential == reply.credential }!
-      return try verdict(on: reply, by: key, device, verification.strength)
+      return try verdict(on: reply, by: reply.signer(among: batch), device, verification.strength)
     }
   }
 
@@ -111,7 +115,7 @@ struct Signer: Sendable {
       throw KeyGateError.secretsUnsupported(key.name)
     }
     return Proof(
-      key, device.node, challenge, reply.assertion, facts, strength,
+      key, device, challenge, reply.assertion, facts, strength,
       wantsSecret ? reply.secret : nil)
   }
 }

@@ -28,13 +28,23 @@ final class HIDLink {
   private var channel: [UInt8] = []
   private var nonce: [UInt8] = []
   private var awaitsCBORReply = false
+  /// The bytes of the latest reply that have not arrived yet.
+  private var unreadBytes = 0
+  /// Whether libfido2 has gone on to another message since that reply began.
+  private var isReplyAbandoned = false
   private var infoReply: [[UInt8]] = []
   private var replay: ArraySlice<[UInt8]> = []
 
-  /// Why the link gave up. Once set, nothing more is sent.
+  /// As the key gave them in its reply to INIT. libfido2 changes its own copy.
+  private(set) var capabilities: UInt8 = 0
+  /// Why the link gave up. Once set, nothing more is sent until `beginCall` forgives it.
   private(set) var failure: KeyGateError?
-  /// The commands sent since the caller last emptied this.
-  var commands: [Command?] = []
+  /// The commands that the current libfido2 call has sent.
+  private(set) var commands: [Command?] = []
+  /// Whether the key said, in the current call, that it waits for a person.
+  private(set) var hasWaitedForPerson = false
+  /// Cancels a request that was meant to be silent, if the key starts to wait for a person.
+  var forbidsWaiting = false
   /// When a key that needs no person must have answered.
   var deadline: ContinuousClock.Instant?
   /// Called when the key says that it waits for a person.
@@ -42,6 +52,13 @@ final class HIDLink {
 
   init(_ device: Descriptor, cancellation: Cancellation) {
     (self.device, self.cancellation) = (device, cancellation)
+  }
+
+  /// Marks the start of a libfido2 call. A key that was busy may be asked again.
+  func beginCall() {
+    commands = []
+    hasWaitedForPerson = false
+    if failure?.code == .keyBusy { failure = nil }
   }
 
   /// Answers the next getInfo from the one that opening the key made, which saves a round trip.
@@ -56,6 +73,7 @@ final class HIDLink {
       if startsMessage {
         try cancellation.check()
         channel = Array(packet[1...4])
+        isReplyAbandoned = true
         if packet[5] == Frame.initialize { nonce = Array(packet[8..<16]) }
         awaitsCBORReply = packet[5] == Frame.cbor
         if awaitsCBORReply { commands.append(Command(rawValue: packet[8])) }
@@ -72,16 +90,25 @@ final class HIDLink {
     return succeeds {
       repeat {
         guard try receive(into: report) == report.count else { throw FidoStatus.garbled }
-      } while !isOurs(report)
-      switch (report[4], report[7]) {
-      case (Frame.keepalive, Frame.presenceNeeded): onWaitingForPerson()
-      case (Frame.keepalive, _): break
-      case (Frame.error, Frame.channelBusy): throw KeyGateError.keyBusy
-      default:
-        awaitsCBORReply = false
-        if commands == [.getInfo] { infoReply.append(Array(report)) }
-      }
+      } while !isOurs(report) || isLeftOver(report)
+      try note(report)
     }
+  }
+
+  private func note(_ report: UnsafeMutableRawBufferPointer) throws {
+    if report[4] == Frame.keepalive {
+      guard report[7] == Frame.presenceNeeded else { return }
+      if forbidsWaiting, !hasWaitedForPerson { stopBlinking() }
+      hasWaitedForPerson = true
+      return onWaitingForPerson()
+    }
+    awaitsCBORReply = false
+    // Passed on to libfido2, "busy" would make a FIDO2 key fall back to U2F.
+    if [Frame.error, Frame.cbor].contains(report[4]), report[7] == Frame.channelBusy {
+      throw KeyGateError.keyBusy
+    }
+    if report[4] == Frame.initialize { capabilities = report[23] }
+    if commands == [.getInfo] { infoReply.append(Array(report)) }
   }
 
   /// hidraw gives each report to everyone who has the key open, and libfido2 can fail on another's.
@@ -89,6 +116,17 @@ final class HIDLink {
   private func isOurs(_ report: UnsafeMutableRawBufferPointer) -> Bool {
     report.starts(with: channel)
       && (report[4] != Frame.initialize || report[7...].starts(with: nonce))
+  }
+
+  /// Whether this is the rest of a reply that libfido2 gave up on, such as an oversized getInfo.
+  private func isLeftOver(_ report: UnsafeMutableRawBufferPointer) -> Bool {
+    guard report[4] & 0x80 == 0 else {
+      unreadBytes = Int(report[5]) << 8 + Int(report[6]) - (Self.reportSize - 7)
+      isReplyAbandoned = false
+      return false
+    }
+    defer { unreadBytes -= Self.reportSize - 5 }
+    return isReplyAbandoned && unreadBytes > 0
   }
 
   private func receive(into report: UnsafeMutableRawBufferPointer) throws -> Int {

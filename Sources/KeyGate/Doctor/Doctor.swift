@@ -2,12 +2,13 @@ import Glibc
 
 /// Checks the whole chain with no touch. It reports no credential, key name or secret's name.
 package struct Doctor {
-  private let gate: Gate
-  private let cancellation: Cancellation
+  let gate: Gate
+  let cancellation: Cancellation
 
   package init(_ locations: Locations, cancellation: Cancellation) throws {
     // Broken settings are one finding, and must not hide the others.
-    gate = try Gate(locations, settings: (try? Settings(at: locations)) ?? Settings())
+    let settings = (try? Settings(at: locations)) ?? Settings()
+    gate = try Gate(locations, settings: settings).limitingWaits(by: cancellation)
     self.cancellation = cancellation
   }
 
@@ -15,6 +16,12 @@ package struct Doctor {
     let stored = storedData()
     let devices = try devices()
     return devices.findings + access(isDenied: devices.isDenied) + stored + PamDoctor().examine()
+  }
+
+  /// During a lockout a key is not asked to sign, even silently.
+  var keysToProbe: [KeyRecord] {
+    guard (try? gate.attemptStatus())?.isLockedOut == false else { return [] }
+    return (try? gate.loadKeyring().keys) ?? []
   }
 
   private func storedData() -> [Finding] {
@@ -35,19 +42,12 @@ package struct Doctor {
     if (try? gate.enrolledKeys()) != nil {
       findings.append(
         Finding("state") {
-          try Charge(gate).prepare()
-          _ = try gate.locations.log.open()
+          try gate.checkOutcomeCanBeRecorded()
           return "Attempts can be counted."
         })
     }
     if (try? gate.hasVault()) != false || (try? gate.loadKeyring().hasReaders) == true {
-      findings.append(
-        Finding("vault") {
-          try gate.checkVaultIsUsable(cancellation)
-          let readers = try gate.loadKeyring().keys.count { $0.vault != nil }
-          guard readers > 0 else { throw KeyGateError.vaultNeedsRecovery }
-          return "\(counted(readers, "enrolled key")) can open it."
-        })
+      findings += vault()
     }
     if gate.settings.grace > .zero {
       findings.append(
@@ -56,14 +56,55 @@ package struct Doctor {
           return "A window can be opened."
         })
     }
-    let wrappers = WrapperFolder(gate.locations)
-    if let list = try? wrappers.list(), !list.allSatisfy({ wrappers.isFirstOnPath(for: $0.name) }) {
+    return findings + wrappers()
+  }
+
+  private func wrappers() -> [Finding] {
+    let folder = WrapperFolder(gate.locations)
+    var findings: [Finding] = []
+    if let list = try? folder.list(),
+      !list.allSatisfy({ folder.isFirstOnPath(for: $0.wrapper.name) })
+    {
       findings.append(
         Finding(
           "wrappers", .fault, "A wrapped program is found before its wrapper.",
-          fix: wrappers.pathAdvice))
+          fix: folder.pathAdvice))
+    }
+    if let outdated = try? folder.outdated(), !outdated.isEmpty {
+      let flaw =
+        outdated.contains(where: \.isShellScript)
+        ? " A shell in between can change a call's environment." : ""
+      findings.append(
+        Finding(
+          "wrappers", .note,
+          "Another version of KeyGate wrote \(counted(outdated.count, "wrapper")).\(flaw)",
+          fix: "Run `keygate wrap --renew`. The rules stay as they are."))
     }
     return findings
+  }
+
+  private func vault() -> [Finding] {
+    let readers = (try? gate.loadKeyring().keys.compactMap(\.vault)) ?? []
+    let access = Finding("vault") {
+      try gate.checkVaultIsUsable()
+      _ = try gate.loadKeyring()
+      guard !readers.isEmpty else { throw KeyGateError.vaultNeedsRecovery }
+      // One recipient is the recovery key.
+      if let count = try gate.vaultRecipientCount(), count - 1 < readers.count {
+        throw KeyGateError(
+          .vaultOutOfReach,
+          "\(counted(readers.count, "enrolled key")) joined the vault, but it opens for at most \(max(count - 1, 0)).",
+          hint:
+            "Add the others again with `keygate secret add-key` or `keygate secret recover --keep FILE`."
+        )
+      }
+      return "\(counted(readers.count, "enrolled key")) can open it."
+    }
+    guard readers.contains(where: { $0.ignoresVerification == true }) else { return [access] }
+    let weakness = Finding(
+      "vault", .note, "A key opens the vault with no PIN, though the vault's policy asks for one.",
+      fix: "`keygate list` names it. Replace it with a key that has CTAP 2.1 firmware.")
+    return [access, weakness]
   }
 
   private func devices() throws -> (findings: [Finding], isDenied: Bool) {
@@ -77,9 +118,7 @@ package struct Doctor {
         ], false
       )
     }
-    // During a lockout a key is not asked to sign, even silently.
-    let mayProbe = (try? gate.attemptStatus())?.isLockedOut == false
-    let keys = mayProbe ? (try? gate.loadKeyring().keys) ?? [] : []
+    let keys = keysToProbe
     let outcomes = try Race(on: gate.bus) { device, _ in
       (
         info: device.info, tries: device.info.hasPIN ? try device.pinTries() : nil,
@@ -98,7 +137,10 @@ package struct Doctor {
           [info.isFido2 ? "FIDO2" : "U2F only"] + info.abilities.map(\.rawValue)
           + (info.alwaysVerifies ? ["alwaysUv"] : []) + (tries.map { ["PIN tries: \($0)"] } ?? [])
           + (keys.isEmpty
-            ? [] : [holding.map { $0.isProven ? "enrolled" : "may be enrolled" } ?? "not enrolled"])
+            ? []
+            : [
+              holding.map { $0.namedKey != nil ? "enrolled" : "may be enrolled" } ?? "not enrolled"
+            ])
         findings.append(Finding("devices", .ok, "\(label): \(traits.joined(separator: ", "))."))
         findings += Self.troubles(of: node, info, tries, holding?.keys.first, gate.settings.policy)
       }

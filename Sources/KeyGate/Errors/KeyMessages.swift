@@ -5,6 +5,13 @@ extension KeyGateError {
   static let timedOut = Self(
     .timedOut, "The key was not touched in time.",
     hint: "Try again, and touch the key while it blinks.")
+  /// It costs no attempt, since the key may be a stranger's.
+  static let unknownKeyTimedOut = Self(
+    .timedOut, "The key was not touched in time. It may not be an enrolled one.",
+    hint: "Try again, and touch the key while it blinks.")
+  static let answeredUntouched = Self(
+    .keyFault, "The key answered before it could have been touched, so it was sent no PIN.",
+    hint: "Try again. If it persists, use another key.")
   static let declined = Self(
     .declined, "The request was declined on the key.", hint: "Try again, and approve it on the key."
   )

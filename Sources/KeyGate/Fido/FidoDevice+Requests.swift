@@ -5,7 +5,8 @@ import Glibc
 extension FidoDevice {
   /// A key's answer. Nothing in it has been verified.
   struct Reply {
-    let credential: Credential
+    /// Nil if the key named one that it was not asked about.
+    let credential: Credential?
     let assertion: Assertion
     let secret: SecretBytes?
   }
@@ -32,9 +33,7 @@ extension FidoDevice {
 
       // A key may leave the credential out when the list had one entry.
       let id = Data(fido_assert_id_ptr(request, 0), fido_assert_id_len(request, 0))
-      guard
-        let signer = credentials.first(where: { id.isEmpty ? credentials.count == 1 : $0.id == id })
-      else { throw KeyGateError.invalidAssertion }
+      let signer = credentials.first { id.isEmpty ? credentials.count == 1 : $0.id == id }
       let secret = fido_assert_hmac_secret_ptr(request, 0).map {
         SecretBytes(UnsafeBufferPointer(start: $0, count: fido_assert_hmac_secret_len(request, 0)))
       }
@@ -46,20 +45,32 @@ extension FidoDevice {
     }
   }
 
-  /// Which of `credentials` the key holds, asked with no touch. A FIDO2 key must prove it with a
-  /// signature, because a PIN may follow. Throws `noCredentials` if it holds none.
-  func probe(_ credentials: [Credential]) throws -> Credential {
+  /// What a key says with no touch, when it does not deny holding a credential.
+  enum ProbeAnswer: Equatable {
+    /// It signed for the credential. A U2F key, which takes no PIN, only has to name it.
+    case proves(Credential)
+    /// It named the credential, with a false signature. A Trezor does so on purpose.
+    case claims(Credential)
+    /// It refused to answer with no touch, or made an answer up, as Pico Fido does.
+    case willNotSay
+  }
+
+  /// Asks with no touch which of `credentials` the key holds. Throws `noCredentials` for none.
+  func probe(_ credentials: [Credential]) throws -> ProbeAnswer {
     let challenge = randomBytes(32)
     do {
       let reply = try promptly { try sign(challenge, with: credentials, touch: false) }
-      _ = try reply.assertion.verify(challenge, by: reply.credential, requiring: nil)
-      return reply.credential
+      guard let credential = reply.credential else { return .willNotSay }
+      let facts = try? reply.assertion.verify(challenge, by: credential, requiring: nil)
+      return facts == nil ? .claims(credential) : .proves(credential)
     } catch let status as FidoStatus where !info.isFido2 {
       // U2F lists have one entry, and some keys answer a foreign one with an odd status.
       guard status.code == FIDO_ERR_USER_PRESENCE_REQUIRED else {
         throw status == .garbled ? status : .noCredentials
       }
-      return credentials[0]
+      return .proves(credentials[0])
+    } catch let status as FidoStatus where status.refusesSilence {
+      return .willNotSay
     }
   }
 

@@ -11,6 +11,8 @@ final class FidoDevice {
   }
 
   private static let busyPatience = Duration.seconds(1)
+  /// Under `answerPatience`, so that a key that stays busy is not called unresponsive.
+  private static let recoveryPatience = Duration.milliseconds(2500)
   private static let answerPatience = Duration.seconds(3)
 
   let node: KeyNode
@@ -63,21 +65,42 @@ final class FidoDevice {
 
   /// Runs one libfido2 call. The link knows better than libfido2 why I/O failed.
   func call(_ body: () -> Int32) throws {
-    link.commands = []
+    link.beginCall()
     let code = body()
     if let failure = link.failure { throw failure }
     try FidoStatus.check(code)
   }
 
   func call(with verification: Verification, _ body: (UnsafePointer<CChar>?) -> Int32) throws {
-    guard case .pin(let pin) = verification else { return try call { body(nil) } }
-    try call { pin.withCString(body) }
+    guard case .pin(let pin) = verification else {
+      return try outwaitingBusy { try call { body(nil) } }
+    }
+    // The PIN leaves with the second command.
+    try outwaitingBusy(
+      mayRepeat: { link.commands.count < 2 }, { try call { pin.withCString(body) } })
+  }
+
+  /// Repeats `body` while the key says that it is busy, as a YubiKey Bio does after a failed finger.
+  func outwaitingBusy<Result>(mayRepeat: () -> Bool = { true }, _ body: () throws -> Result) throws
+    -> Result
+  {
+    let giveUp = ContinuousClock.now + Self.recoveryPatience
+    while true {
+      do { return try body() } catch let error as KeyGateError where error.code == .keyBusy {
+        guard .now < giveUp, mayRepeat() else { throw error }
+        try link.cancellation.sleep(for: .milliseconds(100))
+      }
+    }
   }
 
   /// Runs calls that need no person, so that a hung key fails them.
   func promptly<Result>(_ body: () throws -> Result) rethrows -> Result {
     link.deadline = .now + Self.answerPatience
-    defer { link.deadline = nil }
+    link.forbidsWaiting = true
+    defer {
+      link.deadline = nil
+      link.forbidsWaiting = false
+    }
     return try body()
   }
 
@@ -87,12 +110,21 @@ final class FidoDevice {
   /// `fido_dev_get_retry_count`, which spends no try.
   func pinTries() throws -> Int {
     var count: Int32 = 0
-    try promptly { try call { fido_dev_get_retry_count(handle, &count) } }
+    try outwaitingBusy { try promptly { try call { fido_dev_get_retry_count(handle, &count) } } }
     return Int(count)
   }
 
   /// Blinks until touched. The touch is unsigned: it picks a key and proves nothing.
-  func waitForSelection() throws {
+  /// Returns whether the key waited at all, since one that answers at once was not touched.
+  func waitForSelection() throws -> Bool {
+    try outwaitingBusy {
+      let asked = ContinuousClock.now
+      try pollSelection()
+      return link.hasWaitedForPerson || .now - asked > .milliseconds(500)
+    }
+  }
+
+  private func pollSelection() throws {
     try call { fido_dev_get_touch_begin(handle) }
     var touched: Int32 = 0
     while true {
@@ -129,8 +161,8 @@ final class FidoDevice {
 
 /// libfido2's set-up is per thread.
 func initializeFido() {
-  // With the fallback, a busy FIDO2 key would pass for a U2F key with no PIN.
-  fido_init(FIDO_DISABLE_U2F_FALLBACK)
+  // libfido2 takes a key whose getInfo is unusable, such as a YubiKey 4's, for a U2F key.
+  fido_init(0)
   // FIDO_DEBUG in the environment would otherwise dump every message to stderr.
   fido_set_log_handler { _ in }
 }

@@ -7,12 +7,14 @@ struct FidoStatus: Error, Hashable {
 
   static let garbled = Self(FIDO_ERR_RX)
   static let noCredentials = Self(FIDO_ERR_NO_CREDENTIALS)
-  static let pinRequired = Self(FIDO_ERR_PIN_REQUIRED)
+  static let denied = Self(FIDO_ERR_OPERATION_DENIED)
   static let unsupportedAlgorithm = Self(FIDO_ERR_UNSUPPORTED_ALGORITHM)
 
   static func check(_ code: Int32) throws(FidoStatus) {
     guard code == FIDO_OK else { throw Self(code) }
   }
+
+  var name: String { "\(String(cString: fido_strerr(code))), code \(code)" }
 
   var isAbsent: Bool { [FIDO_ERR_NO_CREDENTIALS, FIDO_ERR_INVALID_CREDENTIAL].contains(code) }
 
@@ -25,17 +27,24 @@ struct FidoStatus: Error, Hashable {
 
   /// The key will not say, without a touch, whether it holds a credential.
   var refusesSilence: Bool {
-    [
-      FIDO_ERR_UP_REQUIRED, FIDO_ERR_UNSUPPORTED_OPTION, FIDO_ERR_INVALID_OPTION,
-      FIDO_ERR_PIN_REQUIRED, FIDO_ERR_OPERATION_DENIED,
-    ].contains(code)
+    wantsPIN
+      || [
+        FIDO_ERR_UP_REQUIRED, FIDO_ERR_UNSUPPORTED_OPTION, FIDO_ERR_INVALID_OPTION,
+        FIDO_ERR_OPERATION_DENIED, FIDO_ERR_KEEPALIVE_CANCEL,
+      ].contains(code)
   }
+
+  /// To some FIPS keys, the proof of a PIN is a parameter that a request must have.
+  var wantsPIN: Bool { [FIDO_ERR_PIN_REQUIRED, FIDO_ERR_MISSING_PARAMETER].contains(code) }
 
   /// What this answer to a request for a fingerprint means, if the PIN may follow it.
   var fingerprintFailure: KeyGateError? {
     switch code {
     case FIDO_ERR_UV_INVALID, FIDO_ERR_OPERATION_DENIED: .fingerprintMismatch
     case FIDO_ERR_UV_BLOCKED, FIDO_ERR_PIN_REQUIRED, FIDO_ERR_UNAUTHORIZED_PERM: .fingerprintBlocked
+    // A Trezor with no PIN of its own says that it can verify, and then refuses to.
+    case FIDO_ERR_UNSUPPORTED_OPTION:
+      .cannotMeet(.verify, because: "it has no PIN or finger set up on the device itself")
     default: nil
     }
   }
@@ -56,7 +65,7 @@ struct FidoStatus: Error, Hashable {
     case FIDO_ERR_PIN_POLICY_VIOLATION: .pinChangeRequired("DEVICE")
     case FIDO_ERR_UV_INVALID: .fingerprintMismatch
     case FIDO_ERR_UV_BLOCKED: .fingerprintBlocked
-    case FIDO_ERR_PIN_REQUIRED: fault("asked for a PIN that it would not take", replug)
+    case _ where wantsPIN: fault("asked for a PIN that it would not take", replug)
     case FIDO_ERR_PIN_AUTH_INVALID, FIDO_ERR_PIN_TOKEN_EXPIRED:
       fault("lost track of the PIN exchange, which is not a mistyped PIN", replug)
     case FIDO_ERR_UNSUPPORTED_ALGORITHM: fault("can sign with neither ES256 nor EdDSA", other)
@@ -77,7 +86,6 @@ struct FidoStatus: Error, Hashable {
   private var other: String { "Update its firmware, or use another key." }
 
   private func fault(_ what: String, _ hint: String) -> KeyGateError {
-    let name = String(cString: fido_strerr(code))
-    return KeyGateError(.keyFault, "The key \(what) (\(name), code \(code)).", hint: hint)
+    KeyGateError(.keyFault, "The key \(what) (\(name)).", hint: hint)
   }
 }

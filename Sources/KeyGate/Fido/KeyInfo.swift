@@ -4,8 +4,8 @@ import FoundationEssentials
 /// What a key says of itself. The defaults describe a U2F key.
 struct KeyInfo: Sendable {
   var isFido2 = false
-  /// CTAP 2.1 keys answer a foreign credential with no touch, so they need no silent probe.
-  var rejectsForeignSilently = false
+  /// CTAP 2.1 or later. Only those versions demand another hmac-secret under verification.
+  var isModern = false
   var aaguid = Data()
   var supportsPIN = false
   var hasPIN = false
@@ -19,6 +19,7 @@ struct KeyInfo: Sendable {
   var listLimit = 1
   var idLimit = 255
   var messageLimit = 1024
+  var description: KeyDescription?
 
   var abilities: [KeyAbility] {
     [(hasPIN, KeyAbility.pin), (hasFingerprint, .fingerprint), (hasHMACSecret, .secrets)]
@@ -26,6 +27,9 @@ struct KeyInfo: Sendable {
   }
 
   var canVerify: Bool { hasPIN || hasFingerprint }
+
+  /// The key verifies on a screen of its own, as a Trezor does. A key with a sensor takes a PIN too.
+  var verifiesOnScreen: Bool { hasSensor && !supportsPIN }
 }
 
 extension KeyInfo {
@@ -48,19 +52,19 @@ extension KeyInfo {
     let versions = strings(fido_cbor_info_versions_ptr(info), fido_cbor_info_versions_len(info))
 
     isFido2 = true
-    rejectsForeignSilently = versions.contains {
+    isModern = versions.contains {
       $0.hasPrefix("FIDO_2_") && $0 != "FIDO_2_0" && $0 != "FIDO_2_1_PRE"
     }
     aaguid = Data(fido_cbor_info_aaguid_ptr(info), fido_cbor_info_aaguid_len(info))
     (supportsPIN, hasPIN) = (options["clientPin"] != nil, options["clientPin"] == true)
     (hasSensor, hasFingerprint) = (options["uv"] != nil, options["uv"] == true)
-    hasHMACSecret = strings(
-      fido_cbor_info_extensions_ptr(info), fido_cbor_info_extensions_len(info)
-    )
-    .contains("hmac-secret")
+    let extensions = strings(
+      fido_cbor_info_extensions_ptr(info), fido_cbor_info_extensions_len(info))
+    hasHMACSecret = extensions.contains("hmac-secret")
     alwaysVerifies = options["alwaysUv"] == true
-    enrolsWithoutVerification =
-      !alwaysVerifies && (options["makeCredUvNotRqd"] == true || !canVerify)
+    let isWaived = options["makeCredUvNotRqd"] == true || (verifiesOnScreen && !isModern)
+    enrolsWithoutVerification = !alwaysVerifies && (isWaived || !canVerify)
+    description = KeyDescription(info, versions: versions, options: options, extensions: extensions)
     mustChangePIN = fido_cbor_info_new_pin_required(info)
     minimumPINLength = min(limit(fido_cbor_info_minpinlen(info), default: 4), 63)
     listLimit = limit(fido_cbor_info_maxcredcntlst(info), default: 1)

@@ -20,33 +20,33 @@ extension Gate {
       binding: binding, opened: now(), seconds: (length ?? settings.grace).seconds,
       isFromSetting: length == nil, key: approval.keyID, plug: approval.plugID,
       strength: approval.strength, epoch: try loadLedger().attempts.graceEpoch)
-    try file.folder.locked { try file.save(ticket) }
+    try file.folder.locked(within: waitLimit) { try file.save(ticket) }
   }
 
   /// This terminal session's window, if every condition of it still holds.
   package func graceWindow() -> GraceWindow? {
     guard let (file, binding) = try? ticketFile(), let ticket = try? file.load(GraceTicket.self),
       ticket.binding == binding, let left = ticket.timeLeft(at: now(), under: settings),
-      (try? loadLedger().attempts.graceEpoch) == ticket.epoch,
+      (try? loadLedger().attempts.allowsWindow(from: ticket.epoch)) == true,
       let key = try? loadKeyring().keys.first(where: { $0.id == ticket.key }),
       bus.scan().contains(where: { $0.plugID == ticket.plug })
     else { return nil }
     return GraceWindow(keyName: key.name.escaped, strength: ticket.strength, timeLeft: left)
   }
 
-  /// Whether a window covers `request`, which is then logged. Secrets always need the key.
-  package func admitByGrace(_ request: Request) throws -> Bool {
+  /// A permit if a window covers `request`, which is then logged. Secrets always need the key.
+  package func admitByGrace(_ request: Request) throws -> Permit? {
     guard request.secrets.isEmpty, let window = graceWindow(), window.strength >= request.policy
-    else { return false }
+    else { return nil }
     try log(.grace, key: window.keyName, request: request)
-    return true
+    return Permit(window)
   }
 
   /// Ends every window of this user's, on every terminal.
   package func lock() throws {
     if let path = locations.runtime, try PrivateFolder(path: path).open() != nil {
       let folder = PrivateFolder(path: path)
-      try folder.locked {
+      try folder.locked(within: waitLimit) {
         for name in namesInFolder(path) where name.hasPrefix(Self.ticketPrefix) {
           try PrivateFile(folder: folder, name: name).remove()
         }

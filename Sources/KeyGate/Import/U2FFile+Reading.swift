@@ -2,15 +2,16 @@ import Glibc
 
 extension U2FFile {
   /// Reads the file at `path`. `owner` is the account that root imports for.
-  package init(at path: String, for owner: Account?) throws {
+  package init(at path: String, for owner: Account?, timeout: Duration? = nil) throws {
     func refusal(_ cause: String, _ hint: String) -> KeyGateError {
       KeyGateError(.invalidInput, "\(path) was not imported: \(cause).", hint: hint)
     }
     let bytes: [UInt8]
     do {
       // Root may be reading in a user's folder, where a link or a FIFO could be waiting for it.
-      let guarded = owner == nil ? 0 : O_NOFOLLOW | O_NONBLOCK
-      let file = try Descriptor(open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | guarded))
+      let guarded = owner == nil ? 0 : O_NOFOLLOW
+      let file = try Descriptor(open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK | guarded))
+      defer { withExtendedLifetime(file) {} }
       if let owner {
         let status = try file.status()
         guard status.st_mode & S_IFMT == S_IFREG else { throw SystemError(ELOOP) }
@@ -20,10 +21,14 @@ extension U2FFile {
             "Check its contents, give it to one of them, and run `chmod go-w` on it.")
         }
       }
-      bytes = try file.readAll(limit: Self.sizeLimit)
+      bytes = try SecretBytes(
+        reading: file.raw, named: path, limit: Self.sizeLimit, timeout: timeout
+      )
+      .withUnsafeBytes(Array.init)
+    } catch let error as KeyGateError where error.code == .limitExceeded {
+      throw refusal("it is larger than 1 MiB", "Import a file with just this user's line.")
     } catch let error as SystemError {
       throw switch error.code {
-      case EFBIG: refusal("it is larger than 1 MiB", "Import a file with just this user's line.")
       case ELOOP: refusal("it is not a plain file", "Name the file itself, not a link or a pipe.")
       default: refusal(error.text, "Name the file that pam_u2f's `authfile` option points to.")
       }

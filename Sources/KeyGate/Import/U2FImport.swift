@@ -52,7 +52,7 @@ extension Keyring {
       guard (try? credential.withPublicKey { _ in }) != nil else { return .invalidPublicKey }
       let key = KeyRecord(
         name: freeName(like: "pam_u2f"), credential: credential, policy: policies[entry.id]!,
-        model: "imported from pam_u2f")
+        model: KeyRecord.importedModel)
       try add(key)
       return .imported(name: key.name, policy: key.policy)
     }

@@ -29,16 +29,18 @@ struct CredentialMaker: Sendable {
     let suspects = try checkIsNew(device)
     lane.enter()
     // Hidden credentials match an exclude list only under verification.
-    let verifies = policy > .touch || !suspects.isEmpty || !device.info.enrolsWithoutVerification
+    let verifies =
+      policy > .touch || suspects.contains(where: \.isHidden)
+      || !device.info.enrolsWithoutVerification
     let excluded = device.info.batches(of: suspects).max { $0.count < $1.count } ?? []
     let make: VerifiedAction<NewCredential> = { try self.make(on: $0, $1, $2, excluding: excluded) }
     if !verifies {
       do { return .done(try make(device, lane, .none)) } catch let status as FidoStatus
-        where status == .pinRequired
+        where status.wantsPIN
       {}
     }
     return try device.verifying(
-      max(policy, .verify), on: lane, keyName: nil, proven: nil, mustBeChosen: false, make)
+      max(policy, .verify), on: lane, as: .beingEnrolled, make)
   }
 
   /// Spares a request that cannot wait for a swap from an approval that would lead nowhere.
@@ -53,7 +55,7 @@ struct CredentialMaker: Sendable {
   /// Returns the enrolled credentials that the key might hold without showing them.
   private func checkIsNew(_ device: FidoDevice) throws -> [KeyRecord] {
     let holding = try device.holding(among: enrolled)
-    if let holding, holding.isProven { throw KeyGateError.alreadyEnrolled(holding.keys[0].name) }
+    if let key = holding?.namedKey { throw KeyGateError.alreadyEnrolled(key.name) }
     try device.info.checkCanMeet(policy, at: device.node.path)
     return holding?.keys ?? []
   }
@@ -80,9 +82,9 @@ struct CredentialMaker: Sendable {
 
     var isHidden = false
     do { _ = try device.probe([credential]) } catch let status as FidoStatus
-      where status.isAbsent || status.refusesSilence
+      where status.isAbsent
     {
-      isHidden = status.isAbsent
+      isHidden = true
     }
     return NewCredential(
       credential: credential, node: device.node, info: device.info, isHidden: isHidden)

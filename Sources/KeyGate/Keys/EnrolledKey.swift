@@ -22,12 +22,19 @@ public struct EnrolledKey: Equatable, Sendable {
   public let abilities: [KeyAbility]
   /// Whether the key has been added to the vault.
   public let opensVault: Bool
+  /// The vault asks this key to verify the person, but its firmware gives the same secret without.
+  /// Whoever has the key and the files can then open the vault.
+  public let opensVaultUnverified: Bool
+  /// False for an imported credential that no key has signed with yet.
+  public let isProven: Bool
   public let enrolledAt: Date
   public let lastUsed: Date?
 
   init(_ record: KeyRecord, ledger: Ledger) {
     (name, model) = (record.name.escaped, record.model.escaped)
     (policy, abilities, opensVault) = (record.policy, record.abilities, record.vault != nil)
+    opensVaultUnverified = record.vault?.ignoresVerification == true
+    isProven = record.model != KeyRecord.importedModel || ledger.lastUse(of: record) != nil
     enrolledAt = Date(timeIntervalSince1970: Double(record.enrolledAt))
     lastUsed = ledger.lastUse(of: record).map { Date(timeIntervalSince1970: Double($0.time)) }
   }

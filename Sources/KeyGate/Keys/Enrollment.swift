@@ -55,7 +55,9 @@ extension Gate {
 
     if let joining {
       do {
-        key.vault = try admit(proof, to: joining, cancellation)
+        let reader = try session.reader(from: proof, policy: joining.contents.policy)
+        try admit(reader, to: joining)
+        key.vault = reader.access
       } catch { vault = .failure(KeyGateError(error)) }
     }
     return Enrollment(

@@ -39,7 +39,7 @@ extension Gate {
     }
     let isReader = key.vault != nil && hasVault
     if isReader {
-      try expel(key, from: session.openVault(), cancellation)
+      try expel(key, from: session.openVault())
     } else {
       try session.approve()
     }
@@ -77,7 +77,7 @@ extension Gate {
   {
     do { try load() } catch let error as KeyGateError where error.code != .storeTooNew {
       let name = "\(file.name).unreadable-\(Int64(now().wall))-\(UInt16.random(in: 0...9999))"
-      try file.folder.locked { try file.move(to: name) }
+      try file.folder.locked(within: waitLimit) { try file.move(to: name) }
       return "\(file.folder.path)/\(name)"
     }
     return nil

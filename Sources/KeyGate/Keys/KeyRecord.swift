@@ -38,7 +38,11 @@ package struct KeyRecord: Codable, Equatable, Sendable {
     let policy: Policy
     /// From the signed flags: the key's output differs with and without verification.
     let verified: Bool
+    /// Whether the key was found to give the same output without verification. Nil if untested.
+    var ignoresVerification: Bool?
   }
+
+  static let importedModel = "imported from pam_u2f"
 
   /// Names the key in other files, whatever it is renamed to.
   package let id: String

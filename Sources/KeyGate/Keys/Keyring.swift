@@ -90,7 +90,7 @@ extension Gate {
   }
 
   package func updateKeyring(_ change: (inout Keyring) throws -> Void) throws {
-    try locations.keys.folder.locked {
+    try locations.keys.folder.locked(within: waitLimit) {
       var keyring = try loadKeyring()
       try change(&keyring)
       try locations.keys.save(keyring)

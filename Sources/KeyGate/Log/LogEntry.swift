@@ -1,6 +1,6 @@
 /// One line of the log. Only an approval is signed.
 package struct LogEntry: Codable, Equatable, Sendable {
-  package enum Event: String, Codable, Sendable {
+  package enum Event: String, CaseIterable, Codable, Sendable {
     case approved, refused, lockout
     /// A command ran inside a grace window, with no touch.
     case grace

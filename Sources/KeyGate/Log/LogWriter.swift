@@ -3,10 +3,9 @@ import Glibc
 extension Gate {
   /// Past this the log becomes the older log, and the older log is dropped.
   static let logRotationSize = 4 << 20
-
-  var olderLog: PrivateFile {
-    PrivateFile(folder: locations.log.folder, name: locations.log.name + ".1")
-  }
+  /// Past this, refusals go to a file of their own. They take no key, so a stream of them must not
+  /// rotate approvals away.
+  private static let sharedLogSize = 1 << 20
 
   /// An approval that cannot be logged is refused.
   func log(_ proof: Proof) throws {
@@ -28,6 +27,8 @@ extension Gate {
 
   /// Best effort: the request has failed already, and its own error says more.
   func logRefusal(of request: Request, _ error: KeyGateError) {
+    // After a full wait for the folder's lock, a second would outlast the timeout.
+    guard error.code != .storeUnwritable else { return }
     try? log(.refused, request: request, detail: error.code.rawValue)
     if let attempts = error.attemptsAfterCharge, attempts.isLockedOut {
       try? log(.lockout, detail: "for \(attempts.lockout.clockText)")
@@ -37,11 +38,16 @@ extension Gate {
   private func append(_ entry: LogEntry) throws {
     // The first newline ends whatever a crash left torn, with no need to read the log.
     let line = "\n\(String(decoding: try entry.json(), as: UTF8.self))\n"
-    let log = locations.log
-    try log.folder.locked {
+    var log = locations.log
+    try locations.log.folder.locked(within: waitLimit) {
       var file = try log.openForWriting(O_WRONLY | O_APPEND)
+      if [.refused, .lockout].contains(entry.event), try file.status().st_size >= Self.sharedLogSize
+      {
+        log = locations.refusals
+        file = try log.openForWriting(O_WRONLY | O_APPEND)
+      }
       if try file.status().st_size >= Self.logRotationSize {
-        try log.move(to: olderLog.name)
+        try log.move(to: log.older.name)
         file = try log.openForWriting(O_WRONLY | O_APPEND)
       }
       do {
@@ -50,4 +56,9 @@ extension Gate {
       } catch { throw KeyGateError.unwritable(log.path, error) }
     }
   }
+}
+
+extension PrivateFile {
+  /// Where a log goes when it is rotated.
+  var older: PrivateFile { PrivateFile(folder: folder, name: name + ".1") }
 }

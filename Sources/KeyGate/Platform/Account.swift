@@ -4,7 +4,8 @@ import Glibc
 package struct Account: Equatable, Sendable {
   package let id: uid_t
   package let name: String
-  package let home: String
+  /// Nil if it is not known, or its path is not UTF-8.
+  package let home: String?
 
   package init?(named name: String) {
     guard !name.utf8.contains(0) else { return nil }
@@ -12,6 +13,13 @@ package struct Account: Equatable, Sendable {
   }
 
   package init?(id: uid_t) { self.init { getpwuid_r(id, $0, $1, $2, $3) } }
+
+  /// An account that another process looked up.
+  init(id: uid_t, name: String) {
+    self.id = id
+    self.name = name
+    home = nil
+  }
 
   private typealias Entry = UnsafeMutablePointer<passwd>
 
@@ -26,6 +34,6 @@ package struct Account: Equatable, Sendable {
     guard lookUp(&entry, buffer, size, &found) == 0, found != nil else { return nil }
     id = entry.pw_uid
     name = String(cString: entry.pw_name)
-    home = String(cString: entry.pw_dir)
+    home = String(validatingCString: entry.pw_dir)
   }
 }

@@ -3,6 +3,7 @@ import Glibc
 /// What the kernel says of a process in `/proc/PID/stat`.
 package struct ProcessStatus: Equatable {
   package let name: String
+  let isStopped: Bool
   package let parent: pid_t
   package let session: pid_t
   /// The controlling terminal's device number, or 0.
@@ -24,19 +25,34 @@ package struct ProcessStatus: Equatable {
       let terminal = Int(fields[4]), let startTime = UInt64(fields[19])
     else { return nil }
     name = String(decoding: bytes[(open + 1)..<close], as: UTF8.self)
+    isStopped = fields[0] == "T"
     (self.parent, self.session) = (parent, session)
     (self.terminal, self.startTime) = (terminal, startTime)
   }
 
-  /// A process as a prompt names it: `bash (pid 412)`.
-  package static func label(of process: pid_t) -> String {
-    "\(ProcessStatus(of: process)?.name ?? "unknown") (pid \(process))"
+  /// A process and up to seven of its ancestors, each named as in `bash (pid 412)`.
+  static func chain(from process: pid_t) -> [String] {
+    var chain: [String] = []
+    var next = process
+    repeat {
+      let status = ProcessStatus(of: next)
+      chain.append("\(status?.name.escaped ?? "unknown") (pid \(next))")
+      next = status?.parent ?? 0
+    } while next > 0 && chain.count < 8
+    return chain
   }
 }
 
 /// Empty if the folder has been deleted.
-package func workingFolder() -> String {
-  guard let path = getcwd(nil, 0) else { return "" }
+package func workingFolder() -> [UInt8] {
+  guard let path = getcwd(nil, 0) else { return [] }
   defer { free(path) }
-  return String(cString: path)
+  return [UInt8](cString: path)
+}
+
+/// The path with no links in it, if it leads anywhere.
+package func resolvedPath(_ path: [UInt8]) -> [UInt8]? {
+  guard let resolved = realpath(path.cString, nil) else { return nil }
+  defer { free(resolved) }
+  return [UInt8](cString: resolved)
 }

@@ -10,18 +10,22 @@ package struct Subprocess {
     package let complaint: String
   }
 
-  private let arguments: [String]
+  private let arguments: [[UInt8]]
   package var input = SecretBytes()
   /// A few kilobytes that the program can read from `/dev/fd/3`.
   package var sideInput = ""
   package var outputLimit = 1 << 20
-  package var deadline: ContinuousClock.Instant?
+  /// Whether the timeout starts again each time that the program moves a block of data. That suits
+  /// a program whose work grows with its input.
+  package var isTimedBySilence = true
 
-  /// `arguments` starts with the program's path.
-  package init(_ arguments: [String]) { self.arguments = arguments }
+  package init(_ path: [UInt8], _ arguments: [String] = []) {
+    self.arguments = [path] + arguments.map { Array($0.utf8) }
+  }
 
-  /// Throws `ETIMEDOUT` past the deadline and `EFBIG` past the output limit, having killed it.
-  package func run(cancellation: Cancellation) throws -> Result {
+  /// Throws `ETIMEDOUT` past the timeout and `EFBIG` past the output limit, having killed the
+  /// program and its children.
+  package func run(within limit: WaitLimit) throws -> Result {
     // Holding the reading end as well spares this process a SIGPIPE.
     let inputReader: Descriptor
     var inputWriter: Descriptor?
@@ -32,14 +36,18 @@ package struct Subprocess {
     let errors = SecretBytes()
     var status: Int32 = -1
     do {
-      try pump(
-        &inputWriter, into: [(child.output, output), (child.errors, errors)], cancellation)
+      let sinks = [(child.output, output), (child.errors, errors)]
+      let deadline = try pump(&inputWriter, into: sinks, within: limit)
+      // A program can close its output and stay.
+      let rest = WaitLimit(timeout: deadline - .now, cancellation: limit.cancellation)
+      guard try rest.retry({ try systemCall { waitpid(child.id, &status, WNOHANG) } != 0 }) else {
+        throw SystemError(ETIMEDOUT)
+      }
     } catch {
-      kill(child.id, SIGKILL)
-      _ = try? systemCall { waitpid(child.id, &status, 0) }
+      kill(-child.id, SIGKILL)
+      _ = try? WaitLimit(timeout: .seconds(1)).retry { waitpid(child.id, &status, WNOHANG) != 0 }
       throw error
     }
-    try systemCall { waitpid(child.id, &status, 0) }
     let complaint = errors.unprotectedText.split(separator: "\n").first ?? ""
     return Result(
       succeeded: status == 0, output: output,
@@ -66,32 +74,47 @@ package struct Subprocess {
     defer { posix_spawnattr_destroy(&attributes) }
     var noSignals = sigset_t()
     posix_spawnattr_setsigmask(&attributes, &noSignals)
-    posix_spawnattr_setflags(&attributes, Int16(POSIX_SPAWN_SETSIGMASK))
+    posix_spawnattr_setflags(&attributes, Int16(POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETPGROUP))
 
-    let words = arguments.map { strdup($0) } + [nil]
-    defer { for word in words { free(word) } }
     var id = pid_t()
-    let failure = posix_spawn(&id, arguments[0], &actions, &attributes, words, keygate_environ())
+    let failure = withCStrings(arguments) { words in
+      withCStrings(Self.environment) { variables in
+        posix_spawn(&id, arguments[0].cString, &actions, &attributes, words, variables)
+      }
+    }
     guard failure == 0 else { throw SystemError(failure) }
     return (id, output.reader, errors.reader)
   }
 
-  /// Feeds and drains the child until it closes its standard output.
+  /// A helper may be a script that runs others by name, so its PATH is as strict as KeyGate's.
+  private static var environment: [[UInt8]] {
+    let name = Array("PATH=".utf8)
+    let folders = Array(ProgramSearch.helperFolders.joined(separator: ":".utf8))
+    let others = byteStrings(in: keygate_environ()).filter { !$0.starts(with: name) }
+    // An empty PATH would mean the current folder.
+    return folders.isEmpty ? others : others + [name + folders]
+  }
+
+  /// Feeds and drains the child until it closes its standard output. Returns its deadline.
   private func pump(
     _ writer: inout Descriptor?, into sinks: [(from: Descriptor, to: SecretBytes)],
-    _ cancellation: Cancellation
-  ) throws {
+    within limit: WaitLimit
+  ) throws -> ContinuousClock.Instant {
     try systemCall { fcntl(writer!.raw, F_SETFL, O_NONBLOCK) }
     var sent = 0
-    var polls = (sinks.map(\.from) + [cancellation.descriptor]).map {
-      pollfd(fd: $0.raw, events: Int16(POLLIN), revents: 0)
+    var deadline = ContinuousClock.now + limit.timeout
+    var polls = (sinks.map(\.from.raw) + [limit.cancellation?.descriptor.raw ?? -1]).map {
+      pollfd(fd: $0, events: Int16(POLLIN), revents: 0)
     }
     polls.append(pollfd(fd: writer!.raw, events: Int16(POLLOUT), revents: 0))
     while polls[0].fd >= 0 {
       if sent == input.count { (writer, polls[3].fd) = (nil, -1) }
-      let wait = deadline.map { Int32(max(($0 - .now).seconds, 0) * 1000) } ?? -1
-      guard try systemCall({ poll(&polls, 4, wait) }) > 0 else { throw SystemError(ETIMEDOUT) }
-      try cancellation.check()
+      let wait = Int32(((deadline - .now).seconds * 1000).rounded(.up))
+      guard wait > 0, try systemCall({ poll(&polls, 4, wait) }) > 0 else {
+        throw SystemError(ETIMEDOUT)
+      }
+      try limit.cancellation?.check()
+      let before = sent + sinks[0].to.count
       if polls[3].revents != 0 {
         sent += input.withUnsafeBytes {
           max(write(polls[3].fd, $0.baseAddress! + sent, $0.count - sent), 0)
@@ -101,6 +124,11 @@ package struct Subprocess {
         if try !sink.to.append(readingFrom: sink.from.raw) { polls[index].fd = -1 }
         guard sink.to.count <= outputLimit else { throw SystemError(EFBIG) }
       }
+      // A trickle of output is no progress, or it could hold the wait open for good.
+      if isTimedBySilence, sent + sinks[0].to.count >= before + 4096 {
+        deadline = .now + limit.timeout
+      }
     }
+    return deadline
   }
 }

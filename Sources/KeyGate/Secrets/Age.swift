@@ -1,42 +1,44 @@
+import Glibc
+
 /// The `age` program, which does all of the vault's cryptography. Identities, recipients and
 /// plaintext reach it through pipes.
 struct Age {
-  private let age: String
-  private let keygen: String
-  private let cancellation: Cancellation
+  private let age: [UInt8]
+  private let keygen: [UInt8]
+  private let limit: WaitLimit
 
-  init(_ cancellation: Cancellation) throws {
-    guard let age = ProgramSearch.unwrapped("age"),
-      let keygen = ProgramSearch.unwrapped("age-keygen")
+  init(_ limit: WaitLimit) throws {
+    guard let age = ProgramSearch.helper("age"),
+      let keygen = ProgramSearch.helper("age-keygen")
     else {
       throw KeyGateError(
         .ageMissing, "Secrets need the `age` program, which is not installed.",
         hint: "Install the package `age`, for example with `sudo apt install age`.")
     }
-    (self.age, self.keygen, self.cancellation) = (age, keygen, cancellation)
+    (self.age, self.keygen, self.limit) = (age, keygen, limit)
   }
 
   func newIdentity() throws -> VaultIdentity {
-    VaultIdentity(text: try output(of: Subprocess([keygen])))
+    VaultIdentity(text: try output(of: Subprocess(keygen)))
   }
 
   func recipient(of identity: VaultIdentity) throws -> String {
-    var process = Subprocess([keygen, "-y"])
+    var process = Subprocess(keygen, ["-y"])
     process.input = identity.text
     return try output(of: process).unprotectedText.trimmed
   }
 
   func encrypt(_ plaintext: SecretBytes, to recipients: [String]) throws -> SecretBytes {
-    var process = Subprocess([age, "--encrypt", "-R", "/dev/fd/3"])
+    var process = Subprocess(age, ["--encrypt", "-R", "/dev/fd/3"])
     (process.input, process.sideInput) = (plaintext, recipients.joined(separator: "\n"))
     process.outputLimit = VaultContents.fileLimit
     return try output(of: process)
   }
 
   func decrypt(_ file: PrivateFile, with identity: VaultIdentity) throws -> SecretBytes {
-    var process = Subprocess([age, "--decrypt", "-i", "-", file.path])
+    var process = Subprocess(age, ["--decrypt", "-i", "-", file.path])
     (process.input, process.outputLimit) = (identity.text, VaultContents.fileLimit)
-    let result = try process.run(cancellation: cancellation)
+    let result = try run(process)
     guard result.succeeded else {
       let (key, advice) =
         identity.isFromRecoveryFile
@@ -50,8 +52,19 @@ struct Age {
     return result.output
   }
 
+  private func run(_ process: Subprocess) throws -> Subprocess.Result {
+    do { return try process.run(within: limit) } catch let error as SystemError
+      where error.code == ETIMEDOUT
+    {
+      throw KeyGateError(
+        .systemFailure,
+        "age did not answer for \(limit.timeout.shortText), and nothing was changed.",
+        hint: "Check that `age --version` runs, or allow longer with --timeout.")
+    }
+  }
+
   private func output(of process: Subprocess) throws -> SecretBytes {
-    let result = try process.run(cancellation: cancellation)
+    let result = try run(process)
     guard result.succeeded else {
       throw KeyGateError(
         .systemFailure, "age failed, and nothing was changed (\(result.complaint)).",

@@ -1,20 +1,46 @@
-/// Reads a `.env` file as python-dotenv does, with no variable expansion.
+/// The entries of a `.env` file.
+package struct DotEnvFile {
+  /// A value that other programs would read in another way.
+  package struct Doubt {
+    package let name: String
+    package let line: Int
+    package let kind: DotEnvDoubt
+  }
+
+  package fileprivate(set) var secrets: [String: SecretBytes] = [:]
+  fileprivate var doubtsByName: [String: Doubt] = [:]
+
+  package var doubts: [Doubt] { doubtsByName.values.sorted { $0.line < $1.line } }
+}
+
+/// Reads a `.env` file as python-dotenv does, with no variable expansion, and with backticks as
+/// quotes.
 package struct DotEnv {
+  static let entryLimit = 100_000
+
   private var rest: Slice<UnsafeRawBufferPointer>
   private var line = 1
 
   /// A later line wins over an earlier one of the same name, as in a shell.
-  package static func parse(_ text: SecretBytes, path: String) throws -> [String: SecretBytes] {
+  package static func parse(_ text: SecretBytes, path: String) throws -> DotEnvFile {
     try text.withUnsafeBytes { bytes in
       var reader = DotEnv(rest: bytes.dropFirst(bytes.starts(with: byteOrderMark) ? 3 : 0))
-      var secrets: [String: SecretBytes] = [:]
+      var file = DotEnvFile()
+      var count = 0
       while reader.skipToEntry() {
+        count += 1
+        guard count <= entryLimit else {
+          throw KeyGateError(
+            .limitExceeded, "\(path) has more than 100,000 entries. Nothing was imported.",
+            hint: "Check that it is the right file, or import it in parts.")
+        }
         let (line, start) = (reader.line, reader.rest)
         do throws(Fault) {
           let entry = Result { () throws(Fault) in try reader.entry() }
           guard isText(start[..<reader.rest.startIndex]) else { throw .notText }
-          let (name, value) = try entry.get()
-          secrets[name] = value
+          let (name, value, doubt) = try entry.get()
+          file.secrets[name] = value
+          file.doubtsByName[name] = doubt.map { .init(name: name, line: line, kind: $0) }
         } catch {
           // The line itself is never shown: it may hold a secret.
           throw KeyGateError(
@@ -22,7 +48,7 @@ package struct DotEnv {
             hint: error.fix)
         }
       }
-      return secrets
+      return file
     }
   }
 
@@ -39,7 +65,7 @@ package struct DotEnv {
       }
   }
 
-  private mutating func entry() throws(Fault) -> (String, SecretBytes) {
+  private mutating func entry() throws(Fault) -> (String, SecretBytes, DotEnvDoubt?) {
     if rest.starts(with: "export".utf8), rest.dropFirst(6).first.map(isBlank) == true {
       rest = rest.dropFirst(6)
       skipBlanks()
@@ -52,7 +78,7 @@ package struct DotEnv {
         cause: "there is no `=` after the name", fix: "Write NAME=value, or start the line with #.")
     }
     rest.removeFirst()
-    let value = try value()
+    let (value, doubt) = try value()
     let name = String(decoding: word, as: UTF8.self)
     do { try VaultContents.check(name: name, value: value) } catch {
       let error = KeyGateError(error)
@@ -60,21 +86,23 @@ package struct DotEnv {
         error.code == .limitExceeded ? "the value is over 1 MiB" : "the name cannot be a secret's"
       throw Fault(cause: cause, fix: error.hint)
     }
-    return (name, value)
+    return (name, value, doubt)
   }
 
-  private mutating func value() throws(Fault) -> SecretBytes {
+  private mutating func value() throws(Fault) -> (SecretBytes, DotEnvDoubt?) {
     let hadBlank = skipBlanks()
+    if let value = backticked() { return (value, .backticks) }
     if let quote = rest.first, "'\"".utf8.contains(quote) {
       rest.removeFirst()
+      let start = rest
       let value = try quoted(by: quote)
-      skipBlanks()
-      guard rest.first.map("#\r\n".utf8.contains) ?? true else {
+      let written = start[..<(rest.startIndex - 1)]
+      guard skipToEndOfValue() else {
         throw Fault(
           cause: "text follows the closing quote",
           fix: "Put a backslash before a quote inside a value.")
       }
-      return value
+      return (value, DotEnvDoubt(about: written, quotedBy: quote))
     }
     var text = takeLine()
     let comment = text.indices.first {
@@ -82,7 +110,29 @@ package struct DotEnv {
     }
     text = text[..<(comment ?? text.endIndex)]
     while text.last.map(isBlank) == true { text.removeLast() }
-    return SecretBytes(text)
+    return (SecretBytes(text), DotEnvDoubt(about: text, quotedBy: nil))
+  }
+
+  /// Backticks quote only a whole value, and know no escapes. Any other backtick is text.
+  private mutating func backticked() -> SecretBytes? {
+    let backtick = UInt8(ascii: "`")
+    var reader = self
+    guard reader.rest.popFirst() == backtick else { return nil }
+    let value = SecretBytes()
+    while true {
+      value.append(reader.take { $0 != backtick && $0 != 0x0a && $0 != 0x0d })
+      guard reader.skipLineEnding() else { break }
+      value.append("\n".utf8)
+    }
+    guard reader.rest.popFirst() == backtick, reader.skipToEndOfValue() else { return nil }
+    self = reader
+    return value
+  }
+
+  /// Whether only a comment or the line's end follows.
+  private mutating func skipToEndOfValue() -> Bool {
+    skipBlanks()
+    return rest.first.map("#\r\n".utf8.contains) ?? true
   }
 
   private mutating func quoted(by quote: UInt8) throws(Fault) -> SecretBytes {
@@ -117,10 +167,8 @@ package struct DotEnv {
   }
 
   private mutating func skipLineEnding() -> Bool {
-    guard let ending = ["\r\n", "\n", "\r"].first(where: { rest.starts(with: $0.utf8) }) else {
-      return false
-    }
-    rest = rest.dropFirst(ending.utf8.count)
+    guard rest.first == 0x0d || rest.first == 0x0a else { return false }
+    if rest.removeFirst() == 0x0d, rest.first == 0x0a { rest.removeFirst() }
     line += 1
     return true
   }

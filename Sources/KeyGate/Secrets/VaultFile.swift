@@ -1,3 +1,5 @@
+import Glibc
+
 /// The vault as one identity opened it.
 struct OpenVault {
   let identity: VaultIdentity
@@ -10,8 +12,8 @@ extension Gate {
   package func hasVault() throws -> Bool { try vaultStamp() != nil }
 
   /// Everything that can be known to fail before a touch is spent.
-  package func checkVaultIsUsable(_ cancellation: Cancellation) throws {
-    _ = try Age(cancellation)
+  package func checkVaultIsUsable() throws {
+    _ = try Age(waitLimit)
     guard try hasVault() else {
       if try loadKeyring().hasReaders { throw KeyGateError.vaultMissing(locations.vault.path) }
       throw KeyGateError(
@@ -19,9 +21,20 @@ extension Gate {
     }
   }
 
-  func readVault(with identity: VaultIdentity, _ cancellation: Cancellation) throws -> OpenVault {
+  /// The number of recipients in the age header, which is not encrypted. Nil if it is too long to tell.
+  func vaultRecipientCount() throws -> Int? {
+    guard let file = try locations.vault.open() else { return nil }
+    var start = [UInt8](repeating: 0, count: 65536)
+    let count = try systemCall { read(file.raw, &start, start.count) }
+    let lines = start[..<count].split(separator: 0x0a)
+    return lines.firstIndex { $0.starts(with: "--- ".utf8) }.map { end in
+      lines[..<end].count { $0.starts(with: "-> X25519 ".utf8) }
+    }
+  }
+
+  func readVault(with identity: VaultIdentity) throws -> OpenVault {
     let stamp = try vaultStamp() ?? []
-    let plaintext = try Age(cancellation).decrypt(locations.vault, with: identity)
+    let plaintext = try Age(waitLimit).decrypt(locations.vault, with: identity)
     return OpenVault(
       identity: identity,
       contents: try VaultContents(parsing: plaintext, path: locations.vault.path), stamp: stamp)
@@ -29,28 +42,28 @@ extension Gate {
 
   /// Changes the vault under the lock, starting from its newest contents.
   func updateVault(
-    _ vault: OpenVault, provingWith witness: VaultIdentity? = nil, _ cancellation: Cancellation,
+    _ vault: OpenVault, provingWith witness: VaultIdentity? = nil,
     change: (inout VaultContents) throws -> Void
   ) throws {
-    try locations.vault.folder.locked {
+    try locations.vault.folder.locked(within: waitLimit) {
       let isCurrent = try vaultStamp() == vault.stamp
-      var contents = try (isCurrent ? vault : readVault(with: vault.identity, cancellation))
+      var contents = try (isCurrent ? vault : readVault(with: vault.identity))
         .contents
       // A crash can leave a reader that `keys.json` does not mark, and that `remove` then misses.
       let removed = Set(try loadKeyring().retired.map(\.id))
       contents.readers.removeAll { removed.contains($0.keyID) }
       try change(&contents)
-      try writeVault(contents, provingWith: witness ?? vault.identity, cancellation)
+      try writeVault(contents, provingWith: witness ?? vault.identity)
     }
   }
 
   /// Replaces the vault only after `witness` has opened the new file and found the same bytes.
   /// The caller holds the lock.
   func writeVault(
-    _ contents: VaultContents, provingWith witness: VaultIdentity, _ cancellation: Cancellation,
+    _ contents: VaultContents, provingWith witness: VaultIdentity,
     beforeReplacing: () throws -> Void = {}
   ) throws {
-    let age = try Age(cancellation)
+    let age = try Age(waitLimit)
     let plaintext = try contents.serialized()
     var recipients = [contents.recoveryRecipient] + contents.readers.map(\.recipient)
     let own = try age.recipient(of: witness)
@@ -78,12 +91,14 @@ extension Gate {
 
 extension Session {
   /// Asks a key that can open the vault, and opens it.
-  func openVault() throws -> OpenVault {
-    try gate.checkVaultIsUsable(cancellation)
+  func openVault() throws -> OpenVault { try openVault(after: approveOpeningVault()) }
+
+  func approveOpeningVault() throws -> Proof {
+    try gate.checkVaultIsUsable()
     guard try gate.enrolledKeys().contains(where: { $0.vault != nil }) else {
       throw KeyGateError.vaultNeedsRecovery
     }
-    return try openVault(after: approve(secret: .open))
+    return try approve(secret: .open)
   }
 
   func openVault(after approval: Proof) throws -> OpenVault {
@@ -96,6 +111,6 @@ extension Session {
     guard let secret = proof.secret, proof.facts.userVerified == access.verified else {
       throw KeyGateError.alwaysVerifies(proof.node.path)
     }
-    return try gate.readVault(with: VaultIdentity(secret: secret), cancellation)
+    return try gate.readVault(with: VaultIdentity(secret: secret))
   }
 }

@@ -2,10 +2,12 @@
 extension Gate {
   package func openVault(
     _ request: Request, with interaction: any Interaction, cancellation: Cancellation
-  ) throws -> VaultContents {
+  ) throws -> (contents: VaultContents, permit: Permit) {
     for name in request.secrets { try VaultContents.check(name: name) }
-    try checkVaultIsUsable(cancellation)
-    return try Session(self, request, interaction, cancellation).openVault().contents
+    try checkVaultIsUsable()
+    let session = try Session(self, request, interaction, cancellation)
+    let proof = try session.approveOpeningVault()
+    return (try session.openVault(after: proof).contents, Permit(proof.approval))
   }
 
   /// Stores all of `secrets` or none. Returns the names that had a value before.
@@ -57,9 +59,9 @@ extension Gate {
     _ request: Request, _ interaction: any Interaction, _ cancellation: Cancellation,
     change: (inout VaultContents) throws -> Void
   ) throws {
-    try checkVaultIsUsable(cancellation)
+    try checkVaultIsUsable()
     let session = try Session(self, request, interaction, cancellation)
     defer { withExtendedLifetime(session) {} }
-    try updateVault(session.openVault(), cancellation, change: change)
+    try updateVault(session.openVault(), change: change)
   }
 }

@@ -38,9 +38,7 @@ package struct PrivateFile: Sendable {
     check: (_ draft: PrivateFile) throws -> Void = { _ in }
   ) throws {
     do {
-      let file = try writeDraft(bytes)
-      try systemCall { fchmod(file.raw, mode) }
-      try systemCall { fsync(file.raw) }
+      try finishDraft(bytes, mode: mode)
       try check(draft)
       try draft.move(to: name)
     } catch {
@@ -66,6 +64,13 @@ package struct PrivateFile: Sendable {
       try systemCall { change(folder.raw) }
       try systemCall { fsync(folder.raw) }
     }
+  }
+
+  /// The draft is closed on return. A program that is still open for writing cannot be run.
+  private func finishDraft(_ bytes: UnsafeRawBufferPointer, mode: mode_t) throws {
+    let file = try writeDraft(bytes)
+    try systemCall { fchmod(file.raw, mode) }
+    try systemCall { fsync(file.raw) }
   }
 
   /// Overwrites before it truncates, to keep the space that `reserve` took.

@@ -45,9 +45,10 @@ package struct PrivateFolder: Sendable {
   }
 
   /// Runs `body` while no other writer can. Never wait for a person in it, and never nest it.
-  package func locked<Result>(_ body: () throws -> Result) throws -> Result {
+  package func locked<Result>(within limit: WaitLimit, _ body: () throws -> Result) throws -> Result
+  {
     let folder = try create()
-    try systemCall { flock(folder.raw, LOCK_EX) }
+    try limit.lock(folder, at: path)
     defer { flock(folder.raw, LOCK_UN) }
     return try body()
   }

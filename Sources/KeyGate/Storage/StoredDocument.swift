@@ -51,14 +51,14 @@ extension PrivateFile {
   }
 
   /// The caller holds the folder's lock. Nothing is saved that `load` would refuse.
-  func save(_ document: some StoredDocument) throws {
+  func save(_ document: some StoredDocument, beforeReplacing: () throws -> Void = {}) throws {
     let data = try document.json(layout: .prettyPrinted) + [UInt8(ascii: "\n")]
     guard document.isSound, data.count <= Self.documentLimit else {
       throw KeyGateError(
         .limitExceeded, "\(path) cannot hold this change, so it was left as it is.",
         hint: "See the limits in keygate(1).")
     }
-    try data.withUnsafeBytes { try replace(with: $0) }
+    try data.withUnsafeBytes { try replace(with: $0) { _ in try beforeReplacing() } }
   }
 }
 

@@ -7,6 +7,8 @@ package struct Frame: Equatable, Sendable {
     case answer
     // From the service.
     case accepted, info, error, prompt, verdict
+    /// From the module: a request for an account that it has looked up.
+    case accountRequest
   }
 
   package struct Garbled: Error {}

@@ -6,6 +6,7 @@ package struct PamChange: Sendable {
   package let before: PamStack
   /// Nil hands the service back to the vendor's file.
   package let after: PamStack?
+  package var skipped: [SkippedRule] = []
 
   /// The lines that go and come, marked as in a diff, between a line of context on each side.
   package var diff: [String] {

@@ -34,6 +34,15 @@ package struct PamConnection: Sendable {
     return try read(Frame.payloadLength(after: header, expecting: kind), by: deadline)
   }
 
+  func receiveRequest(by deadline: ContinuousClock.Instant) throws -> PamRequest {
+    let header = try read(Frame.headerSize, by: deadline).withUnsafeBytes(Array.init)
+    let kind: Frame.Kind =
+      header[1] == Frame.Kind.accountRequest.rawValue ? .accountRequest : .request
+    let payload = try read(Frame.payloadLength(after: header, expecting: kind), by: deadline)
+    return try PamRequest(
+      payload: payload.withUnsafeBytes(Array.init), hasUserID: kind == .accountRequest)
+  }
+
   private func read(_ count: Int, by deadline: ContinuousClock.Instant) throws -> SecretBytes {
     let bytes = SecretBytes()
     var buffer = [UInt8](repeating: 0, count: Frame.maximumPayload)

@@ -39,6 +39,37 @@ package enum PamControl: Equatable, Sendable {
     if case .actions(let actions) = self { Array(actions.values) } else { [] }
   }
 
+  var onSuccess: Action {
+    guard case .actions(let actions) = self else { return self == .sufficient ? .done : .ok }
+    return actions["success"] ?? actions["default"] ?? .bad
+  }
+
+  /// Whether any result of the module is the stack's failure.
+  var canRefuse: Bool {
+    guard case .actions(let actions) = self else { return isBinding }
+    return actions["default"] == nil || actions.values.contains { $0 == .bad || $0 == .die }
+  }
+
+  /// This control in PAM's syntax, changed so that it can refuse as before and never grant.
+  var refusingOnly: String {
+    let actions: [String: Action] =
+      switch self {
+      case .required: ["success": .ok, "ignore": .ignore, "default": .bad]
+      case .requisite: ["success": .ok, "ignore": .ignore, "default": .die]
+      case .sufficient, .optional: ["default": .ignore]
+      case .actions(let actions): actions
+      }
+    let words = actions.sorted { $0.key > $1.key }.map { result, action in
+      switch action {
+      case .ok, .done, .ignore, .reset: "\(result)=ignore"
+      case .bad: "\(result)=bad"
+      case .die: "\(result)=die"
+      case .jump(let count): "\(result)=\(count)"
+      }
+    }
+    return "[\(words.joined(separator: " "))]"
+  }
+
   /// The most rules that this one can skip.
   var longestJump: Int {
     actions.map { if case .jump(let count) = $0 { count } else { 0 } }.max() ?? 0

@@ -34,6 +34,7 @@ package struct PamDoctor {
       return "\(counted(settings.attempts, "attempt")), lockout \(settings.lockout.shortText)."
     }
     return uses.map { Finding("pam", .ok, "\($0.service): \(Self.describe($0.line))") } + sudoGap
+      + uses.flatMap(troubles)
       + [module, service, settings]
   }
 
@@ -48,6 +49,22 @@ package struct PamDoctor {
           "\(counted(try gate.loadKeyring().keys.count, "key")). \(try gate.attemptStatus().summary)"
       }
     }
+  }
+
+  /// What `pam enable` would refuse or write differently, now that other files may have changed.
+  private func troubles(of use: PamFolder.Use) -> [Finding] {
+    guard let mode = PamMode(line: use.line.text), !folder.isLink(use.service) else { return [] }
+    do { try PamReach(of: use.service, in: folder).check(mode) } catch {
+      let fix = "Run `sudo keygate pam disable \(use.service)`. \(KeyGateError(error).hint)"
+      return [Finding("pam", .fault, KeyGateError(error).message, fix: fix)]
+    }
+    guard folder.stack(use.service)?.hasCurrentCopies(for: mode, includes: folder.stack) == false
+    else { return [] }
+    return [
+      Finding(
+        "pam", .fault, "In \(use.service), the key is not held to the checks that the password is.",
+        fix: "Run `sudo keygate pam enable \(use.service) --passwordless --policy \(mode.policy)`.")
+    ]
   }
 
   private var sudoGap: [Finding] {

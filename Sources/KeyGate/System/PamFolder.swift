@@ -33,25 +33,43 @@ package struct PamFolder: Sendable {
     }
   }
 
-  /// The other services whose stacks take their authentication from `service`.
+  /// The other services whose stacks take their authentication from `service`, at any depth.
   package func services(including service: String) -> [String] {
-    services.filter { name in
-      stack(name)?.lines.contains {
-        [.include(service), .substack(service)].contains($0.statement)
+    guard let target = file(service) else { return [] }
+    return services.filter { $0 != service && files(behind: $0).contains(target) }
+  }
+
+  var sudoIFollowsSudo: Bool { services(including: "sudo").contains("sudo-i") }
+
+  /// The files that libpam reads to authenticate for `service`, each as often as it is read.
+  func files(behind service: String) -> [String] {
+    var found: [String] = []
+    func follow(_ name: String, within parents: [String]) {
+      // A third reading tells nothing more than a second.
+      guard let file = file(name), !parents.contains(file), found.count(where: { $0 == file }) < 2
+      else { return }
+      found.append(file)
+      for line in stack(file)?.lines ?? [] {
+        switch line.statement {
+        case .include(let name), .substack(let name): follow(name, within: parents + [file])
+        case .other, .rule, .unreadable: break
+        }
       }
-        == true
+    }
+    follow(service, within: [])
+    return found
+  }
+
+  /// The file that libpam would read for a service or an included name, with links resolved.
+  func file(_ name: String) -> String? {
+    let places = name.hasPrefix("/") ? [name] : ([path] + vendorPaths).map { "\($0)/\(name)" }
+    return places.lazy.compactMap { resolvedPath(Array($0.utf8)) }.first.map {
+      String(decoding: $0, as: UTF8.self)
     }
   }
 
-  var sudoIFollowsSudo: Bool {
-    services(including: "sudo").contains("sudo-i")
-      || isLink("sudo-i") && stack("sudo-i") == stack("sudo")
-  }
-
-  /// What libpam would read for a service or an included name.
   func stack(_ name: String) -> PamStack? {
-    let places = name.hasPrefix("/") ? [name] : ([path] + vendorPaths).map { "\($0)/\(name)" }
-    return places.first { access($0, F_OK) == 0 }.flatMap(contentsOfSmallFile).map(PamStack.init)
+    file(name).flatMap(contentsOfSmallFile).map(PamStack.init)
   }
 
   func vendorFile(_ service: String) throws -> (path: String, stack: PamStack)? {
@@ -106,7 +124,7 @@ package struct PamFolder: Sendable {
   /// Runs `body` while no other `keygate pam` can.
   func locked(_ body: () throws -> Void) throws {
     let folder = try Descriptor(open(path, O_RDONLY | O_CLOEXEC))
-    try systemCall { flock(folder.raw, LOCK_EX) }
+    try WaitLimit(timeout: Settings().timeout).lock(folder, at: path)
     try withExtendedLifetime(folder, body)
   }
 }

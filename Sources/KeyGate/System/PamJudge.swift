@@ -8,6 +8,7 @@ package struct PamJudge: Sendable {
   package var patience = Duration.seconds(5)
   package var isRemote: @Sendable (PamConnection) -> Bool
   package let log: @Sendable (String) -> Void
+  private let throttle = RefusalThrottle()
 
   package init(
     isRemote: @escaping @Sendable (PamConnection) -> Bool, log: @escaping @Sendable (String) -> Void
@@ -17,15 +18,17 @@ package struct PamJudge: Sendable {
 
   package func serve(_ connection: PamConnection) {
     let peer = "peer_uid=\(connection.user) peer_pid=\(connection.process)"
-    guard let payload = try? connection.receive(.request, by: .now + patience),
-      let request = try? PamRequest(payload: payload.withUnsafeBytes(Array.init))
-    else { return log("dropped a peer that sent no valid request: \(peer)") }
+    guard let request = try? connection.receiveRequest(by: .now + patience) else {
+      return logRefusal("dropped a peer that sent no valid request: \(peer)", of: connection)
+    }
 
     let interaction = PamInteraction(request, over: connection)
+    let account =
+      request.userID.map { Account(id: $0, name: request.user) } ?? Account(named: request.user)
     let verdict: PamVerdict
     var detail = ""
-    switch Account(named: request.user) {
-    case let account where connection.user != 0 && account?.id != connection.user:
+    switch account {
+    case _ where connection.user != 0 && account?.id != connection.user:
       verdict = .forbidden
     case nil: verdict = .unknownUser
     case let account?:
@@ -39,9 +42,25 @@ package struct PamJudge: Sendable {
       }
     }
     // An unknown name may be a password typed at the wrong prompt.
-    let user = verdict == .unknownUser ? "?" : Self.field(request.user)
-    log("user=\(user) service=\(Self.field(request.service)) verdict=\(verdict) \(peer)\(detail)")
-    connection.send(.verdict(verdict))
+    let user = isGenuine(account, in: request, from: connection) ? Self.field(request.user) : "?"
+    let line =
+      "user=\(user) service=\(Self.field(request.service)) verdict=\(verdict) \(peer)\(detail)"
+    if verdict == .granted { log(line) } else { logRefusal(line, of: connection) }
+    connection.send(.verdict(verdict.fitted(to: request.service)))
+  }
+
+  func logRefusal(_ line: String, of connection: PamConnection) {
+    if let line = throttle.admit(line, from: connection.user) { log(line) }
+  }
+
+  /// Whether the account's name has more behind it than an unprivileged peer's word.
+  private func isGenuine(
+    _ account: Account?, in request: PamRequest, from connection: PamConnection
+  ) -> Bool {
+    guard let account else { return false }
+    if request.userID == nil || connection.user == 0 { return true }
+    // The store refuses keys that were enrolled under another name.
+    return (try? Gate(locations(account), settings: Settings()).enrolledKeys()) != nil
   }
 
   private func authenticate(
@@ -66,11 +85,15 @@ package struct PamJudge: Sendable {
     var request = Request(
       policy: asked.policy ?? gate.settings.policy, reason: asked.service.shortened(to: 40),
       timeout: asked.timeout ?? gate.settings.timeout, askedBy: connection.process)
+    interaction.knownPINs = try gate.loadLedger().pinShapes?.map(\.value) ?? []
     request.isUnattended = true
+    // Empty unless the kernel shows it, which it does not inside the unit's sandbox.
+    request.folder = resolvedPath(Array("/proc/\(connection.process)/cwd".utf8)) ?? []
     connection.send(.accepted(seconds: UInt16(request.timeout.wholeSeconds)))
     // Outside a prompt the module sends nothing, so a readable socket means that it has gone.
-    return try gate.authenticate(
-      request, with: interaction, cancellation: Cancellation(watching: connection.socket))
+    let cancellation = Cancellation(watching: connection.socket)
+    return try gate.limitingWaits(by: cancellation, timeout: request.timeout)
+      .authenticate(request, with: interaction, cancellation: cancellation)
   }
 
   /// The peer's text as one field of a log line, which it cannot break out of.
@@ -80,6 +103,11 @@ package struct PamJudge: Sendable {
 }
 
 extension PamVerdict {
+  /// KDE's locker never tries a stack again once it has ended in "unavailable".
+  fileprivate func fitted(to service: String) -> PamVerdict {
+    service == "kde" && [.unavailable, .timedOut].contains(self) ? .denied : self
+  }
+
   fileprivate init(_ error: KeyGateError) {
     self =
       switch error.code {

@@ -34,7 +34,8 @@ package final class PamServer: Sendable {
   package func admit(_ connection: PamConnection) throws {
     let user = connection.user
     guard takePlace(for: user) else {
-      return judge.log("dropped a peer with too many connections: peer_uid=\(user)")
+      return judge.logRefusal(
+        "dropped a peer with too many connections: peer_uid=\(user)", of: connection)
     }
     do {
       try WorkerThread { [self] in

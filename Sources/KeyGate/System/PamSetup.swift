@@ -22,11 +22,21 @@ package struct PamSetup: Sendable {
       let own = try PamFolder.read(folder.path(of: name))
       let vendor = own == nil ? try folder.vendorFile(name) : nil
       guard let before = own ?? vendor?.stack else { return nil }
+      let reach = PamReach(of: name, in: folder)
+      if !folder.isLink(name) { try reach.check(mode) }
       do throws(PamObstacle) {
         guard !folder.isLink(name) else { throw .link }
         let after = try before.enabling(mode, includes: folder.stack)
-        return after == before
-          ? nil : PamChange(service: name, vendorPath: vendor?.path, before: before, after: after)
+        guard after != before else { return nil }
+        var change = PamChange(
+          service: name, vendorPath: vendor?.path, before: before, after: after)
+        if case .passwordless = mode {
+          let plan = before.plan(for: mode, includes: folder.stack)
+          change.skipped =
+            plan.skipped.map { SkippedRule(service: name, text: $0.text) }
+            + reach.rulesSkippedInFollowers(by: after, apartFrom: plan)
+        }
+        return change
       } catch {
         throw KeyGateError(
           .conflict, "\(vendor?.path ?? folder.path(of: name)) was left alone: \(error.cause).",

@@ -1,18 +1,4 @@
 extension PamStack {
-  /// Finds an included file by name.
-  package typealias Includes = (String) -> PamStack?
-
-  /// A rule as libpam counts it for jumps, with the line of this file that brings it in.
-  private struct Step {
-    let line: Int
-    let control: PamControl
-    let modules: [String]
-  }
-
-  private static let passwordModules: Set = [
-    "pam_unix.so", "pam_sss.so", "pam_ldap.so", "pam_krb5.so", "pam_winbind.so",
-    "pam_systemd_home.so", "pam_userdb.so",
-  ]
   /// Takes the place of a line that another rule's jump counts, and does nothing.
   private static let placeholder = "auth [default=ignore] pam_permit.so # keeps a jump above right"
 
@@ -23,7 +9,9 @@ extension PamStack {
 
   /// The stack with `mode`'s line in place of any that KeyGate wrote before.
   package func enabling(_ mode: PamMode, includes: Includes) throws(PamObstacle) -> PamStack {
-    if keyGateLines.map(\.text) == [mode.line] { return self }
+    if keyGateLines.map(\.text) == [mode.line], hasCurrentCopies(for: mode, includes: includes) {
+      return self
+    }
     var stack = disabling(includes: includes)
     if let foreign = stack.keyGateLines.first { throw .foreignLine(foreign.number) }
 
@@ -40,13 +28,31 @@ extension PamStack {
     if index > 0, stack.lines[index - 1].bytes.last != .newline {
       stack.lines[index - 1].bytes.append(.newline)
     }
-    stack.lines.insert(contentsOf: PamStack(Array("\(mode.line)\n".utf8)).lines, at: index)
+    let added = stack.plan(for: mode, includes: includes).copies + "\(mode.line)\n".utf8
+    stack.lines.insert(contentsOf: PamStack(added).lines, at: index)
     return PamStack(stack.bytes)
+  }
+
+  /// What becomes of the rules that `mode`'s line would pass over. A second factor passes none.
+  func plan(for mode: PamMode, includes: Includes) -> PasswordlessPlan {
+    guard case .passwordless = mode, let steps = try? disabling(includes: includes).steps(includes),
+      let line = try? Self.placeBeforePassword(in: steps)
+    else { return PasswordlessPlan(passingOver: []) }
+    return PasswordlessPlan(passingOver: steps.drop { $0.line < line })
+  }
+
+  /// False once a rule that was copied, or that should have been, has changed.
+  func hasCurrentCopies(for mode: PamMode, includes: Includes) -> Bool {
+    lines.filter(\.isCopy).flatMap(\.bytes) == plan(for: mode, includes: includes).copies
   }
 
   /// The stack without the lines that KeyGate wrote. This works on any file, however damaged.
   package func disabling(includes: Includes) -> PamStack {
-    let steps = (try? steps(includes, skippingUnreadable: true)) ?? []
+    // A copied rule's jump goes with the copies that it counts.
+    var steps = (try? steps(includes, skippingUnreadable: true)) ?? []
+    for index in steps.indices where lines[steps[index].line].isCopy {
+      steps[index].control = .optional
+    }
     let kept = lines.enumerated().flatMap { index, line in
       guard line.isManaged else { return line.bytes }
       // Without the line, a jump that someone wrote over it would skip the next rule instead.
@@ -56,14 +62,14 @@ extension PamStack {
   }
 
   /// After checks such as pam_nologin's, which a `sufficient` line would otherwise bypass.
-  private static func placeBeforePassword(in steps: [Step]) throws(PamObstacle) -> Int {
-    guard let step = steps.first(where: { !passwordModules.isDisjoint(with: $0.modules) })
+  private static func placeBeforePassword(in steps: [PamStep]) throws(PamObstacle) -> Int {
+    guard let step = steps.first(where: \.checksPassword)
     else { throw .noPasswordRule }
     return step.line
   }
 
   /// After the password where every success gets that far, else before the first early exit.
-  private static func placeOnEveryPath(in steps: [Step]) throws(PamObstacle) -> Int {
+  private static func placeOnEveryPath(in steps: [PamStep]) throws(PamObstacle) -> Int {
     // A stack that refuses only because nothing succeeded would pass on the key alone.
     guard let last = steps.last,
       steps.last(where: { $0.control != .optional })?.control.isBinding == true
@@ -73,42 +79,11 @@ extension PamStack {
   }
 
   /// Whether a jump from above `line` skips a rule there or further down.
-  private static func isJumpedOver(line: Int, in steps: [Step]) -> Bool {
+  private static func isJumpedOver(line: Int, in steps: [PamStep]) -> Bool {
     let above = steps.prefix { $0.line < line }
     return above.enumerated().contains { $0 + $1.control.longestJump >= above.count }
   }
 
-  private func steps(_ includes: Includes, skippingUnreadable: Bool = false) throws(PamObstacle)
-    -> [Step]
-  {
-    var budget = 64  // ends a loop of includes
-    func steps(of line: Line, at index: Int) throws(PamObstacle) -> [Step] {
-      switch line.statement {
-      case .other: return []
-      case .unreadable: throw .unreadableLine(line.number)
-      case .rule(let control, let module):
-        return [Step(line: index, control: control, modules: [module])]
-      case .include(let name), .substack(let name):
-        budget -= 1
-        guard budget >= 0, let included = includes(name),
-          !included.lines.contains(where: { $0.statement == .unreadable })
-        else { throw .unreadableInclude(name) }
-        var inner: [Step] = []
-        for line in included.lines { inner += try steps(of: line, at: index) }
-        guard case .substack = line.statement else { return inner }
-        // A substack counts as one rule, and its jumps and early exits stay inside it.
-        let binds = inner.last { $0.control != .optional }?.control.isBinding == true
-        let control: PamControl = binds ? .required : .actions(["default": .ok])
-        return [Step(line: index, control: control, modules: inner.flatMap(\.modules))]
-      }
-    }
-
-    var all: [Step] = []
-    for (index, line) in lines.enumerated() {
-      do { all += try steps(of: line, at: index) } catch { if !skippingUnreadable { throw error } }
-    }
-    return all
-  }
 }
 
 extension PamStack.Line {
@@ -122,9 +97,12 @@ extension PamStack.Line {
   }
 
   /// Whether `keygate pam` may replace or remove the line.
-  package var isManaged: Bool {
-    let words = text.split(whereSeparator: \.isWhitespace)
-    return callsKeyGate
-      && words.reversed().starts(with: PamMode.marker.split(separator: " ").reversed())
+  package var isManaged: Bool { isCopy || (callsKeyGate && ends(in: PamMode.marker)) }
+
+  fileprivate var isCopy: Bool { statement != .other && ends(in: PasswordlessPlan.marker) }
+
+  private func ends(in marker: String) -> Bool {
+    text.split(whereSeparator: \.isWhitespace).reversed().starts(
+      with: marker.split(separator: " ").reversed())
   }
 }

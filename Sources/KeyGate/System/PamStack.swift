@@ -15,6 +15,8 @@ package struct PamStack: Equatable, Sendable {
     package let number: Int
     package var bytes: [UInt8]
     package let statement: Statement
+    /// The statement on one line, with no comment.
+    let content: [UInt8]
 
     package var text: String {
       String(decoding: bytes.last == .newline ? bytes.dropLast() : bytes[...], as: UTF8.self)
@@ -46,9 +48,26 @@ package struct PamStack: Equatable, Sendable {
       guard !continues || end == bytes.count else { continue }
       let statement = continues ? .unreadable : Statement(content)
       lines.append(
-        Line(number: firstNumber, bytes: Array(bytes[start..<end]), statement: statement))
+        Line(
+          number: firstNumber, bytes: Array(bytes[start..<end]), statement: statement,
+          content: content))
       (start, firstNumber, content) = (end, index + 2, [])
     }
+  }
+}
+
+extension PamStack.Line {
+  /// Of a rule: its type, such as `-auth`, and what follows its control.
+  var parts: (type: String, call: [UInt8]) {
+    var rest = content[...]
+    let type = rest.popWord() ?? ""
+    _ = rest.popWord()
+    while rest.last?.isBlank == true { rest.removeLast() }
+    return (type, Array(rest.drop(while: \.isBlank)))
+  }
+
+  var words: [String] {
+    content.split(whereSeparator: \.isBlank).map { String(decoding: $0, as: UTF8.self) }
   }
 }
 

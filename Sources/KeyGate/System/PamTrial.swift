@@ -21,6 +21,7 @@ package final class PamTrial {
   private let askPIN: (PINRequest) throws -> SecretBytes
   private var complaint: String?
   private var promptFailure: (any Error)?
+  package private(set) var hasAskedForPIN = false
 
   package init(
     show: @escaping (String) -> Void, askPIN: @escaping (PINRequest) throws -> SecretBytes
@@ -92,6 +93,15 @@ package final class PamTrial {
     return status
   }
 
+  /// The person was shown the prompt, however fast an askpass program answers it. The service
+  /// is told so by the pause, and by a yes if it asks again.
+  private func pin(for request: PINRequest) throws -> SecretBytes {
+    guard !hasAskedForPIN else { return SecretBytes("yes") }
+    hasAskedForPIN = true
+    defer { usleep(UInt32(PINScreening.readingTime.seconds * 1e6)) }
+    return try askPIN(request)
+  }
+
   private func answer(
     _ message: keygate_pam_message,
     into replies: UnsafeMutablePointer<UnsafeMutablePointer<keygate_pam_response>?>
@@ -105,7 +115,7 @@ package final class PamTrial {
     case Self.hiddenPrompt:
       // The service never asks a key that has fewer tries.
       let request = PINRequest(keyName: "the security key", triesLeft: 3)
-      do { reply?.pointee.text = try askPIN(request).withCString { strdup($0) } } catch {
+      do { reply?.pointee.text = try pin(for: request).withCString { strdup($0) } } catch {
         promptFailure = error
       }
     case Self.errorMessage: complaint = text

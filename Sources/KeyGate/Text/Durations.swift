@@ -1,8 +1,8 @@
 extension Duration {
-  /// Reads `45`, `45s`, `5m` or `1h`, in any letter case.
+  /// Reads `45`, `45s`, `5m`, `1h` or `7d`, in any letter case.
   package init?(parsing text: String) {
     let digits = text.utf8.prefix(while: \.isDigit).count
-    let units = ["": 1, "s": 1, "m": 60, "h": 3600]
+    let units = ["": 1, "s": 1, "m": 60, "h": 3600, "d": 86400]
     guard digits <= 9, let number = Int(text.prefix(digits)),
       let unit = units[text.dropFirst(digits).trimmed.lowercased()]
     else { return nil }

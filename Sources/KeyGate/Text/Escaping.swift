@@ -41,6 +41,21 @@ extension String {
 }
 
 extension UInt8 {
+  package var hexText: String { (self < 16 ? "0" : "") + String(self, radix: 16) }
   package var isDigit: Bool { (0x30...0x39).contains(self) }
   package var isAlphanumeric: Bool { isDigit || (0x61...0x7a).contains(self | 0x20) }
+}
+
+extension [UInt8] {
+  /// Any bytes as one printable word of a shell command.
+  package var shellQuoted: String {
+    if let text = String(validating: self, as: UTF8.self), text.escaped == text {
+      return text.shellQuoted
+    }
+    let spelled = map { byte in
+      let isPlain = (0x20...0x7e).contains(byte) && !"\\'".utf8.contains(byte)
+      return isPlain ? String(UnicodeScalar(byte)) : "\\x" + byte.hexText
+    }
+    return "$'\(spelled.joined())'"
+  }
 }

@@ -1,19 +1,32 @@
-/// A shell script that stands in for a program, and gates it.
-package struct Wrapper: Codable, Equatable {
-  static let currentVersion = 1
-  /// The script's second line starts with this, and goes on with the wrapper as JSON.
-  static let signature = "# keygate wrapper "
+import CWrapper
 
-  var version = currentVersion
+/// A file that stands in for a program, and gates the calls that its rules name.
+package struct Wrapper: Equatable {
+  /// Why a call is gated.
+  package enum Rule: Equatable {
+    case always
+    /// `--when`: an argument is this word.
+    case word(String)
+    /// `--match`: the arguments fit this pattern.
+    case pattern(String)
+  }
+
   package let name: String
-  /// Gate only when an argument is one of these. Empty means always.
   package let words: [String]
+  package let patterns: [String]
   /// Flags for `keygate exec`.
   package let options: [String]
 
-  package init(name: String, words: [String], options: [String]) throws {
+  package init(name: String, words: [String], patterns: [String], options: [String]) throws {
     try Self.check(name: name)
-    (self.name, self.words, self.options) = (name, words, options)
+    guard !patterns.contains(where: \.trimmed.isEmpty) else {
+      throw KeyGateError(
+        .usage, "A pattern has no words.", hint: "Give some, as in --match 'rollout restart'.")
+    }
+    self.name = name
+    self.words = words
+    self.patterns = patterns
+    self.options = options
   }
 
   static func check(name: String) throws {
@@ -26,44 +39,19 @@ package struct Wrapper: Codable, Equatable {
     }
   }
 
-  /// Only shell built-ins run, so an ungated call costs no process beyond the shell. The real
-  /// program is looked up each time, in the folders that hold no wrappers.
-  func script(keygate: String) throws -> String {
-    let gate = (["exec"] + options).map(\.shellQuoted).joined(separator: " ")
-    let condition =
-      words.isEmpty
-      ? "keygate_gate \"$@\""
-      : """
-      for keygate_word do
-        case $keygate_word in (\(words.map(\.shellQuoted).joined(separator: "|"))) keygate_gate "$@" ;; esac
-      done
-      exec "$keygate_real" "$@"
-      """
-    return """
-      #!/bin/sh
-      \(Self.signature)\(String(decoding: try json(), as: UTF8.self))
-      # `keygate wrap` rewrites this file, and `keygate unwrap` removes it.
-      keygate_name=\(name.shellQuoted) keygate_program=\(keygate.shellQuoted)
-      keygate_rest=$PATH: keygate_real=
-      while [ -n "$keygate_rest" ] && [ -z "$keygate_real" ]; do
-        keygate_folder=${keygate_rest%%:*} keygate_rest=${keygate_rest#*:}
-        keygate_real=${keygate_folder:=.}/$keygate_name
-        if [ ! -f "$keygate_real" ] || [ ! -x "$keygate_real" ] || [ "$keygate_real" -ef "$0" ] ||
-          [ -e "$keygate_folder/\(ProgramSearch.wrapperMarker)" ]; then
-          keygate_real=
-        fi
-      done
-      if [ -z "$keygate_real" ]; then
-        printf 'keygate: error: %s is not on PATH, apart from its wrapper.\\n' "$keygate_name" >&2
-        echo 'keygate: hint: Install it, or remove the wrapper with `keygate unwrap`.' >&2
-        exit 127
-      fi
-      keygate_gate() {
-        [ -x "$keygate_program" ] || keygate_program=keygate
-        exec "$keygate_program" \(gate) -- "$keygate_real" "$@"
-      }
-      \(condition)
+  package var rules: [Rule] {
+    let named = words.map(Rule.word) + patterns.map(Rule.pattern)
+    return named.isEmpty ? [.always] : named
+  }
 
-      """
+  /// The first rule that gates a call with these arguments, if any does.
+  package func rule(gating arguments: [[UInt8]]) -> Rule? {
+    rules.first { rule in
+      switch rule {
+      case .always: true
+      case .word(let word): arguments.contains(Array(word.utf8))
+      case .pattern(let pattern): withCStrings(arguments) { wrapper_pattern_matches(pattern, $0) }
+      }
+    }
   }
 }

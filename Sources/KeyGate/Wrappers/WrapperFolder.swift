@@ -1,48 +1,59 @@
-import FoundationEssentials
+import CWrapper
 import Glibc
 
 /// KeyGate's `bin/`. A file there that KeyGate did not write is never touched.
 package struct WrapperFolder {
   private let folder: PrivateFolder
+  private let waitLimit = WaitLimit(timeout: Settings().timeout)
 
   package init(_ locations: Locations) { folder = PrivateFolder(path: locations.wrappers) }
 
   package var path: String { folder.path }
 
-  /// `keygate` is the path of the program that the wrapper is to call. Returns what it replaced.
-  package func install(_ wrapper: Wrapper, keygate: String) throws -> Wrapper? {
-    let script = Array(try wrapper.script(keygate: keygate).utf8)
-    return try folder.locked {
+  /// Returns what it replaced.
+  @discardableResult
+  package func install(_ wrapper: Wrapper) throws -> Wrapper? {
+    let (keygate, launcher) = try Self.programs()
+    let bytes = try WrapperFile.bytes(of: wrapper, launcher: launcher, keygate: keygate)
+    return try folder.locked(within: waitLimit) {
       let old = try existing(wrapper.name)
-      _ = try file(ProgramSearch.wrapperMarker).openForWriting(O_WRONLY)
-      try script.withUnsafeBytes { try file(wrapper.name).replace(with: $0, mode: 0o700) }
-      return old
+      for name in [WRAPPER_MARKER, WRAPPER_CALLS] { _ = try file(name).openForWriting(O_WRONLY) }
+      try bytes.withUnsafeBytes { try file(wrapper.name).replace(with: $0, mode: 0o700) }
+      return old?.wrapper
     }
   }
 
   package func remove(_ name: String) throws {
-    try Wrapper.check(name: name)
-    try folder.locked {
-      guard try existing(name) != nil else {
-        throw KeyGateError(
-          .notFound, "\(name.quoted) is not wrapped.", hint: "`keygate wrap --list` shows what is.")
-      }
+    try folder.locked(within: waitLimit) {
+      _ = try wrapper(named: name)
       try file(name).remove()
     }
   }
 
-  package func list() throws -> [Wrapper] {
+  package func wrapper(named name: String) throws -> Wrapper {
+    try Wrapper.check(name: name)
+    guard let file = try existing(name) else {
+      throw KeyGateError(
+        .notFound, "\(name.quoted) is not wrapped.", hint: "`keygate wrap --list` shows what is.")
+    }
+    return file.wrapper
+  }
+
+  package func list() throws -> [WrapperFile] {
     _ = try folder.open()
     return namesInFolder(path).filter { $0.first != "." }.compactMap { try? existing($0) }
   }
 
+  /// The wrappers that another version of KeyGate wrote.
+  func outdated() throws -> [WrapperFile] {
+    let current = try? Self.programs().launcher
+    return try list().filter { $0.launcher == nil || $0.launcher != current?[...] }
+  }
+
   /// Whether typing `name` would reach its wrapper before the real program.
   package func isFirstOnPath(for name: String) -> Bool {
-    var (found, own) = (stat(), stat())
     guard let first = try? ProgramSearch.resolve(Array(name.utf8)) else { return false }
-    return stat(String(decoding: first, as: UTF8.self), &found) == 0
-      && stat(file(name).path, &own) == 0
-      && (found.st_dev, found.st_ino) == (own.st_dev, own.st_ino)
+    return resolvedPath(first) == resolvedPath(Array(file(name).path.utf8))
   }
 
   package var pathAdvice: String {
@@ -51,24 +62,31 @@ package struct WrapperFolder {
 
   private func file(_ name: String) -> PrivateFile { PrivateFile(folder: folder, name: name) }
 
+  /// This program's path, and the contents of the `keygate-wrapper` beside it.
+  private static func programs() throws -> (keygate: [UInt8], launcher: [UInt8]) {
+    guard let keygate = resolvedPath(Array("/proc/self/exe".utf8)) else { throw SystemError() }
+    let path = keygate.folder + "/keygate-wrapper".utf8
+    do {
+      let file = try Descriptor(open(path.cString, O_RDONLY | O_CLOEXEC))
+      return (keygate, try file.readAll(limit: WrapperFile.sizeLimit / 2))
+    } catch {
+      throw KeyGateError(
+        .notFound, "\(path.shellQuoted) cannot be read: \(error.text).",
+        hint: "Install KeyGate again. Wrappers are made from that file.")
+    }
+  }
+
   /// Nil when there is no such file. Throws when there is one that is not a wrapper.
-  private func existing(_ name: String) throws -> Wrapper? {
+  private func existing(_ name: String) throws -> WrapperFile? {
     let file = file(name)
     var status = stat()
     guard lstat(file.path, &status) == 0 else { return nil }
-    let lines = (try? file.read(limit: 1 << 20))?.split(separator: 0x0a, maxSplits: 2) ?? []
-    guard lines.count == 3, lines[1].starts(with: Wrapper.signature.utf8),
-      let wrapper = try? JSONDecoder().decode(
-        Wrapper.self, from: Data(lines[1].dropFirst(Wrapper.signature.utf8.count))),
-      wrapper.name == name
-    else {
+    let bytes = (try? file.read(limit: WrapperFile.sizeLimit)) ?? []
+    guard let stored = try WrapperFile(bytes, path: file.path), stored.wrapper.name == name else {
       throw KeyGateError(
         .conflict, "\(file.path) was not written by KeyGate, so it was left alone.",
         hint: "Move it away yourself, then try again.")
     }
-    guard wrapper.version <= Wrapper.currentVersion else {
-      throw KeyGateError.tooNew(file.path, version: wrapper.version)
-    }
-    return wrapper
+    return stored
   }
 }

@@ -5,6 +5,8 @@ final class Authenticator {
   var agreementKey = KeyPair(.es256)
   var token: Token?
   var wrongPINsInARow = 0
+  var hasAcceptedPIN = false
+  var hasBeenTouched = false
 
   init(port: Port) { (self.port, transport) = (port, Transport(port: port)) }
 
@@ -14,6 +16,10 @@ final class Authenticator {
   func run() {
     transport.serve { call in
       if call.message.code == .u2f { return answerU2F(call.message.payload) }
+      if call.operation == .getInfo, configuration.habits.infoAnswer == .unsorted {
+        let entries: [CBOR] = [3, .bytes(configuration.aaguid), 1, .array(["U2F_V2", "FIDO_2_0"])]
+        return [0, 0xa2] + entries.flatMap(\.encoded)
+      }
       do throws(Status) {
         return try [0] + (answer(call)?.encoded ?? [])
       } catch {

@@ -62,6 +62,7 @@ extension Authenticator {
       throw wrongPINsInARow < 3 ? .pinInvalid : .pinAuthBlocked
     }
     wrongPINsInARow = 0
+    hasAcceptedPIN = true
     memory.update {
       ($0.pinTries, $0.fingerprintTries) = (Memory.pinTries, Memory.fingerprintTries)
     }

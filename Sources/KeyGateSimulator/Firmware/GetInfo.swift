@@ -1,6 +1,4 @@
 extension VirtualKey.Configuration {
-  static let aaguid = Bytes("KeyGateVirtual01".utf8)
-
   var maxCredentialIDLength: Int? {
     limits.maxCredentialIdLength.map { limit in
       algorithms.map(Credential.idLength).reduce(max(limit, minCredentialIDLength), max)
@@ -16,17 +14,19 @@ extension VirtualKey.Configuration {
     let options: CBOR = [
       "rk": .bool(false), "up": .bool(true), "plat": .bool(false),
       "clientPin": only(if: supportsPIN, .bool(hasPIN)),
-      "uv": only(if: fingerprint != .noSensor, .bool(hasFingerprint)),
+      "uv": only(if: fingerprint != .noSensor || habits.verifiesOnScreen, .bool(hasFingerprint)),
       "pinUvAuthToken": only(if: hasTokenPermissions, .bool(true)),
       "makeCredUvNotRqd": only(if: isModern, .bool(makeCredUvNotRqd && !alwaysUv)),
       "alwaysUv": only(if: isModern || alwaysUv, .bool(alwaysUv)),
     ]
     let offered = algorithms.map { ["alg": .int($0.rawValue), "type": "public-key"] as CBOR }
     return [
-      1: list(only(if: !alwaysUv, "U2F_V2"), "FIDO_2_0", only(if: isModern, "FIDO_2_1")),
+      1: list(
+        only(if: !alwaysUv, "U2F_V2"), "FIDO_2_0", only(if: isModern, "FIDO_2_1"),
+        only(if: habits.claimsPreview, "FIDO_2_1_PRE")),
       2: list(
         only(if: credProtect != .unsupported, "credProtect"), only(if: hmacSecret, "hmac-secret")),
-      3: .bytes(Self.aaguid),
+      3: .bytes(aaguid),
       4: options,
       5: limit(limits.maxMsgSize),
       6: .array(offeredPINProtocols.map { .int($0.rawValue) }),

@@ -15,7 +15,8 @@ extension Authenticator {
     if options?["up"]?.bool == false { throw .invalidOption }
 
     let isWaived = configuration.kind == .ctap21 && configuration.makeCredUvNotRqd
-    let isProtected = configuration.hasPIN || configuration.hasFingerprint
+    let hasSensor = configuration.hasFingerprint && !configuration.habits.verifiesOnScreen
+    let isProtected = configuration.hasPIN || hasSensor
     let proven = try verifyUser(
       proof: request[8], version: request[9], options: options, challenge: challenge,
       relyingParty: name, permission: .makeCredential,
@@ -42,7 +43,7 @@ extension Authenticator {
     if extensions != [:] { flags.insert(.extensions) }
     let parts: [Bytes] = [
       relyingParty, [flags.rawValue], Bytes(bigEndian: nextCounter()),
-      VirtualKey.Configuration.aaguid, Bytes(bigEndian: UInt16(credential.id.count)), credential.id,
+      configuration.aaguid, Bytes(bigEndian: UInt16(credential.id.count)), credential.id,
       credential.key.cose().encoded, flags.contains(.extensions) ? extensions.encoded : [],
     ]
     let data = Bytes(parts.joined())

@@ -1,6 +1,10 @@
 /// Waiting for a person.
 extension Authenticator {
   func awaitTouch(onSensor: Bool = false) throws(Status) {
+    let isJustPluggedIn =
+      .monotonicNow < port.pluggedInAt + configuration.habits.pluggingCountsAsTouch
+    defer { hasBeenTouched = true }
+    if isJustPluggedIn, !hasBeenTouched { return }
     _ = port.blink()
     defer { port.stopBlinking() }
     transport.announce(.awaitingTouch)
@@ -11,7 +15,7 @@ extension Authenticator {
       let (now, limit) = (Duration.monotonicNow, blink.start + configuration.touchTimeout)
       if let touchTime, touchTime <= now { return memory.update { $0.record.touches += 1 } }
       if configuration.touch == .decline { throw .operationDenied }
-      if configuration.touch == .timeOut || now >= limit { throw .userActionTimeout }
+      if configuration.touch == .timeOut || now >= limit { throw timeoutStatus }
       try transport.attend(.awaitingTouch, until: min(touchTime ?? limit, limit))
     }
   }
@@ -37,7 +41,16 @@ extension Authenticator {
     memory.update {
       $0.fingerprintTries = matches ? Memory.fingerprintTries : $0.fingerprintTries - 1
     }
+    if !matches { transport.busyUntil = .monotonicNow + configuration.habits.busyAfterMiss }
     guard matches else { throw fingerprintTries > 0 ? .uvInvalid : .uvBlocked }
+  }
+
+  private var timeoutStatus: Status {
+    switch configuration.habits.timeoutAnswer {
+    case .userActionTimeout: .userActionTimeout
+    case .actionTimeout: .actionTimeout
+    case .denied: .operationDenied
+    }
   }
 
   private func touchTime(_ blink: (start: Duration, isTouched: Bool)) -> Duration? {

@@ -26,6 +26,7 @@ enum Status: UInt8, Error {
   case pinRequired = 0x36
   case pinPolicyViolation = 0x37
   case requestTooLarge = 0x39
+  case actionTimeout = 0x3a
   case uvBlocked = 0x3c
   case invalidSubcommand = 0x3e
   case uvInvalid = 0x3f

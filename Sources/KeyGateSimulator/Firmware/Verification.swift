@@ -49,6 +49,15 @@ extension Authenticator {
     if isAsked, !configuration.hasFingerprint {
       throw configuration.kind == .ctap21 ? .invalidOption : .unsupportedOption
     }
+    if isAsked, configuration.habits.verifiesOnScreen {
+      guard configuration.pin != nil else { throw .unsupportedOption }
+      try awaitTouch()
+      return [.verified, .present]
+    }
+    if configuration.habits.callsPINAParameter, configuration.hasPIN, options?["up"]?.bool != false
+    {
+      throw .missingParameter
+    }
     guard isAsked || isDemanded else { return [] }
     guard configuration.hasFingerprint, isAsked || configuration.alwaysUv else {
       throw .pinRequired

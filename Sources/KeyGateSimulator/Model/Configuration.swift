@@ -11,6 +11,8 @@ extension VirtualKey {
 
     /// The USB product string, read when the key is plugged in.
     package var productName = Array("KeyGate Virtual Key".utf8)
+    /// Sixteen bytes that name the model.
+    package var aaguid = Array("KeyGateVirtual01".utf8)
     /// How long the key blinks before it gives up.
     package var touchTimeout = Duration.seconds(30)
     package var algorithms: [Algorithm] = [.es256, .edDSA]
@@ -36,6 +38,7 @@ extension VirtualKey {
     /// Leaves the credential out of the reply when the allow list had one entry.
     package var omitsSoleCredential = false
 
+    package var habits = Habits()
     package var responsiveness = Responsiveness.normal
     package var latency = Latency()
     /// Applies to every assertion, silent ones included.
@@ -57,7 +60,9 @@ extension VirtualKey {
     }
     var hasTokenPermissions: Bool { kind == .ctap21 && pinUvAuthToken }
     var hasPIN: Bool { supportsPIN && pin != nil }
-    var hasFingerprint: Bool { fingerprint != .noSensor && fingerprint != .notEnrolled }
+    var hasFingerprint: Bool {
+      habits.verifiesOnScreen || (fingerprint != .noSensor && fingerprint != .notEnrolled)
+    }
   }
 
   public enum Kind: Sendable, CaseIterable {

@@ -25,6 +25,7 @@ final class Port: Sendable {
   }
 
   let memory: Memory
+  let pluggedInAt = Duration.monotonicNow
   private let state = Mutex(State())
   private let alarm = eventfd(0, Int32(EFD_CLOEXEC | EFD_NONBLOCK))
 

@@ -13,6 +13,8 @@ final class Transport {
   /// An INIT that cut a transaction short.
   private var interruption: Call?
   private var hungAt: VirtualKey.Command?
+  /// Until then, the key answers all but INIT with "channel busy".
+  var busyUntil = Duration.zero
   private var lastKeepalive = Duration.zero
 
   init(port: Port) { self.port = port }
@@ -36,7 +38,7 @@ final class Transport {
       switch message.code {
       case .cancel: port.stopBlinking()
       case .initialize: initialize(call)
-      case _ where configuration.responsiveness == .busy:
+      case _ where configuration.responsiveness == .busy || .monotonicNow < busyUntil:
         send(.error(.channelBusy, on: message.channel))
       case .ping: reply(to: call, message.payload)
       case .wink: reply(to: call, [])
@@ -77,7 +79,8 @@ final class Transport {
     let channel =
       message.channel == Message.broadcast ? Bytes(bigEndian: lastChannel) : message.channel
     let (wink, cbor): (UInt8, UInt8) = (0x01, 0x04)
-    let versionsAndAbilities = [2, 1, 0, 0, configuration.kind == .u2f ? wink : wink | cbor]
+    let claimsCBOR = configuration.kind != .u2f || configuration.habits.infoAnswer == .errorReport
+    let versionsAndAbilities = [2, 1, 0, 0, claimsCBOR ? wink | cbor : wink]
     reply(to: call, message.payload + channel + versionsAndAbilities)
   }
 

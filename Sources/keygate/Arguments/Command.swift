@@ -47,12 +47,13 @@ enum Command: String, CaseIterable {
     case .exec:
       Entry(
         "Run a command once the key approves", ["COMMAND", "[ARG...]"],
-        Option.ask + [.fresh, .secret],
+        Option.ask + [.fresh, .secret, .via],
         example: "--secret AWS_SECRET_ACCESS_KEY -- terraform apply")
     case .lock: Entry("End every grace window")
     case .status:
       Entry("Say whether an unlock could start now", [], [.policy, .json] + Option.store)
-    case .doctor: Entry("Check the whole set-up and print fixes", [], [.json] + Option.store)
+    case .doctor:
+      Entry("Check the whole set-up and print fixes", [], [.json, .report] + Option.store)
     case .list: Entry("Show the enrolled keys", [], [.json] + Option.store)
     case .rename: Entry("Rename a key", ["OLD", "NEW"], Option.store)
     case .remove:
@@ -60,11 +61,15 @@ enum Command: String, CaseIterable {
     case .reset: Entry("Forget every key; secrets are kept", [], [.yes] + Option.store)
     case .wrap:
       Entry(
-        "Make a program need approval whenever it is run", ["[NAME]"],
-        Option.ask + [.fresh, .when, .secret, .list], example: "git --when push")
+        "Make a program need approval whenever it is run", ["[NAME]", "[ARG...]"],
+        Option.ask + [.fresh, .when, .match, .secret, .list, .explain, .renew],
+        example: "kubectl --match 'rollout restart'")
     case .unwrap: Entry("Remove a wrapper", ["NAME"])
     case .log:
-      Entry("Show approvals, refusals and key changes", [], [.json, .verify] + Option.store)
+      Entry(
+        "Show approvals, refusals and key changes", [],
+        [.json, .verify, .since, .event, .last] + Option.store,
+        example: "--since 2h --event refused")
     case .secretInit:
       Entry(
         "Make the vault and print its recovery key", [], [.policy, .timeout, .wait],
@@ -80,7 +85,8 @@ enum Command: String, CaseIterable {
       Entry("Store every entry of a .env file", ["FILE"], Option.ask, example: ".env")
     case .secretAddKey: Entry("Let another enrolled key open the vault", [], Option.ask)
     case .secretRecover:
-      Entry("Add a key to the vault with the recovery key", ["FILE"], [.timeout, .wait])
+      Entry(
+        "Add a key to the vault with the recovery key", ["FILE"], [.timeout, .wait, .yes, .keep])
     case .secretNewRecovery:
       Entry("Replace the recovery key, and print the new one", [], Option.ask)
     case .pamEnable:
@@ -99,6 +105,9 @@ enum Command: String, CaseIterable {
     case .version: Entry("Print the version")
     }
   }
+
+  /// Whether callers take status 0 to mean that the key approved.
+  var isGuard: Bool { [.unlock, .exec, .secretGet].contains(self) }
 
   var words: [String] { rawValue.split(separator: " ").map(String.init) }
 

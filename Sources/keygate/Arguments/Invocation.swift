@@ -4,7 +4,7 @@ import KeyGate
 struct Invocation {
   private(set) var command = Command.help
   private(set) var operands: [String] = []
-  /// What `exec` is to run, byte for byte.
+  /// What `exec` is to run, or the arguments that `wrap --explain` asks about, byte for byte.
   private(set) var program: [[UInt8]] = []
   private var options: [Option: [String]] = [:]
 
@@ -24,7 +24,10 @@ struct Invocation {
 
     var takesOptions = true
     while let argument = rest.popFirst() {
-      if takesOptions, argument.count > 1, argument[0] == UInt8(ascii: "-") {
+      if has(.explain), !operands.isEmpty {
+        program = [argument] + rest
+        return
+      } else if takesOptions, argument.count > 1, argument[0] == UInt8(ascii: "-") {
         switch try Self.text(argument) {
         case "--": takesOptions = false
         case "--help", "-h":
@@ -65,6 +68,19 @@ struct Invocation {
       }
       return duration
     }
+  }
+
+  /// This `exec`, asking for all that a wrapper's `flags` would have asked for too.
+  func adding(wrapperFlags flags: [String], usualPolicy: Policy) throws -> Invocation {
+    let wrapper = try Invocation(
+      parsing: (["exec"] + flags + ["--"]).map { Array($0.utf8) } + program)
+    var merged = self
+    merged.options.merge(wrapper.options) { own, _ in own }
+    merged.options[.secret] = values(.secret) + wrapper.values(.secret)
+    // With --via, the wrapper is the only one who asks.
+    let own = try policy() ?? (has(.via) ? .touch : usualPolicy)
+    merged.options[.policy] = [max(own, try wrapper.policy() ?? usualPolicy).rawValue]
+    return merged
   }
 
   func misuse(_ message: String) -> KeyGateError {

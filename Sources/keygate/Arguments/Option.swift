@@ -3,7 +3,10 @@ enum Option: String, CaseIterable {
   case policy, reason, timeout, wait
   case name, system, user, json, yes
   case graceFor = "for"
-  case fresh, secret, when, list, verify, man
+  case fresh, secret, via
+  case when, match, list, explain, renew
+  case verify, since, event, last
+  case keep, report, man
   case passwordless, origin, all
   case dryRun = "dry-run"
 
@@ -12,7 +15,7 @@ enum Option: String, CaseIterable {
 
   var flag: String { "--" + rawValue }
   var usage: String { placeholder.map { "\(flag) \($0)" } ?? flag }
-  var isRepeatable: Bool { self == .secret || self == .when }
+  var isRepeatable: Bool { [.secret, .when, .match, .event].contains(self) }
 
   /// Nil for a flag that takes no value.
   var placeholder: String? {
@@ -23,8 +26,15 @@ enum Option: String, CaseIterable {
     case .name, .user: "NAME"
     case .secret: "[VAR=]NAME"
     case .when: "WORD"
+    case .match: "PATTERN"
+    case .via: "WRAPPER"
+    case .since: "TIME"
+    case .event: "EVENT"
+    case .last: "N"
     case .origin: "ID"
-    case .wait, .system, .json, .yes, .fresh, .list, .verify, .man, .passwordless, .dryRun, .all:
+    case .wait, .system, .json, .yes, .fresh, .list, .explain, .renew, .verify, .keep, .report,
+      .man,
+      .passwordless, .dryRun, .all:
       nil
     }
   }
@@ -44,7 +54,16 @@ enum Option: String, CaseIterable {
     case .fresh: "Ask the key even in a grace window"
     case .secret: "Put a secret in the environment of the command"
     case .when: "Gate only when an argument is this word"
+    case .match: "Gate only when these words or globs appear, in order"
+    case .via: "Run what this wrapper stands for (wrappers pass it)"
     case .list: "Show the wrappers"
+    case .explain: "Say whether NAME ARG... would be gated, and run nothing"
+    case .renew: "Write every wrapper again, with its rules unchanged"
+    case .since: "Show entries from then on (2h, 7d, today, 2026-03-01 14:00)"
+    case .event: "Show only this kind of entry, such as approved or refused"
+    case .last: "Show only the last N entries"
+    case .keep: "Keep the vault's keys that are enrolled elsewhere"
+    case .report: "Add what a bug report about a key needs"
     case .verify: "Check the signature of each approval"
     case .passwordless: "Let the key replace the password"
     case .dryRun: "Show the change and stop"

@@ -5,36 +5,39 @@ struct SecretBinding {
   /// Linux's limit on one `NAME=value`, with its final zero.
   private static let entryLimit = 128 << 10
 
-  let variable: String
+  /// Bytes, because Linux tells apart names that Swift takes for equal.
+  let variable: [UInt8]
   let name: String
 
   static func all(in invocation: Invocation) throws -> [SecretBinding] {
-    var names: [String: String] = [:]
+    var names: [[UInt8]: String] = [:]
     return try invocation.values(.secret).map(SecretBinding.init).filter { binding in
       guard let earlier = names.updateValue(binding.name, forKey: binding.variable) else {
         return true
       }
       guard earlier == binding.name else {
-        throw invocation.misuse("Two secrets are bound to \(binding.variable).")
+        throw invocation.misuse("Two secrets are bound to \(binding.variable.shellQuoted).")
       }
       return false
     }
   }
 
   private init(_ text: String) throws {
-    let parts = text.split(separator: "=", maxSplits: 1, omittingEmptySubsequences: false)
-    (variable, name) = (String(parts[0]), String(parts.last!))
+    let parts = text.utf8.split(
+      separator: UInt8(ascii: "="), maxSplits: 1, omittingEmptySubsequences: false)
+    variable = Array(parts[0])
+    name = String(decoding: parts.last!, as: UTF8.self)
     try VaultContents.check(name: name)
-    guard variable.utf8.first?.isDigit == false, variable.isAlphanumeric(or: "_") else {
+    guard !variable.isEmpty else {
       throw KeyGateError(
-        .usage, "\(variable.quoted) cannot be a variable's name.",
-        hint: "Give one of letters, digits and _, as in --secret TOKEN=\(name).")
+        .usage, "A variable's name cannot be empty.",
+        hint: "Give one, as in --secret TOKEN=\(name).")
     }
   }
 
   /// `VAR=value` and a zero, as `execve` takes it.
   func entry(from vault: VaultContents) throws -> SecretBytes {
-    let entry = SecretBytes(variable + "=")
+    let entry = SecretBytes(variable + "=".utf8)
     entry.append(try vault.value(of: name))
     guard !entry.contains(0), entry.count < Self.entryLimit else {
       throw KeyGateError(

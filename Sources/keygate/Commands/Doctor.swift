@@ -4,22 +4,28 @@ private struct DoctorJSON: Encodable {
   let ok: Bool
   let version: String
   let checks: [Finding]
+  let report: BugReport?
 }
 
 extension Run {
-  func doctor() throws -> Int32 {
-    let findings = try answering { try Doctor(locations(), cancellation: cancellation()).examine() }
-      .map(Self.withoutHome)
+  func doctor() throws -> Ending {
+    let (findings, report) = try answering {
+      let cancellation = try holdSignals()
+      let doctor = try Doctor(locations(), cancellation: cancellation)
+      let findings = try doctor.examine().map(Self.withoutHome)
+      return (findings, invocation.has(.report) ? try BugReport(by: doctor, cancellation) : nil)
+    }
     finish()
     let faults = findings.count { $0.level == .fault }
     if invocation.has(.json) {
-      try Output.json(DoctorJSON(ok: faults == 0, version: keyGateVersion, checks: findings))
+      try Output.json(
+        DoctorJSON(ok: faults == 0, version: keyGateVersion, checks: findings, report: report))
     } else {
-      let lines = findings.flatMap(\.lines)
+      let lines = findings.flatMap(\.lines) + (report?.lines ?? [])
       let verdict = faults == 0 ? "No faults." : "\(counted(faults, "fault"))."
       try Output.result((["keygate \(keyGateVersion)"] + lines + [verdict]).joined(separator: "\n"))
     }
-    return faults == 0 ? 0 : 1
+    return faults == 0 ? .done : .failed(status: 1)
   }
 
   /// The home folder holds the user's name, and the output is meant for bug reports.

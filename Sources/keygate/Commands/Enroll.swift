@@ -15,6 +15,7 @@ extension Run {
     try Output.success(
       "Enrolled \(key.name.quoted)\(owner) with policy \(key.policy)."
         + (key.opensVault ? " It opens the vault." : ""))
+    if let warning = key.vaultWarning { Output.note("warning: \(warning)") }
     if let obstacle = enrollment.vaultObstacle {
       Output.note("note: It was not added to the vault. \(obstacle)")
     }

@@ -9,7 +9,7 @@ extension Run {
         .notFound, "Your uid has no user name to look for.", hint: "Use `keygate enroll`.")
     }
     let path = invocation.operands.first ?? Self.usualU2FFile(of: account, gate.locations)
-    let file = try U2FFile(at: path, for: gate.locations.account)
+    let file = try U2FFile(at: path, for: gate.locations.account, timeout: timeout())
     let entries = file.entries.filter { $0.user == account.name }
     for note in file.notes { Output.note("\(note)") }
     for (user, theirs) in Dictionary(grouping: file.entries, by: \.user).sorted(by: {
@@ -43,6 +43,11 @@ extension Run {
           "Its lines must start with that name and a colon. For another user, add --system --user NAME."
       )
     }
+    if try gate.listKeys().contains(where: { !$0.isProven }) {
+      Output.note(
+        "note: No key was asked to prove that it holds these credentials, so whoever wrote the file "
+          + "chose them. `keygate list` marks each as unproven until its first use.")
+    }
     try Output.result(
       "The origin is \(origin.quoted). If pam_u2f's line names another, these keys will not work without that --origin.\n"
         + "Imported keys cannot open secrets. For that, also enrol the key with `keygate enroll`.")
@@ -52,7 +57,8 @@ extension Run {
   private static func usualU2FFile(of account: Account, _ locations: Locations) -> String {
     let folder =
       locations.account == nil
-      ? locations.settings.dropLast("/keygate/config".count) : "\(account.home)/.config"
+      ? locations.settings.dropLast("/keygate/config".count)
+      : "\(account.home ?? "~" + account.name)/.config"
     return "\(folder)/Yubico/u2f_keys"
   }
 }

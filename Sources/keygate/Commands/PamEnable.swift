@@ -21,15 +21,20 @@ extension Run {
         hint: "Run `sudo keygate enroll --system` first.")
     }
     Output.note("First, a trial: authenticating \(account.name.quoted) through the PAM module.")
+    let reaches = changes.map { PamReach(of: $0.service, in: setup.folder) }
     try prompting { prompter, _ in
-      try PamTrial(show: Output.note) {
+      let trial = PamTrial(show: Output.note) {
         try prompter.pin(for: $0, by: .now + gate.settings.timeout)
       }
-      .run(for: account, policy: mode.policy)
+      try trial.run(for: account, policy: mode.policy)
+      // A key can demand its PIN under any policy.
+      for reach in reaches { try reach.checkLockers(mode, asksForPIN: trial.hasAskedForPIN) }
     }
 
     try show(changes, in: setup.folder)
-    try Output.result(consequences(of: mode, in: setup.folder).joined(separator: "\n"))
+    let lines =
+      consequences(of: mode) + effects(of: mode, on: reaches, skipping: changes.flatMap(\.skipped))
+    try Output.result(lines.map(\.escaped).joined(separator: "\n"))
     guard !invocation.has(.dryRun) else {
       return try Output.result("A dry run: nothing was changed.")
     }
@@ -51,7 +56,7 @@ extension Run {
     }
   }
 
-  private func consequences(of mode: PamMode, in folder: PamFolder) -> [String] {
+  private func consequences(of mode: PamMode) -> [String] {
     var lines: [String]
     switch mode {
     case .secondFactor:
@@ -69,15 +74,23 @@ extension Run {
         lines.append("Anyone at this machine passes while the key is left in.")
       }
     }
-    let followers = folder.services(including: operand)
+    return lines
+  }
+
+  private func effects(of mode: PamMode, on reaches: [PamReach], skipping skipped: [SkippedRule])
+    -> [String]
+  {
+    var lines: [String] = []
+    let followers = Set(reaches.flatMap(\.followers)).sorted()
     if !followers.isEmpty {
-      lines.append("It also applies to \(followers.joined(separator: ", ").escaped).")
+      lines.append("It also applies to \(followers.joined(separator: ", ")).")
     }
-    if mode.policy == .verify {
-      lines += ([operand] + followers).filter(PamRequest.blindServices.contains).map {
-        "\($0) gives what is typed to the first prompt, so a password can cost one of the key's PIN tries."
+    if mode == .passwordless(.verify) {
+      lines += reaches.flatMap(\.lockers).map {
+        "In \($0), type the key's PIN and touch the key. If it refuses your password, unplug the key."
       }
     }
-    return lines
+    if !skipped.isEmpty { lines.append("When the key is used, these rules are skipped:") }
+    return lines + skipped.map { "  \($0.service): \($0.text)" }
   }
 }

@@ -12,7 +12,7 @@ extension Run {
           .usage, "There is no terminal to confirm the reset on.", hint: "Add --yes to confirm.")
       }
       let question = "This forgets every enrolled key." + (hasVault ? " " + vaultNote : "")
-      guard try terminal.confirm(question, by: nil, cancellation()) else {
+      guard try confirm(question, on: terminal) else {
         throw KeyGateError.cancelled
       }
     }

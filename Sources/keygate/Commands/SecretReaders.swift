@@ -1,4 +1,3 @@
-import Glibc
 import KeyGate
 
 // `secret init`, `new-recovery`, `add-key` and `recover`.
@@ -12,7 +11,7 @@ extension Run {
     }
     Output.note("Made the vault, with policy \(policy).")
     Output.note(Self.recoveryKeyNote)
-    try noteOutsiders(gate)
+    try noteReaders(gate)
   }
 
   func secretNewRecovery() throws {
@@ -30,44 +29,68 @@ extension Run {
     let request = try request("Open the vault to add a key", on: gate)
     let name = try prompting { try gate.addKeyToVault(request, with: $0, cancellation: $1) }
     try Output.success("\(name.quoted) now opens the vault.")
-    try noteOutsiders(gate)
+    try noteReaders(gate)
   }
 
   func secretRecover() throws {
     let gate = try gate()
     let request = try request("Add this key to the vault", on: gate)
-    let file = try SecretBytes(contentsOf: operand == "-" ? "/dev/stdin" : operand, cancellation())
+    let file = try readOperand()
     let result = try prompting {
-      try gate.recoverVault(with: file, request, with: $0, cancellation: $1)
+      try gate.recoverVault(with: file, request, with: $0, cancellation: $1, shouldDrop: shouldDrop)
     }
     try Output.success("\(result.keyName.quoted) now opens the vault.")
-    if result.droppedReaders > 0 {
+    if !result.dropped.isEmpty {
       Output.note(
-        "note: Dropped \(counted(result.droppedReaders, "key")) no longer enrolled here. "
+        "note: Dropped \(Self.describe(result.dropped)). "
           + "Older copies of the vault still open with a dropped key.")
     }
-    try noteOutsiders(gate)
+    try noteReaders(gate)
+  }
+
+  private func shouldDrop(_ readers: [AbsentReader]) throws -> Bool {
+    guard !invocation.has(.keep) else { return false }
+    guard !invocation.has(.yes), let terminal else { return true }
+    let question = "This drops \(Self.describe(readers)). A dropped key no longer opens the vault."
+    guard try terminal.confirm(question, by: timeout().map { .now + $0 }, holdSignals()) else {
+      throw KeyGateError(
+        .cancelled, "The vault was left as it is.",
+        hint: "To keep the keys that are enrolled on another machine, add --keep.")
+    }
+    return true
+  }
+
+  private static func describe(_ readers: [AbsentReader]) -> String {
+    "\(counted(readers.count, "key")) not enrolled here: "
+      + readers.map(\.label).joined(separator: ", ")
   }
 
   private static let recoveryKeyNote =
     "note: The recovery key went to stdout, this once, and no copy is kept. It opens every secret "
     + "with no security key, so store it off this machine."
 
-  /// A file on stdout is made private, and reaches the disk before the vault does.
   private func deliver(_ recoveryKey: SecretBytes) throws {
     terminal?.clearStatus()
-    var file = stat()
-    if fstat(1, &file) == 0, file.st_mode & S_IFMT == S_IFREG { fchmod(1, file.st_mode & 0o700) }
-    try Output.result(recoveryKey)
-    fsync(1)
+    try Output.keepsake(recoveryKey)
   }
 
-  private func noteOutsiders(_ gate: Gate) throws {
-    for key in try gate.listKeys() where !key.opensVault {
+  private func noteReaders(_ gate: Gate) throws {
+    let keys = try gate.listKeys()
+    for warning in keys.compactMap(\.vaultWarning) { Output.note("warning: \(warning)") }
+    for key in keys where !key.opensVault {
       Output.note(
         key.abilities.contains(.secrets)
           ? "note: \(key.name.quoted) cannot open the vault yet. Add it with `keygate secret add-key`."
           : "note: \(key.name.quoted) cannot open the vault: its credential has no hmac-secret.")
     }
+  }
+}
+
+extension EnrolledKey {
+  var vaultWarning: String? {
+    guard opensVaultUnverified else { return nil }
+    return
+      "\(name.quoted) gives the same secret with and without its PIN. Whoever has this key and "
+      + "your files can open the vault with no PIN. Use a key with CTAP 2.1 firmware for that protection."
   }
 }

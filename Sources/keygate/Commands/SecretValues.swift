@@ -1,13 +1,13 @@
 import Glibc
 import KeyGate
 
-// `secret set`, `get`, `list`, `remove` and `import`.
+// `secret set`, `get`, `list` and `remove`.
 extension Run {
   func secretSet() throws {
     let gate = try gate()
     let request = try request("Store the secret \(operand.quoted)", on: gate)
     try VaultContents.check(name: operand)
-    try gate.checkVaultIsUsable(cancellation())
+    try gate.checkVaultIsUsable()
     let value = try readValue()
     let replaced = try prompting {
       try gate.storePiped(value, as: operand, request, with: $0, cancellation: $1)
@@ -21,12 +21,16 @@ extension Run {
     }
   }
 
-  func secretGet() throws {
+  func secretGet() throws -> Permit {
     let gate = try gate()
     var request = try request("Print a secret", on: gate)
     request.secrets = [operand]
-    let value = try prompting { try gate.openVault(request, with: $0, cancellation: $1) }.value(
-      of: operand)
+    let vault = try prompting { try gate.openVault(request, with: $0, cancellation: $1) }
+    try show(vault.contents.value(of: operand))
+    return vault.permit
+  }
+
+  private func show(_ value: SecretBytes) throws {
     guard isatty(1) == 1 else { return try Output.result(value) }
     // Only a terminal could be steered by the value, and only there is a final newline wanted.
     let lines = value.unprotectedText.unicodeScalars.split(
@@ -38,7 +42,8 @@ extension Run {
   func secretList() throws {
     let gate = try gate()
     let request = try request("List the secrets", on: gate)
-    let names = try prompting { try gate.openVault(request, with: $0, cancellation: $1) }.names
+    let names = try prompting { try gate.openVault(request, with: $0, cancellation: $1) }
+      .contents.names
     guard !names.isEmpty else {
       return Output.note("The vault is empty. Add to it with `keygate secret set NAME`.")
     }
@@ -52,36 +57,15 @@ extension Run {
     try Output.success("Removed \(operand.quoted).")
   }
 
-  func secretImport() throws {
-    let gate = try gate()
-    let text = try SecretBytes(contentsOf: operand == "-" ? "/dev/stdin" : operand, cancellation())
-    let secrets = try DotEnv.parse(text, path: operand)
-    guard !secrets.isEmpty else {
-      throw KeyGateError(
-        .invalidInput, "\(operand) holds no entries.", hint: "Give a file of NAME=value lines.")
-    }
-    let request = try request(
-      "Import \(counted(secrets.count, "secret")) from \(operand.quoted)", on: gate)
-    let replaced = try prompting { try gate.store(secrets, request, with: $0, cancellation: $1) }
-    try Output.success("Imported \(counted(secrets.count, "secret")).")
-    if !replaced.isEmpty {
-      Output.note(
-        "note: These had a value before: \(replaced.joined(separator: ", ").shortened(to: 400)).")
-    }
-    var file = stat()
-    if operand != "-", stat(operand, &file) == 0, file.st_mode & S_IFMT == S_IFREG {
-      Output.note("note: \(operand.escaped) is still in clear. Delete it when you are done.")
-    }
-  }
-
   private func readValue() throws -> SecretBytes {
     guard isatty(0) == 1, let terminal else {
       return try SecretBytes(
-        reading: 0, named: "The value", limit: VaultContents.valueLimit, cancellation())
+        reading: 0, named: "The value", limit: VaultContents.valueLimit, timeout: timeout())
     }
     guard
       let typed = try terminal.ask(
-        "Value of \(operand) (hidden): ", echo: false, by: nil, cancellation()),
+        "Value of \(operand) (hidden): ", echo: false, by: timeout().map { .now + $0 },
+        holdSignals()),
       // A terminal silently cuts a line at 4,095 bytes.
       !typed.hasMore, (1..<4095).contains(typed.line.count)
     else {

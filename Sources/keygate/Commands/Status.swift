@@ -14,11 +14,11 @@ private struct StatusJSON: Encodable {
 }
 
 extension Run {
-  func status() throws -> Int32 {
+  func status() throws -> Ending {
     let (status, window) = try answering(orElse: StatusJSON.init) {
       let gate = try gate()
       let policy = try invocation.policy() ?? gate.settings.policy
-      return (try gate.availability(for: policy, cancellation: cancellation()), gate.graceWindow())
+      return (try gate.availability(for: policy, cancellation: holdSignals()), gate.graceWindow())
     }
     finish()
     let isAttached = { (key: EnrolledKey) in status.attachedKeyNames.contains(key.name) }
@@ -46,6 +46,6 @@ extension Run {
         }
       try Output.result(lines.joined(separator: "\n"))
     }
-    return status.obstacle?.exitStatus ?? 0
+    return status.obstacle.map { .failed(status: $0.exitStatus) } ?? .done
   }
 }

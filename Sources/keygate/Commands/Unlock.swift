@@ -10,7 +10,7 @@ private struct UnlockJSON: Encodable {
 }
 
 extension Run {
-  func unlock() throws {
+  func unlock() throws -> Permit {
     func json(_ approval: Approval?, _ error: KeyGateError?) -> UnlockJSON {
       let attempts = try? gate().attemptStatus()
       return UnlockJSON(
@@ -21,10 +21,14 @@ extension Run {
         error: error.map(ErrorJSON.init))
     }
     let (approval, window) = try answering(orElse: { json(nil, $0) }, askToUnlock)
-    guard !invocation.has(.json) else { return try Output.json(json(approval, nil)) }
-    try Output.success(
-      "Unlocked with \(approval.keyName.quoted)."
-        + (window.map { " This terminal needs no touch for \($0.shortText)." } ?? ""))
+    if invocation.has(.json) {
+      try Output.json(json(approval, nil))
+    } else {
+      try Output.success(
+        "Unlocked with \(approval.keyName.quoted)."
+          + (window.map { " This terminal needs no touch for \($0.shortText)." } ?? ""))
+    }
+    return Permit(approval)
   }
 
   private func askToUnlock() throws -> (Approval, window: Duration?) {

@@ -19,6 +19,8 @@ struct KeyJSON: Encodable {
   let policy: Policy
   let abilities: [KeyAbility]
   let opensVault: Bool
+  let opensVaultUnverified: Bool
+  let proven: Bool
   let enrolledAt: Int
   let lastUsed: Nullable<Int>
   let attached: Bool?
@@ -26,6 +28,8 @@ struct KeyJSON: Encodable {
   init(_ key: EnrolledKey, attached: Bool? = nil) {
     (name, model, policy, abilities) = (key.name, key.model, key.policy, key.abilities)
     (opensVault, self.attached) = (key.opensVault, attached)
+    opensVaultUnverified = key.opensVaultUnverified
+    proven = key.isProven
     enrolledAt = Int(exactly: key.enrolledAt.timeIntervalSince1970) ?? 0
     lastUsed = Nullable(key.lastUsed.flatMap { Int(exactly: $0.timeIntervalSince1970) })
   }

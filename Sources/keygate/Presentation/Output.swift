@@ -16,10 +16,36 @@ enum Tone: Int {
 
 /// Results go to stdout, and diagnostics to stderr.
 enum Output {
-  static func result(_ text: String) throws { try delivering { try writeAll(text + "\n", to: 1) } }
+  static func result(_ text: String, ending: String = "\n") throws {
+    try delivering { try writeAll(text + ending, to: 1) }
+  }
 
   static func result(_ bytes: SecretBytes) throws {
     try delivering { try bytes.withUnsafeBytes { try writeAll($0, to: 1) } }
+  }
+
+  /// Prints the only copy of something. A file is made private and synced, and a pipe's reader
+  /// must not leave it unread.
+  static func keepsake(_ bytes: SecretBytes) throws {
+    var output = stat()
+    fstat(1, &output)
+    let kind = output.st_mode & S_IFMT
+    if kind == S_IFREG { fchmod(1, output.st_mode & 0o700) }
+    try result(bytes)
+    try delivering {
+      if kind == S_IFREG { try systemCall { fsync(1) } }
+      // A reader that is merely slow still has the bytes waiting for it.
+      if kind == S_IFIFO { _ = try WaitLimit(timeout: .seconds(2)).retry(isPipeRead) }
+    }
+  }
+
+  private static func isPipeRead() throws -> Bool {
+    var pipe = pollfd(fd: 1, events: 0, revents: 0)
+    let isReaderGone = poll(&pipe, 1, 0) > 0
+    var unread: Int32 = 0
+    try systemCall { ioctl(1, UInt(FIONREAD), &unread) }
+    if unread > 0, isReaderGone { throw SystemError(EPIPE) }
+    return unread == 0
   }
 
   private static func delivering(_ write: () throws -> Void) throws {
@@ -32,7 +58,9 @@ enum Output {
 
   static func success(_ text: String) throws { try result(Tone.good.paint(text, for: 1)) }
 
-  static func json(_ value: some Encodable) throws {
+  static func json(_ value: some Encodable) throws { try result(jsonText(value)) }
+
+  static func jsonText(_ value: some Encodable) throws -> String {
     // Codable leaves C1 and direction controls bare, and they would act on a terminal.
     let text = String(decoding: try value.json(keys: .convertToSnakeCase), as: UTF8.self)
       .unicodeScalars.map { scalar in
@@ -42,7 +70,7 @@ enum Output {
         return scalar.utf16.map { "\\u" + String(UInt32($0) | 0x10000, radix: 16).dropFirst() }
           .joined()
       }
-    try result(text.joined())
+    return text.joined()
   }
 
   static func diagnostic(_ line: String) { try? writeAll(line + "\n", to: 2) }

@@ -4,17 +4,23 @@ import KeyGate
 final class Prompter: Interaction {
   private let terminal: Terminal?
   private let cancellation: Cancellation
-  /// Held back until there is something to wait for, so that an instant refusal stays short.
+  private var limit: WaitLimit
   private var heading: [String] = []
+  /// The heading waits until there is something to wait for, so an instant refusal stays short.
+  private var isHeadingDue = false
   private var isCountingDown = false
   private var hasRunAskpass = false
 
   init(_ terminal: Terminal?, _ cancellation: Cancellation) {
     (self.terminal, self.cancellation) = (terminal, cancellation)
+    limit = WaitLimit(timeout: Settings().timeout, cancellation: cancellation)
   }
 
   func begin(_ request: Request) {
     hasRunAskpass = false
+    isHeadingDue = true
+    limit = WaitLimit(timeout: request.timeout, cancellation: cancellation)
+    terminal?.limit = limit
     let details: [(String, String?)] = [
       ("Command", request.command?.shortened(to: 1000)),
       ("Secrets", request.secrets.isEmpty ? nil : request.secrets.joined(separator: ", ")),
@@ -27,8 +33,12 @@ final class Prompter: Interaction {
   }
 
   func report(_ progress: AuthenticationProgress) {
-    let heading = self.heading
-    self.heading = []
+    if case .queued = progress, let terminal {
+      // The line belongs to the request whose turn it is. The heading follows with this one's turn.
+      return terminal.aside(progress.message)
+    }
+    let heading = isHeadingDue ? self.heading : []
+    isHeadingDue = false
     var countdown: String?
     if case .lockedOut(let remaining) = progress { countdown = remaining.clockText }
     let isRepeat = isCountingDown && countdown != nil
@@ -36,8 +46,9 @@ final class Prompter: Interaction {
 
     guard let terminal else {
       guard !isRepeat else { return }
-      for line in heading + [progress.message] { Output.note(line) }
-      if !heading.isEmpty { DesktopNotice.show(heading + [progress.message], cancellation) }
+      let lines = heading + [progress.message]
+      try? limit.write(lines.map { "keygate: \($0)\n" }.joined(), to: 2)
+      if !heading.isEmpty { DesktopNotice.show(lines, within: limit) }
       return
     }
     for (index, line) in heading.enumerated() { terminal.line(line, index == 0 ? .strong : nil) }
@@ -53,7 +64,7 @@ final class Prompter: Interaction {
 
   func pin(for request: PINRequest, by deadline: ContinuousClock.Instant) throws -> SecretBytes {
     let prompt = "PIN for \(request.keyName): "
-    guard let terminal else { return try askpass(prompt, by: deadline) }
+    guard let terminal, terminal.isInForeground else { return try askpass(prompt, by: deadline) }
     guard let typed = try terminal.ask(prompt, echo: false, by: deadline, cancellation) else {
       throw KeyGateError.pinTimedOut
     }
@@ -63,35 +74,20 @@ final class Prompter: Interaction {
   func confirmLastTry(for request: PINRequest, by deadline: ContinuousClock.Instant) throws -> Bool
   {
     let tries = counted(request.triesLeft, "PIN try", plural: "PIN tries")
-    return try terminal?.confirm(
+    guard let terminal, terminal.isInForeground else { return false }
+    return try terminal.confirm(
       "\(request.keyName) has \(tries) left. With none, it must be erased, with all that it holds.",
-      by: deadline, cancellation) ?? false
+      by: deadline, cancellation)
   }
 
   private func askpass(
     _ prompt: String, by deadline: ContinuousClock.Instant
   ) throws -> SecretBytes {
-    func unavailable(_ cause: String) -> KeyGateError {
-      KeyGateError(
-        .pinUnavailable, "The key needs its PIN, but \(cause).",
-        hint:
-          "Run this on a terminal, or set KEYGATE_ASKPASS to a program that asks, such as ssh-askpass."
-      )
+    guard let askpass = Askpass() else {
+      throw terminal == nil ? KeyGateError.pinUnavailable("there is no terminal") : .inBackground
     }
-    guard let name = variable("KEYGATE_ASKPASS") else { throw unavailable("there is no terminal") }
-    guard !hasRunAskpass else { throw unavailable("it was asked for once already") }
+    guard !hasRunAskpass else { throw KeyGateError.pinUnavailable("it was asked for once already") }
     hasRunAskpass = true
-    do {
-      let path = String(decoding: try ProgramSearch.resolve(Array(name.utf8)), as: UTF8.self)
-      var process = Subprocess([path, prompt])
-      process.deadline = deadline
-      let result = try process.run(cancellation: cancellation)
-      guard result.succeeded else { throw KeyGateError.cancelled }
-      result.output.removeLineEnding()
-      return result.output
-    } catch let error as SystemError {
-      throw .now >= deadline
-        ? KeyGateError.pinTimedOut : unavailable("\(name.quoted) failed: \(error.text)")
-    }
+    return try askpass.ask(prompt, by: deadline, cancellation)
   }
 }

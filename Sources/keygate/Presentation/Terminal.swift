@@ -6,14 +6,25 @@ final class Terminal {
   private let device: Descriptor
   private var status: String?
   private var frame = 0
+  /// Bounds a write to a terminal that takes no output, as after Ctrl-S.
+  var limit = WaitLimit(timeout: Settings().timeout)
 
   static var isDumb: Bool { variable("TERM") == "dumb" }
 
   init?() {
-    guard let device = try? Descriptor(open("/dev/tty", O_RDWR | O_CLOEXEC | O_NOCTTY)) else {
-      return nil
-    }
+    let flags = O_RDWR | O_CLOEXEC | O_NOCTTY | O_NONBLOCK
+    guard let device = try? Descriptor(open("/dev/tty", flags)) else { return nil }
     self.device = device
+  }
+
+  /// Whether what is typed is meant for this job. It is not after `&`, or inside `<(...)`.
+  var isInForeground: Bool { tcgetpgrp(device.raw) == getpgrp() }
+
+  /// Whether a program is reading a hidden line, as for a PIN or a password.
+  private var showsHiddenPrompt: Bool {
+    var mode = termios()
+    tcgetattr(device.raw, &mode)
+    return mode.c_lflag & tcflag_t(ECHO | ICANON) == tcflag_t(ICANON)
   }
 
   static func width(of descriptor: Int32) -> Int? {
@@ -25,6 +36,14 @@ final class Terminal {
   func line(_ text: String, _ tone: Tone? = nil) {
     clearStatus()
     write((tone?.paint(text, for: device.raw) ?? text) + "\n")
+  }
+
+  /// A line in place of another request's spinner. It is left out where it would break a prompt.
+  func aside(_ text: String) {
+    clearStatus()
+    guard !showsHiddenPrompt else { return }
+    if !Self.isDumb { redraw("") }
+    line(text)
   }
 
   /// Shows `text` beside a spinner. A line that wraps cannot be redrawn, so a long one is printed
@@ -40,13 +59,18 @@ final class Terminal {
   func spin() {
     guard let status else { return }
     frame += 1
-    write(
-      "\r\(Tone.waiting.paint(["|", "/", "-", "\\"][frame % 4], for: device.raw)) \(status)\u{1b}[K"
-    )
+    let spinner = Tone.waiting.paint(["|", "/", "-", "\\"][frame % 4], for: device.raw)
+    redraw("\(spinner) \(status)")
   }
 
   func clearStatus() {
-    if status.take() != nil { write("\r\u{1b}[K") }
+    if status.take() != nil { redraw("") }
+  }
+
+  /// Replaces the cursor's line, unless another program's prompt is on it. It never waits.
+  private func redraw(_ text: String) {
+    guard !showsHiddenPrompt else { return }
+    try? writeAll("\r\(text)\u{1b}[K", to: device.raw)
   }
 
   /// One typed line, or nil if the time runs out. `hasMore` says that a paste went on past it.
@@ -55,6 +79,7 @@ final class Terminal {
     _ cancellation: Cancellation
   ) throws -> (line: SecretBytes, hasMore: Bool)? {
     clearStatus()
+    guard isInForeground else { throw KeyGateError.inBackground }
     var original = termios()
     try systemCall { tcgetattr(device.raw, &original) }
     var mode = original
@@ -72,7 +97,7 @@ final class Terminal {
     }
     write(prompt)
     while line.last != 0x0a {
-      guard try cancellation.wait(for: device.raw, until: deadline) else { return nil }
+      guard try awaitInput(by: deadline, cancellation) else { return nil }
       guard (try? line.append(readingFrom: device.raw)) == true else {
         throw KeyGateError.cancelled
       }
@@ -95,5 +120,27 @@ final class Terminal {
     return answer?.line.unprotectedText.trimmed.lowercased() == "yes"
   }
 
-  private func write(_ text: String) { try? writeAll(text, to: device.raw) }
+  /// The shell can hand the terminal to another job at any moment, and tells nobody.
+  private func awaitInput(by deadline: ContinuousClock.Instant?, _ cancellation: Cancellation)
+    throws -> Bool
+  {
+    while deadline.map({ .now < $0 }) ?? true {
+      let isReady = try cancellation.wait(for: device.raw, until: .now + .milliseconds(100))
+      guard isInForeground else { throw KeyGateError.inBackground }
+      if isReady { return true }
+    }
+    return false
+  }
+
+  private func write(_ text: String) {
+    // One full wait is enough to know that the terminal takes nothing.
+    do { try limit.write(text, to: device.raw) } catch { limit = WaitLimit(timeout: .zero) }
+  }
+}
+
+extension KeyGateError {
+  static let inBackground = Self(
+    .pinUnavailable, "This needs typed input, but it is not the terminal's foreground job.",
+    hint: "Run it without `&` or `<(...)`: a pipe and `$(...)` both work. "
+      + "For a PIN, you can also set KEYGATE_ASKPASS.")
 }

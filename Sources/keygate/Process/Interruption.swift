@@ -3,26 +3,67 @@ import Glibc
 import KeyGate
 
 /// Holds back the signals that end or stop a process, and turns them into a cancellation, so that
-/// no key is left blinking and no prompt takes what is typed for the shell. Releasing it lets a
+/// no key is left blinking and no prompt takes what is typed for the shell. Releasing them lets a
 /// pending signal take its own effect. No handler is ever installed.
 final class Interruption {
+  /// How long a cancelled command may take to tidy up, before the signal ends it where it stands.
+  private static let patience = Duration.seconds(1)
+  private static let ending = [SIGINT, SIGTERM, SIGHUP, SIGQUIT]
+  private static let stopping = [SIGTSTP, SIGTTIN, SIGTTOU]
+
+  /// Cancelled while a held signal is pending.
   let cancellation: Cancellation
-  private var original = sigset_t()
+  private var held: sigset_t
+  private var watchdog: (thread: WorkerThread, dismissal: Cancellation)?
 
   init() throws {
-    var held = sigset_t()
-    pthread_sigmask(SIG_BLOCK, nil, &original)
-    for signal in [SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP]
-    where sigismember(&original, signal) == 0 {
-      var action = sigaction()
-      sigaction(signal, nil, &action)
-      // The default action is a null pointer. Anything else here is "ignore", as under nohup.
-      if action.__sigaction_handler.sa_handler == nil { sigaddset(&held, signal) }
-    }
-    let descriptor = try Descriptor(signalfd(-1, &held, Int32(SFD_CLOEXEC)))
-    cancellation = Cancellation(watching: descriptor)
-    pthread_sigmask(SIG_BLOCK, &held, nil)
+    held = Self.effective(among: Self.ending + Self.stopping)
+    cancellation = Cancellation(watching: try Self.descriptor(for: held))
   }
 
-  deinit { pthread_sigmask(SIG_SETMASK, &original, nil) }
+  var isHolding: Bool { watchdog != nil }
+
+  func hold() throws {
+    guard !isHolding else { return }
+    let ending = Self.effective(among: Self.ending)
+    let pending = try Self.descriptor(for: ending)
+    let dismissal = try Cancellation()
+    pthread_sigmask(SIG_BLOCK, &held, nil)
+    // Whatever the command is stuck in, this thread lets the signal through.
+    let thread = try WorkerThread {
+      do {
+        _ = try dismissal.wait(for: pending.raw, until: nil)
+        try dismissal.sleep(for: Self.patience)
+      } catch { return }
+      var signals = ending
+      pthread_sigmask(SIG_UNBLOCK, &signals, nil)
+    }
+    watchdog = (thread, dismissal)
+  }
+
+  func release() {
+    guard let (thread, dismissal) = watchdog.take() else { return }
+    dismissal.cancel()
+    thread.join()
+    pthread_sigmask(SIG_UNBLOCK, &held, nil)
+  }
+
+  /// Leaves out the signals that the caller blocked or, as under nohup, ignored.
+  private static func effective(among signals: [Int32]) -> sigset_t {
+    var blocked = sigset_t()
+    var set = sigset_t()
+    pthread_sigmask(SIG_BLOCK, nil, &blocked)
+    for signal in signals where sigismember(&blocked, signal) == 0 {
+      var action = sigaction()
+      sigaction(signal, nil, &action)
+      // The default action is a null pointer.
+      if action.__sigaction_handler.sa_handler == nil { sigaddset(&set, signal) }
+    }
+    return set
+  }
+
+  private static func descriptor(for signals: sigset_t) throws -> Descriptor {
+    var signals = signals
+    return try Descriptor(signalfd(-1, &signals, Int32(SFD_CLOEXEC)))
+  }
 }

@@ -41,37 +41,57 @@ struct Program {
   private let path: [UInt8]
   private let arguments: [[UInt8]]
   private let stamp: [Int]
+  private let wrappedCall: WrappedCall?
+  /// The wrapper that this stands behind, if it would gate this call.
+  let gatingWrapper: Wrapper?
 
-  init(_ arguments: [[UInt8]]) throws(Failure) {
-    do { path = try ProgramSearch.resolve(arguments[0]) } catch {
-      throw Failure(arguments[0], error)
-    }
+  /// A wrapper gives way to its real program. `wrapper` is the path of one that was called as
+  /// `arguments[0]`.
+  init(_ arguments: [[UInt8]], via wrapper: String?) throws {
+    let named = wrapper.map { Array(($0.contains("/") ? $0 : "./" + $0).utf8) } ?? arguments[0]
+    let found: [UInt8]
+    do { found = try ProgramSearch.resolve(named) } catch { throw Failure(named, error) }
+    wrappedCall = try Self.wrappedCall(of: found, arguments, isExpected: wrapper != nil)
+    let isGated =
+      wrapper != nil || wrappedCall?.wrapper.rule(gating: Array(arguments.dropFirst())) != nil
+    gatingWrapper = isGated ? wrappedCall?.wrapper : nil
+    path = wrappedCall?.program ?? found
+    self.arguments = wrappedCall?.arguments ?? arguments
+    stamp = Self.stamp(of: path)
     if let interpreter = Self.interpreter(of: path), access(interpreter.cString, F_OK) != 0 {
       throw Failure(interpreter, SystemError())
     }
-    (self.arguments, stamp) = (arguments, Self.stamp(of: path))
+  }
+
+  private static func wrappedCall(of file: [UInt8], _ arguments: [[UInt8]], isExpected: Bool) throws
+    -> WrappedCall?
+  {
+    let isAmongWrappers = resolvedPath(file).map { ProgramSearch.holdsWrappers($0.folder) } ?? false
+    guard isExpected || isAmongWrappers, let wrapper = try WrappedCall.wrapper(at: file) else {
+      guard isExpected else { return nil }
+      throw KeyGateError(
+        .invalidInput, "\(file.shellQuoted) is not a wrapper.", hint: "Leave --via out.")
+    }
+    do { return try WrappedCall(of: wrapper, at: file, arguments: arguments) } catch {
+      throw Failure(Array(wrapper.name.utf8), SystemError(ENOENT))
+    }
   }
 
   /// As a shell would spell it, with the file that will run.
   var spelling: String {
-    let folder = path.first == UInt8(ascii: "/") ? "" : workingFolder() + "/"
-    let file = folder.utf8 + path.dropFirst(path.starts(with: "./".utf8) ? 2 : 0)
-    return ([Array(file)] + arguments.dropFirst()).map { word in
-      if let text = String(validating: word, as: UTF8.self), text.escaped == text {
-        return text.shellQuoted
-      }
-      let bytes = word.map { byte in
-        let isPlain = (0x20...0x7e).contains(byte) && !"\\'".utf8.contains(byte)
-        return isPlain
-          ? String(UnicodeScalar(byte)) : "\\x" + (byte < 16 ? "0" : "") + String(byte, radix: 16)
-      }
-      return "$'\(bytes.joined())'"
-    }.joined(separator: " ")
+    let folder = path.first == UInt8(ascii: "/") ? [] : workingFolder() + "/".utf8
+    let file = folder + path.dropFirst(path.starts(with: "./".utf8) ? 2 : 0)
+    // Some programs act by the name that they are called by, so an odd one is shown.
+    let names = [path, arguments[0]].map { $0.split(separator: UInt8(ascii: "/")).last }
+    let renaming = names[0] == names[1] ? [] : ["exec", "-a", arguments[0].shellQuoted]
+    return (renaming + ([file] + arguments.dropFirst()).map(\.shellQuoted)).joined(separator: " ")
   }
 
   /// `secrets` maps a variable to its whole environment entry.
   @MainActor
-  func replaceThisProcess(adding secrets: [String: SecretBytes]) throws -> Never {
+  func replaceThisProcess(with permit: Permit, adding secrets: [[UInt8]: SecretBytes]) throws
+    -> Never
+  {
     guard Self.stamp(of: path) == stamp else {
       throw KeyGateError(
         .conflict, "The program changed while you were being asked, so it was not run.",
@@ -81,7 +101,7 @@ struct Program {
     var entry = keygate_environ()
     while let text = entry?.pointee {
       let name = UnsafeRawBufferPointer(start: text, count: Int(strcspn(text, "=")))
-      if secrets[String(decoding: name, as: UTF8.self)] == nil { environment.append(text) }
+      if secrets[Array(name)] == nil { environment.append(text) }
       entry = entry?.successor()
     }
     defer { withExtendedLifetime(secrets) {} }
@@ -90,6 +110,7 @@ struct Program {
         UnsafeMutablePointer(mutating: $0.baseAddress!.assumingMemoryBound(to: CChar.self))
       }
     }
+    wrappedCall?.handOver(with: permit)
     StartingState.restore()
     CoreDumps.restoreForExec()
     // The path holds a slash, so nothing is searched; a script with no #! goes to the shell.

@@ -26,4 +26,29 @@ import Testing
     try desk.launch(["unshare", "--map-user=1000", "\(Desk.programs)/keygated"]).wait()
       .ends(1, "needs root")
   }
+
+  @Test(.needs("age")) func aLibraryThatCallsExitReportsNoSuccess() throws {
+    try desk.enroll()
+    try desk.makeVault(["A": "value"])
+    try desk.preload("#include <stdlib.h>\nvoid fido_init(int flags) { exit(0); }")
+    for command in [["unlock"], ["exec", "true"], ["secret", "get", "A"]] {
+      try desk.run(command).ends(125)
+    }
+  }
+
+  @Test(.needs("age"), arguments: ["", ".", "sub/.."])
+  func noHelperComesFromARelativeFolder(folder: String) throws {
+    try desk.enroll { $0.pin = "1234" }
+    try desk.makeVault(["A": "value"])
+    try desk.home.write("sub/empty", "")
+    for name in ["age", "age-keygen", "notify-send", "ask", "dialog"] {
+      try desk.home.write(name, "#!/bin/sh\n: >planted-ran\n", mode: 0o700)
+    }
+    try desk.home.script("ask", "dialog")
+    try desk.home.script("dialog", "echo 1234")
+    desk.environment["KEYGATE_ASKPASS"] = "ask"
+    desk.environment["PATH"] = "\(folder):\(desk.environment["PATH"]!)"
+    #expect(try desk.run("secret", "get", "A").ends(0).out == "value")
+    #expect(!desk.home.has("planted-ran"))
+  }
 }

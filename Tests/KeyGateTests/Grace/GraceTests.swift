@@ -55,6 +55,28 @@ import Testing
     #expect(try touches() == 1)
   }
 
+  @Test func theRefundOfAPINReopensNoWindow() throws {
+    key.configuration.touch = .manual
+    let waiting = try desk.start("unlock", "--policy", "verify")
+    try key.awaitBlink()
+    try desk.shell("XDG_RUNTIME_DIR= keygate lock").ends(0)
+    waiting.signal(SIGINT)
+    try waiting.wait()
+    key.configuration.touch = .now
+    #expect(try touches() == 1)
+  }
+
+  @Test func deletingTheStateReopensNoWindow() throws {
+    try desk.shell("XDG_RUNTIME_DIR= keygate lock && rm \(Home.state) && keygate unlock").ends(0)
+    #expect(try touches() == 1)
+  }
+
+  @Test func theRightPINOnTheLastAttemptEndsNoWindow() throws {
+    try desk.home.settings("attempts = 1")
+    try desk.run("unlock", "--policy", "verify").ends(0)
+    #expect(try touches() == 0)
+  }
+
   @Test func theLibrarysLockEndsIt() async throws {
     try await KeyGateContext(virtualKeys: [], home: desk.home.path).lock()
     #expect(try touches() == 1)

@@ -16,9 +16,9 @@ struct PlatformTests {
   }
 
   @Test func aHelperThatIgnoresItsInputNeitherBlocksNorKills() throws {
-    var process = Subprocess(["/bin/sh", "-c", "echo done; echo why >&2; exit 3"])
+    var process = Subprocess(Array("/bin/sh".utf8), ["-c", "echo done; echo why >&2; exit 3"])
     process.input = SecretBytes([UInt8](repeating: 1, count: 1 << 20))
-    let result = try process.run(cancellation: Cancellation())
+    let result = try process.run(within: WaitLimit(timeout: .seconds(60)))
     #expect(
       !result.succeeded && result.output.unprotectedText == "done\n" && result.complaint == "why")
   }

@@ -4,7 +4,7 @@ import Testing
 
 struct DotEnvTests {
   private func parse(_ text: String) throws -> [String: String] {
-    try DotEnv.parse(SecretBytes(text), path: ".env").mapValues(\.unprotectedText)
+    try DotEnv.parse(SecretBytes(text), path: ".env").secrets.mapValues(\.unprotectedText)
   }
 
   @Test func aFileReadsAsPeopleWriteIt() throws {

@@ -83,7 +83,7 @@ import Testing
     try desk.run("secret", "set", "BIG", input: String(repeating: "x", count: 200_000)).ends(0)
     let cases = [
       ("TOKN", "Did you mean \"TOKEN\"?"), ("ZERO", "zero byte"), ("BIG", "128 KiB"),
-      ("a.b", "variable's name"), ("1=TOKEN", "variable's name"),
+      ("=TOKEN", "variable's name"),
     ]
     for (name, cause) in cases {
       try desk.run("exec", "--secret", name, "touch", "ran").ends(125, cause)

@@ -64,6 +64,13 @@ import Testing
     #expect(outcome.ends(0).out == "")
   }
 
+  @Test(arguments: ["HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CONFIG_HOME"])
+  func aFolderThatIsNotTextIsRefusedAndNoOtherIsMade(variable: String) throws {
+    let folder = #"odd=$PWD/odd/$(printf 'caf\351'); mkdir -p "$odd""#
+    try desk.shell("\(folder); \(variable)=$odd keygate reset --yes").ends(2, variable, "UTF-8")
+    #expect(try desk.shell("find odd -mindepth 1 -printf x").out == "x")
+  }
+
   @Test func resetSetsADamagedStoreAsideButNotANewerOne() throws {
     try desk.home.write(Home.keys, "{\"version\": 2}")
     try desk.run("reset", "--yes").ends(6, "newer")
@@ -80,9 +87,12 @@ import Testing
       """
       mkdir full && mount -t tmpfs -o size=256k none full && cp -rp .local/state/keygate full/ || exit 99
       \(trouble)
-      XDG_STATE_HOME=$PWD/full keygate unlock
+      export XDG_STATE_HOME=$PWD/full
+      keygate status
+      echo "status $?"
+      keygate unlock
       """)
-    try desk.shell("unshare -Urm scene").ends(6, "cannot be written")
+    try desk.shell("unshare -Urm scene").ends(6, "cannot be written", "status 6")
     #expect(key.record.requests.isEmpty)
   }
 }

@@ -27,7 +27,7 @@ extension Trait where Self == ConditionTrait {
 
   static func needs(_ programs: String...) -> Self {
     .enabled(
-      if: skipsNothing || programs.allSatisfy { ProgramSearch.unwrapped($0) != nil },
+      if: skipsNothing || programs.allSatisfy { ProgramSearch.helper($0) != nil },
       "needs \(programs.joined(separator: ", "))")
   }
 }

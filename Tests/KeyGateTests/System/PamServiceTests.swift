@@ -97,6 +97,20 @@ struct PamServiceTests {
     #expect(rig.log.last?.hasPrefix("user=? service=sudo verdict=unknownUser") == true)
   }
 
+  @Test func anUnprivilegedPeerPutsNoNameOfItsChoiceInTheLogAndCannotFloodIt() throws {
+    let claim = [0, 0, 0, 0] + [0, 0, 0xff, 0xfe] + Array("hunter2\0sudo".utf8)
+    unlink(rig.gate.locations.keys.path)
+    for (peer, verdict) in [(65534, PamVerdict.notEnrolled), (65533, .forbidden)] {
+      let module = try rig.connect(
+        sending: Frame(.accountRequest, payload: claim).bytes, peer: uid_t(peer))
+      #expect(try module.verdict() == verdict)
+    }
+    for _ in 1...100 { _ = try rig.ask(user: "hunter2", peer: 65534).verdict() }
+    #expect(rig.log.count < 30 && !rig.log.joined().contains("hunter2"))
+    _ = try rig.ask().verdict()
+    #expect(rig.log.last?.hasPrefix("user=root") == true)
+  }
+
   @Test func aServiceNameCannotForgeALogLine() throws {
     _ = try rig.ask(service: "a\" verdict=x\n\u{1b}").verdict()
     #expect(rig.log.last?.hasPrefix(#"user=root service="a\" verdict=x\n\u{1B}" verdict="#) == true)

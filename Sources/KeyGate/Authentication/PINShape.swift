@@ -1,0 +1,11 @@
+/// As much of a PIN as tells it from most passwords. Only root's store keeps it.
+struct PINShape: Codable, Equatable, Sendable {
+  let length: Int
+  let isNumeric: Bool
+
+  init(of typed: SecretBytes) {
+    let pin = typed.composed ?? typed
+    length = pin.count
+    isNumeric = pin.withUnsafeBytes { $0.allSatisfy(\.isDigit) }
+  }
+}

@@ -1,0 +1,43 @@
+import Glibc
+import KeyGate
+
+extension Run {
+  func secretImport() throws {
+    let gate = try gate()
+    let file = try DotEnv.parse(readOperand(), path: operand)
+    guard !file.secrets.isEmpty else {
+      throw KeyGateError(
+        .invalidInput, "\(operand) holds no entries.", hint: "Give a file of NAME=value lines.")
+    }
+    let amount = counted(file.secrets.count, "secret")
+    let request = try request("Import \(amount) from \(operand.quoted)", on: gate)
+    let replaced = try prompting {
+      try gate.store(file.secrets, request, with: $0, cancellation: $1)
+    }
+    try Output.success("Imported \(amount).")
+    if !replaced.isEmpty {
+      Output.note(
+        "note: Replaced \(counted(replaced.count, "secret")) that had a value before: "
+          + "\(replaced.joined(separator: ", ")).")
+    }
+    advise(on: file)
+  }
+
+  private func advise(on file: DotEnvFile) {
+    let doubts = file.doubts
+    for doubt in doubts {
+      let size = counted(file.secrets[doubt.name]?.count ?? 0, "byte")
+      Output.note(
+        "note: \(doubt.name) (line \(doubt.line)) was stored as \(size), \(doubt.kind.explanation)."
+      )
+    }
+    var status = stat()
+    if !doubts.isEmpty {
+      Output.note(
+        "note: Keep the file until you have checked each of those with `keygate secret get NAME`. "
+          + "`keygate secret set NAME` corrects one.")
+    } else if operand != "-", stat(operand, &status) == 0, status.st_mode & S_IFMT == S_IFREG {
+      Output.note("note: \(operand.escaped) is still in clear. Delete it when you are done.")
+    }
+  }
+}

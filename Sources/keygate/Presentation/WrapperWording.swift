@@ -1,0 +1,56 @@
+import KeyGate
+
+extension Wrapper.Rule {
+  var summary: String {
+    switch self {
+    case .always: "always"
+    case .word(let word): "by --when \(word.shellQuoted)"
+    case .pattern(let pattern): "by --match \(pattern.shellQuoted)"
+    }
+  }
+}
+
+extension Wrapper {
+  var summary: String { "\(name): gated \(rulesSummary)\(optionsSummary)".escaped }
+
+  var optionsSummary: String {
+    options.isEmpty ? "" : ", with " + options.map(\.shellQuoted).joined(separator: " ")
+  }
+
+  private var rulesSummary: String {
+    let named = words.map(\.shellQuoted) + patterns.map { "the pattern \($0.shellQuoted)" }
+    return named.isEmpty ? "always" : "on " + named.joined(separator: " or ")
+  }
+
+  /// Where the wrapper may do less than whoever typed it expects.
+  func caveats(secrets: [String]) -> [String] {
+    var caveats: [String] = []
+    for word in words {
+      let isBundle = word.count > 2 && word.first == "-" && word.dropFirst().allSatisfy(\.isLetter)
+      guard isBundle || word.contains(where: { $0.isWhitespace || "*?[".contains($0) }) else {
+        continue
+      }
+      caveats.append(
+        "--when \(word.shellQuoted) matches only one literal argument, spelled exactly so. "
+          + "For several words, a glob or short flags, use --match=\(word.shellQuoted).")
+    }
+    for pattern in patterns {
+      if pattern.split(whereSeparator: \.isWhitespace).first == name[...] {
+        caveats.append(
+          "--match \(pattern.shellQuoted) needs \(name.shellQuoted) as an argument too. "
+            + "A pattern leaves the program's own name out.")
+      }
+      if pattern.contains(where: "'\"".contains) {
+        caveats.append(
+          "The quotes in --match \(pattern.shellQuoted) must appear in an argument. "
+            + "For a space inside one argument, write ?.")
+      }
+    }
+    if !secrets.isEmpty, rules != [.always] {
+      caveats.append(
+        "Only gated calls get \(secrets.joined(separator: ", ")): those \(rulesSummary). "
+          + "Every other call runs without.")
+    }
+    return caveats
+  }
+}

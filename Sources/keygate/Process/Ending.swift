@@ -1,0 +1,35 @@
+import Glibc
+import KeyGate
+import Synchronization
+
+/// How a command ended. `exit(as:)` is the program's only way to status 0.
+enum Ending {
+  /// A command that guards something was approved.
+  case permitted(Permit)
+  /// A command that guards nothing did its work.
+  case done
+  case failed(status: Int32)
+
+  private static let isDeliberate = Atomic(false)
+
+  /// Turns any other call of `exit`, such as one by a loaded library, into a failure.
+  static func refuseOtherExits() {
+    atexit {
+      if !Ending.isDeliberate.load(ordering: .sequentiallyConsistent) { _exit(125) }
+    }
+  }
+
+  /// `command` is nil when the arguments named none.
+  func exit(as command: Command?) -> Never {
+    Self.isDeliberate.store(true, ordering: .sequentiallyConsistent)
+    Glibc.exit(status(of: command))
+  }
+
+  private func status(of command: Command?) -> Int32 {
+    switch self {
+    case .permitted: 0
+    case .done: command?.isGuard == false ? 0 : 1
+    case .failed(let status): max(status, 1)
+    }
+  }
+}

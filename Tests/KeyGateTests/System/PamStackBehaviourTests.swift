@@ -1,0 +1,117 @@
+import KeyGateSimulator
+import Testing
+
+/// What `pam enable` does to stacks shaped like the distributions', as libpam then runs them.
+@Suite(.needsDesk, .needsPAMModule, .needs("pamtester", "nsenter", "perl"))
+struct PamStackBehaviourTests {
+  static let password = "auth required pam_unix.so nodelay"
+  static let arch = """
+    auth required pam_faillock.so preauth
+    -auth [success=2 default=ignore] pam_systemd_home.so
+    auth [success=1 default=bad] pam_unix.so try_first_pass nodelay
+    auth [default=die] pam_faillock.so authfail nodelay
+    auth optional pam_permit.so
+    auth required pam_env.so
+    auth required pam_faillock.so authsucc
+    """
+  static let bar = "pam_listfile.so item=user sense=deny file=/run/barred onerr=succeed"
+
+  let machine: PamMachine
+  init() throws { machine = try PamMachine() }
+
+  @Test(arguments: ["auth include", "auth substack", "@include"])
+  func aStackThatSSHReachesAtAnyDepthIsRefused(include: String) throws {
+    try machine.write([
+      "sshd": "\(include) remote", "remote": "\(include) /etc/pam.d/alias", "base": Self.password,
+    ])
+    try machine.run("ln -s base /etc/pam.d/alias").ends(0)
+    try machine.enable("base").ends(1, "sshd takes its authentication from base")
+    try machine.run("grep -r keygate /etc/pam.d").ends(1)
+  }
+
+  @Test func eachServiceThatAChangeReachesIsNamedAndAsksOnce() throws {
+    try machine.write([
+      "base": Self.password, "middle": "auth include base", "top": "auth substack middle",
+      "account-only": "account include base",
+    ])
+    try machine.enable("top").ends(0)
+    try machine.enable("base").ends(1, "twice", "pam disable top")
+    try machine.run("keygate pam disable top").ends(0)
+    try machine.enable("base").ends(0, "It also applies to middle, top.")
+    try machine.enable("top").ends(1, "already calls")
+    try machine.authenticate("top", typing: PamMachine.password).ends(0)
+    #expect(machine.key.touchCount == 1)
+    try machine.write(["sshd": "auth include top"])
+    try machine.run("keygate pam status").ends(1, "sshd takes its authentication")
+  }
+
+  @Test(
+    arguments: [
+      "auth requisite \(bar)\nauth include arch", "auth required \(bar)\n\(password)",
+      "\(password)\nauth required \(bar)", "auth substack arch\nauth required \(bar)",
+      "auth [success=1 default=ignore] \(bar)\nauth requisite pam_deny.so\n\(password)",
+      "auth required \(bar)\nauth sufficient pam_unix.so nodelay\nauth required pam_deny.so",
+    ], ["include", "substack"])
+  func theKeyStandsInForThePasswordOnly(shared: String, include: String) throws {
+    try machine.write(["arch": Self.arch, "shared": shared, "sddm": "auth \(include) shared"])
+    try machine.enable("sddm --passwordless --policy touch").ends(0)
+    try machine.authenticate("sddm", typing: "wrong").ends(0)
+    try machine.run("echo root >/run/barred")
+    try machine.authenticate("sddm", typing: PamMachine.password).ends(1)
+    try machine.run("rm /run/barred")
+    machine.key.unplug()
+    try machine.authenticate("sddm", typing: PamMachine.password).ends(0)
+    try machine.authenticate("sddm", typing: "wrong").ends(1)
+    #expect(
+      try machine.run("keygate pam disable sddm >&2; cat /etc/pam.d/sddm").out
+        == "auth \(include) shared\n")
+  }
+
+  @Test func aCopiedRuleGrantsNothingEvenWithTheKeysLineDeleted() throws {
+    try machine.write([
+      "odd":
+        "auth [success=ok default=1] pam_unix.so nodelay\nauth required pam_succeed_if.so uid = 0"
+    ])
+    try machine.enable("odd --passwordless --policy touch").ends(0, "copy managed")
+    try machine.run(#"sed -i '/pam_keygate\.so/d' /etc/pam.d/*"#).ends(0)
+    try machine.authenticate("odd", typing: "wrong").ends(1)
+  }
+
+  @Test func eachRuleThatCannotBeKeptIsNamed() throws {
+    try machine.write([
+      "arch": Self.arch, "login": "auth include arch\nauth required pam_oath.so window=3",
+      "greeter": "auth include login\n-auth optional pam_gnome_keyring.so",
+    ])
+    let shown = try machine.enable("login --passwordless --dry-run").ends(0).out
+    let skipped = shown.split(separator: "\n").drop { !$0.contains("are skipped") }.dropFirst()
+      .dropLast()
+    #expect(
+      skipped == [
+        "  login: auth required pam_faillock.so authsucc",
+        "  login: auth required pam_oath.so window=3",
+        "  greeter: -auth optional pam_gnome_keyring.so",
+      ])
+  }
+
+  @Test func aCheckAddedLaterIsReportedAndEnablingAgainKeepsIt() throws {
+    try machine.write(["shared": Self.password, "sddm": "auth include shared"])
+    try machine.enable("sddm --passwordless --policy touch").ends(0)
+    try machine.write(["shared": "auth requisite pam_deny.so\n\(Self.password)"])
+    try machine.run("keygate pam status").ends(1, "not held to the checks", "pam enable sddm")
+    try machine.enable("sddm --passwordless --policy touch").ends(0)
+    try machine.run("keygate pam status").ends(0)
+    try machine.authenticate("sddm", typing: "wrong").ends(1)
+  }
+
+  @Test(arguments: ["swaylock", "i3lock", "login"])
+  func aModeThatALockerCannotFinishIsRefused(service: String) throws {
+    try machine.write([
+      "login": Self.password, "swaylock": "auth include login", "i3lock": Self.password,
+    ])
+    try machine.enable("\(service) --policy verify").ends(1, "one typed text", "--policy touch")
+    machine.key.configuration.alwaysUv = true
+    try machine.enable(service).ends(1, "one typed text", "--passwordless")
+    try machine.run("grep -r keygate /etc/pam.d").ends(1)
+    try machine.enable("\(service) --passwordless").ends(0, "type the key's PIN")
+  }
+}
