@@ -9,6 +9,7 @@ func measureCosts() throws {
   try memory()
   try fullStore()
   try wrapper()
+  try junkLog()
   try secrets()
 }
 
@@ -81,26 +82,34 @@ private func fullStore() throws {
     verdict(extra, atMost: 5))
 }
 
+/// A script costs more than a compiled program, since it may be a shim and so its call is recorded.
 private func wrapper() throws {
   let desk = try Desk()
-  try desk.succeed(["wrap", "printenv", "--when", "never"])
+  try desk.home.script("script", "")
+  let programs = [("printenv", "/usr/bin/printenv", "a program"), ("script", "bin/script", "a script")]
+  for (name, _, _) in programs {
+    try desk.succeed(["wrap", name, "--when", "never", "--match", "rollout restart", "--match=-rf"])
+  }
   desk.environment["LD_PRELOAD"] = nil
   let calls = 200
-  let results = try interleave(
-    rounds: 7,
-    ["/usr/bin/printenv", desk.home[".local/share/keygate/bin/printenv"]].map { program in
-      {
-        [
-          try time {
-            try desk.shell("for n in $(seq \(calls)); do \(program) HOME; done").require()
-          } / Double(calls)
-        ]
-      }
-    })
-  let extra = results[1][0] - results[0][0]
-  row(
-    "An ungated call through a wrapper", "\(extra.text(2)) ms more", "3 ms",
-    verdict(extra, atMost: 3))
+  for (name, path, kind) in programs {
+    let results = try interleave(
+      rounds: 7,
+      [path, ".local/share/keygate/bin/\(name)"].map { program in
+        let script = "for n in $(seq \(calls)); do \(program) HOME || exit; done"
+        return { [try time { try desk.shell(script).require() } / Double(calls)] }
+      })
+    let extra = results[1][0] - results[0][0]
+    row("An ungated call of \(kind) through a wrapper", "\(extra.text(2)) ms more", "3 ms", verdict(extra, atMost: 3))
+  }
+}
+
+private func junkLog() throws {
+  let desk = try Desk()
+  try desk.home.write(Home.log, String(repeating: "x\n", count: 8_000_000))
+  let run = try desk.launch(["/usr/bin/time", "-f", "%M", Desk.keygate, "log"]).wait().require()
+  let peak = Double(run.err.split(separator: "\n").last!)! / 1024
+  row("Peak memory of `log`, on 16 MB of junk", "\(peak.text()) MiB", "64 MiB", verdict(peak, atMost: 64))
 }
 
 private func secrets() throws {

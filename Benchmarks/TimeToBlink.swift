@@ -55,6 +55,14 @@ private struct BlinkRace {
       ("KeyGate's PAM, service running", { try sample { try pam("keygate") } }),
     ]
     if enrolled == 1 {
+      contestants.append(
+        (
+          "`keygate unlock`, the key just plugged in",
+          {
+            try desk.shell(#"sed -i 's/"plug" : "/&earlier/' \#(Home.state)"#).require()
+            return try sample(unlock)
+          }
+        ))
       let floor = ["fido2-assert", "-G", "-p", "-i", "request", "/dev/hidraw0"]
       contestants.append(("`fido2-assert`, the floor", { try sample { try desk.launch(floor) } }))
       contestants.append(

@@ -30,3 +30,12 @@ test_a_hotplug_is_noticed() {
   kill -CONT "$waiting"
   see "[exit 0]"
 }
+
+test_the_package_makes_working_wrappers() {
+  as alice keygate enroll
+  as alice keygate wrap id --match=-un
+  prints "Touch your security key" as alice /home/alice/.local/share/keygate/bin/id -n -u
+  attach
+  exits 125 as alice /home/alice/.local/share/keygate/bin/id -nu
+  prints "uid=" as alice /home/alice/.local/share/keygate/bin/id
+}

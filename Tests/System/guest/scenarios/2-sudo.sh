@@ -89,6 +89,22 @@ test_passwordless_sudo_with_a_pin() {
   never_saw "$cue"
 }
 
+test_sudo_gives_no_password_to_the_key() {
+  enable_pam sudo --passwordless
+  start alice "sudo -p 'Password: ' id"
+  see "PIN, not your password"
+  press_ctrl_c
+  # An emulated machine can be too slow for the first of these to count as unseen.
+  for _ in 1 2 3; do
+    start alice "yes $password | sudo -S id"
+    see "uid=0"
+  done
+  key_says "pin_tries=8" || key_says "pin_tries=7"
+  start alice "sudo id"
+  answer PIN "$pin"
+  see "uid=0"
+}
+
 test_passwordless_sudo_falls_back_to_the_password() {
   enable_pam sudo --passwordless --policy touch
   start alice "sudo id"
