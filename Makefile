@@ -21,7 +21,8 @@ LINK_FLAGS = -Xswiftc -use-ld=lld -Xlinker --gc-sections -Xswiftc -L"$(CURDIR)/.
 
 BUILD_PACKAGES = libfido2-dev libcbor-dev libudev-dev age
 TEST_PACKAGES = umockdev fido2-tools pamu2fcfg libpam-u2f shellcheck python3-dotenv zsh fish git \
-	man-db util-linux mount strace hostname pamtester gcc pinentry-tty perl-base
+	man-db util-linux mount strace hostname pamtester gcc pinentry-tty perl-base \
+	i3lock xvfb xdotool
 SCRIPTS = $(shell grep -rlE '^\#!.*\b(ba)?sh$$' .ci scripts packaging pam Tests --exclude=*.swift \
 	--exclude-dir=Fixtures)
 

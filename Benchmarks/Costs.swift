@@ -86,7 +86,9 @@ private func fullStore() throws {
 private func wrapper() throws {
   let desk = try Desk()
   try desk.home.script("script", "")
-  let programs = [("printenv", "/usr/bin/printenv", "a program"), ("script", "bin/script", "a script")]
+  let programs = [
+    ("printenv", "/usr/bin/printenv", "a program"), ("script", "bin/script", "a script"),
+  ]
   for (name, _, _) in programs {
     try desk.succeed(["wrap", name, "--when", "never", "--match", "rollout restart", "--match=-rf"])
   }
@@ -100,7 +102,9 @@ private func wrapper() throws {
         return { [try time { try desk.shell(script).require() } / Double(calls)] }
       })
     let extra = results[1][0] - results[0][0]
-    row("An ungated call of \(kind) through a wrapper", "\(extra.text(2)) ms more", "3 ms", verdict(extra, atMost: 3))
+    row(
+      "An ungated call of \(kind) through a wrapper", "\(extra.text(2)) ms more", "3 ms",
+      verdict(extra, atMost: 3))
   }
 }
 
@@ -109,7 +113,9 @@ private func junkLog() throws {
   try desk.home.write(Home.log, String(repeating: "x\n", count: 8_000_000))
   let run = try desk.launch(["/usr/bin/time", "-f", "%M", Desk.keygate, "log"]).wait().require()
   let peak = Double(run.err.split(separator: "\n").last!)! / 1024
-  row("Peak memory of `log`, on 16 MB of junk", "\(peak.text()) MiB", "64 MiB", verdict(peak, atMost: 64))
+  row(
+    "Peak memory of `log`, on 16 MB of junk", "\(peak.text()) MiB", "64 MiB",
+    verdict(peak, atMost: 64))
 }
 
 private func secrets() throws {

@@ -2,6 +2,7 @@ import FoundationEssentials
 
 /// What a bug report about one attached key needs. It holds no credential and no key's name.
 package struct KeyReport: Encodable, Sendable {
+  /// One request that needs no touch, and what came of it.
   package struct Probe: Encodable, Sendable {
     package let question: String
     package let answer: String

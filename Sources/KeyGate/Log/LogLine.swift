@@ -1,5 +1,6 @@
 /// A line of the log as it was found.
 package struct LogLine: Sendable {
+  /// What checking the line showed.
   package enum Verdict: String, Encodable, Sendable {
     /// The signature covers the entry as it stands.
     case verified

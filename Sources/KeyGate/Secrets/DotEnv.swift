@@ -108,9 +108,13 @@ package struct DotEnv {
     let comment = text.indices.first {
       text[$0] == UInt8(ascii: "#") && ($0 == text.startIndex ? hadBlank : isBlank(text[$0 - 1]))
     }
-    text = text[..<(comment ?? text.endIndex)]
+    let dropped = text[(comment ?? text.endIndex)...]
+    text = text[..<dropped.startIndex]
     while text.last.map(isBlank) == true { text.removeLast() }
-    return (SecretBytes(text), DotEnvDoubt(about: text, quotedBy: nil))
+    let doubt =
+      DotEnvDoubt(about: text, quotedBy: nil)
+      ?? DotEnvDoubt(aboutComment: dropped, isValueEmpty: text.isEmpty)
+    return (SecretBytes(text), doubt)
   }
 
   /// Backticks quote only a whole value, and know no escapes. Any other backtick is text.

@@ -1,7 +1,7 @@
 /// A way in which Node's dotenv, Go's godotenv and Docker Compose read a `.env` value differently
 /// from each other or from KeyGate.
 package enum DotEnvDoubt {
-  case hash, variable, backticks, escape, singleQuotedEscape
+  case hash, comment, variable, backticks, escape, singleQuotedEscape
 
   /// `written` is the value as the file has it, without its quotes.
   init?(about written: Slice<UnsafeRawBufferPointer>, quotedBy quote: UInt8?) {
@@ -24,10 +24,20 @@ package enum DotEnvDoubt {
     }
   }
 
+  /// `comment` starts at the `#` that ended an unquoted value.
+  init?(aboutComment comment: Slice<UnsafeRawBufferPointer>, isValueEmpty: Bool) {
+    let hasSecond = zip(comment, comment.dropFirst()).contains {
+      $0 == 0x20 && $1 == UInt8(ascii: "#")
+    }
+    guard !comment.isEmpty, isValueEmpty || hasSecond else { return nil }
+    self = .comment
+  }
+
   /// What was stored, and who would read something else. It never shows the value.
   package var explanation: String {
     switch self {
     case .hash: "with its `#` and all that follows. Node ends the value at the `#`"
+    case .comment: "without what looks like a comment. Go takes some of that for the value"
     case .variable: "with its `$` as written. Go and Compose put a variable's value there"
     case .backticks: "without its backticks, as Node reads it. Go and Compose keep them"
     case .escape:

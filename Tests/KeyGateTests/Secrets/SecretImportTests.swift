@@ -17,7 +17,8 @@ import Testing
 
   @Test(arguments: [
     ("`xy #cd`", "xy #cd"), ("`xy\r\ncd` # note", "xy\ncd"), ("xy://u:${PW}@h", "xy://u:${PW}@h"),
-    ("xy#cd", "xy#cd"), (#""xy$PW""#, "xy$PW"), (#""xy\tz""#, "xy\tz"), (#"'xy\\z'"#, #"xy\z"#),
+    ("xy#cd", "xy#cd"), (" #xy", ""), ("xy #b #c", "xy"), (#""xy$PW""#, "xy$PW"),
+    (#""xy\tz""#, "xy\tz"), (#"'xy\\z'"#, #"xy\z"#),
   ])
   func aValueThatDialectsDisagreeOnIsNamedAndTheFileIsToBeKept(written: String, stored: String)
     throws
