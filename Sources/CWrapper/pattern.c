@@ -58,32 +58,51 @@ static bool long_option_matches(const char *word, const char *argument) {
          strncmp(wanted, given, given_length) == 0;
 }
 
-// What is attached to an option: prod in --context=prod, and in -nprod after a pattern's -n.
-static bool value_matches(const char *word, const char *argument, char flag) {
+// A glob for an option's name, as in --env*, matches whatever value is attached.
+static bool option_name_matches(const char *word, const char *argument) {
+  if (word[0] != '-' || argument[0] != '-') return false;
+  char *name = strndup(argument, strcspn(argument, "="));
+  bool matches = !name || glob_matches(word, name);
+  free(name);
+  return matches;
+}
+
+// What is attached to an option: prod in --context=prod, and in -nprod if n is among `flags`.
+static bool value_matches(const char *word, const char *argument, const char *flags) {
   if (argument[0] != '-') return false;
   const char *equals = strchr(argument, '=');
   if (equals && glob_matches(word, equals + 1)) return true;
-  const char *letter = flag && is_bundle(argument) ? strchr(argument + 1, flag) : NULL;
-  return letter && letter[1] && glob_matches(word, letter + 1);
+  for (; is_bundle(argument) && *flags; flags++) {
+    const char *letter = strchr(argument + 1, *flags);
+    if (letter && letter[1] && glob_matches(word, letter + 1)) return true;
+  }
+  return false;
 }
 
 // Returns the arguments left for the next word, or NULL if none matches this one.
-// `flag` is the last letter of the previous word, if that was short flags.
-static char *const *find_word(const char *word, char flag, char *const *arguments) {
+// `flags` is the letters of the previous word, if that was short flags.
+static char *const *find_word(const char *word, const char *flags, char *const *arguments) {
   const char *wanted_value = word[0] == '-' ? strchr(word, '=') : NULL;
   for (; *arguments; arguments++) {
     const char *argument = *arguments;
     bool has_value = argument[0] == '-' && strchr(argument, '=');
-    if (long_option_matches(word, argument)) {
+    if (long_option_matches(word, argument) || option_name_matches(word, argument)) {
       // The option's value is left for the next word, unless this word gave one.
       if (!wanted_value) return has_value ? arguments : arguments + 1;
-      if (value_matches(wanted_value + 1, argument, 0)) return arguments + 1;
+      if (value_matches(wanted_value + 1, argument, "")) return arguments + 1;
       if (!has_value && arguments[1] && glob_matches(wanted_value + 1, arguments[1]))
         return arguments + 1;
     }
-    if (glob_matches(word, argument) || value_matches(word, argument, flag)) return arguments + 1;
+    if (glob_matches(word, argument) || value_matches(word, argument, flags)) return arguments + 1;
   }
   return NULL;
+}
+
+// Reads a word such as -XDELETE or -n=prod as one short flag and its value.
+static char *const *find_flag_with_value(const char *word, char *const *rest, char *const *all) {
+  if (!is_bundle(word) || !word[1] || !word[2]) return NULL;
+  const char flag[] = {'-', word[1], '\0'};
+  return has_short_flags(flag, all) ? find_word(word + 2 + (word[2] == '='), flag + 1, rest) : NULL;
 }
 
 bool wrapper_pattern_matches(const char *pattern, char *const *arguments) {
@@ -91,17 +110,19 @@ bool wrapper_pattern_matches(const char *pattern, char *const *arguments) {
   if (!words) return true;
   char *const *rest = arguments;
   char *position = NULL;
-  char flag = 0;
+  const char *flags = "";
   for (char *word = strtok_r(words, SPACES, &position); word && rest;
        word = strtok_r(NULL, SPACES, &position)) {
-    if (is_short_flags(word)) {
-      // Short flags count wherever they stand.
-      if (!has_short_flags(word, arguments)) rest = NULL;
-      flag = word[strlen(word) - 1];
+    bool is_flags = is_short_flags(word);
+    if (is_flags && has_short_flags(word, arguments)) {
+      // Short flags count wherever they stand, so they use up no argument.
+    } else if (is_flags && !word[2]) {
+      rest = NULL;
     } else {
-      rest = find_word(word, flag, rest);
-      flag = 0;
+      char *const *found = find_word(word, flags, rest);
+      rest = found ? found : find_flag_with_value(word, rest, arguments);
     }
+    flags = is_flags ? word + 1 : "";
   }
   free(words);
   return rest != NULL;

@@ -21,7 +21,8 @@ enum {
   RECORD_SLOTS = 512,
   SHIM_SECONDS = 10,  // a shim hands a call back sooner than this
   SHIM_DEPTH = 4,     // and through fewer processes than this
-  MAX_RESTARTS = 2,
+  MAX_SHIM_RESTARTS = 2,
+  MAX_OTHER_RESTARTS = 100,
 };
 
 // Makes the path of `name` in the folder where `file` really is.
@@ -86,6 +87,10 @@ static uint32_t checksum_of(const char *name, char *const *arguments) {
   return sum;
 }
 
+bool wrapper_is_in_shim_folder(const char *path) {
+  return fnmatch("*/*shims/*", path, 0) == 0 || fnmatch("*/shim/*", path, 0) == 0;
+}
+
 // The record that this process, or one just above it, left for this very call. Else a new one.
 static struct wrapper_call recall(const char *wrapper, uint32_t checksum) {
   struct wrapper_call call = {.checksum = checksum};
@@ -134,23 +139,34 @@ static bool search(const char *wrapper, const char *name, struct wrapper_target 
   return false;
 }
 
-// Shims are scripts, links to their manager, or files in a folder of that name.
-static bool may_be_shim(const char *path) {
-  if (strstr(path, "/shims/")) return true;
-  int file = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW);
+static bool is_compiled(const char *path) {
+  int file = open(path, O_RDONLY | O_CLOEXEC);
   if (file < 0) return true;
   char magic[4];
-  bool is_compiled = read(file, magic, sizeof magic) == 4 && memcmp(magic, "\177ELF", 4) == 0;
+  bool is_elf = read(file, magic, sizeof magic) == 4 && memcmp(magic, "\177ELF", 4) == 0;
   close(file);
-  return !is_compiled;
+  return is_elf;
 }
 
-// These search PATH for their first argument to find their own files, and would find the wrapper.
-static bool finds_itself_by_name(const char *name) {
-  const char *const programs[] = {"python*", "pypy*", "*gcc", "*g++"};
+// Some programs search PATH for their first argument to find their own files, and would find the
+// wrapper. In the system's folders that is compilers and Python; elsewhere, any with a lib folder.
+static bool finds_itself_by_name(const char *name, const char *path) {
+  const char *const programs[] = {"python*", "pypy*", "cc", "c++", "*cpp*", "*gcc*", "*g++*", "*gfortran*"};
   for (size_t i = 0; i < sizeof programs / sizeof *programs; i++)
     if (fnmatch(programs[i], name, 0) == 0) return true;
-  return false;
+  char library[PATH_MAX];
+  if (!sibling_of(path, "../lib", library) || access(library, F_OK) != 0) return false;
+  return fnmatch("/usr/*bin/../lib", library, FNM_PATHNAME) != 0 &&
+         fnmatch("/*bin/../lib", library, FNM_PATHNAME) != 0;
+}
+
+// Makes `call` a new call, which starts from the top of PATH and needs its own approval.
+static bool restart(struct wrapper_call *call) {
+  if (call->restarts >= (call->went_to_shim_folder ? MAX_SHIM_RESTARTS : MAX_OTHER_RESTARTS)) return false;
+  // A program that restarts itself now and then is in no loop.
+  bool is_quick = call->went_to_shim_folder || seconds_since_boot() - call->handed_over <= 1;
+  *call = (struct wrapper_call){.checksum = call->checksum, .restarts = is_quick ? call->restarts + 1 : 0};
+  return true;
 }
 
 int wrapper_find_target(const char *wrapper, const char *name, const char *called_as,
@@ -158,15 +174,16 @@ int wrapper_find_target(const char *wrapper, const char *name, const char *calle
   struct wrapper_call *call = &target->call;
   struct stat file;
   *call = recall(wrapper, checksum_of(name, arguments));
-  if (!search(wrapper, name, target, &file)) {
+  // A script that starts another copy of itself is no shim, unless its folder says so.
+  bool is_own_child = call->shim_count > 0 && call->process != getpid() && !call->went_to_shim_folder;
+  if (is_own_child || !search(wrapper, name, target, &file)) {
     if (call->shim_count == 0) return ENOENT;
-    if (call->restarts >= MAX_RESTARTS) return ELOOP;
-    // It may be the real program calling itself. That is a new call, which needs its own approval.
-    *call = (struct wrapper_call){.checksum = call->checksum, .restarts = call->restarts + 1};
+    if (!restart(call)) return ELOOP;
     if (!search(wrapper, name, target, &file)) return ENOENT;
   }
-  target->is_named_by_path = strchr(called_as, '/') || finds_itself_by_name(name);
-  target->may_be_shim = may_be_shim(target->path);
+  target->is_named_by_path = strchr(called_as, '/') || finds_itself_by_name(name, target->path);
+  call->went_to_shim_folder = wrapper_is_in_shim_folder(target->path);
+  target->may_be_shim = call->went_to_shim_folder || !is_compiled(target->path);
   if (target->may_be_shim && call->shim_count < WRAPPER_MAX_SHIMS) {
     call->shims[call->shim_count].device = file.st_dev;
     call->shims[call->shim_count].inode = file.st_ino;

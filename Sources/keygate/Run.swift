@@ -11,6 +11,8 @@ final class Run {
   init(_ invocation: Invocation) throws {
     self.invocation = invocation
     interruption = try Interruption()
+    // A bad value is the command's to report, in JSON if that was asked for.
+    if let timeout = try? timeout() { Output.limit.withLock { $0 = WaitLimit(timeout: timeout) } }
   }
 
   var operand: String { invocation.operands[0] }

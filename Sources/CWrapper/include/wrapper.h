@@ -21,10 +21,14 @@ struct wrapper_call {
   int64_t handed_over;  // seconds since boot
   uint32_t checksum;    // of the name, the arguments and the current folder
   uint8_t is_approved;
-  uint8_t restarts;     // how often it came back with no other program left to try
+  uint8_t restarts;     // how often it has come back and been taken for a new call
+  uint8_t went_to_shim_folder;
   uint8_t shim_count;
   struct { uint64_t device, inode; } shims[WRAPPER_MAX_SHIMS];
 };
+
+// Whether the folder's name says that it holds shims, as pyenv's, rbenv's, asdf's and mise's do.
+bool wrapper_is_in_shim_folder(const char *path);
 
 // The program that a call goes to.
 struct wrapper_target {

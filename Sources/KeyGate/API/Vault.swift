@@ -94,8 +94,11 @@ public struct Vault: Sendable {
   {
     try await context.perform {
       try $0.gate.renewRecoveryKey(
-        $0.request("Replace the recovery key"), with: $0, cancellation: $0.cancellation,
-        deliver: keepRecoveryKey)
+        $0.request("Replace the recovery key"), with: $0, cancellation: $0.cancellation
+      ) { recoveryKey in
+        try keepRecoveryKey(recoveryKey)
+        return true
+      }
     }
   }
 

@@ -27,7 +27,7 @@ extension FidoDevice {
         return Holding(keys: [visible.first { $0.credential == held }!], evidence: .signature)
       case .claims(let held):
         return Holding(keys: [visible.first { $0.credential == held }!], evidence: .claim)
-      case .willNotSay: possible += visible
+      case .willNotSay: possible += visible.filter(info.mayBeModel)
       }
     } catch let status as FidoStatus where status.isAbsent {}
     return possible.isEmpty ? nil : Holding(keys: possible, evidence: .none)
@@ -38,8 +38,8 @@ extension FidoDevice {
     among keys: [KeyRecord], _ ask: ([KeyRecord]) throws -> Answer
   ) throws -> Answer {
     // Another model's credentials go last, not never: a firmware update can change the AAGUID.
-    let isThisModel = { (key: KeyRecord) in key.aaguid.isEmpty || key.aaguid == self.info.aaguid }
-    var pending = info.batches(of: keys.filter(isThisModel) + keys.filter { !isThisModel($0) })[...]
+    var pending = info.batches(
+      of: keys.filter(info.mayBeModel) + keys.filter { !info.mayBeModel(of: $0) })[...]
     while let batch = pending.popFirst() {
       do { return try ask(batch) } catch let status as FidoStatus {
         if status.isListTooLong, batch.count > 1 {
@@ -54,6 +54,9 @@ extension FidoDevice {
 }
 
 extension KeyInfo {
+  /// An imported credential's model is not known.
+  func mayBeModel(of key: KeyRecord) -> Bool { key.aaguid.isEmpty || key.aaguid == aaguid }
+
   func isSameModel(as key: KeyRecord) -> Bool { isFido2 && key.aaguid == aaguid }
 
   /// Splits `keys`, in order, into lists of one relying party within the key's limits.

@@ -40,7 +40,11 @@ package struct WaitLimit: Sendable {
 
   /// Writes `text`, or gives up if the reader takes none of it in time.
   package func write(_ text: String, to descriptor: Int32) throws {
-    var rest = Array(text.utf8)[...]
+    try Array(text.utf8).withUnsafeBytes { try write($0, to: descriptor) }
+  }
+
+  package func write(_ bytes: UnsafeRawBufferPointer, to descriptor: Int32) throws {
+    var rest = bytes[...]
     var output = pollfd(fd: descriptor, events: Int16(POLLOUT), revents: 0)
     while !rest.isEmpty {
       guard try retry({ poll(&output, 1, 0) > 0 }) else { throw SystemError(ETIMEDOUT) }

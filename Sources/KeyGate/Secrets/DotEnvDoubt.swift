@@ -1,7 +1,7 @@
 /// A way in which Node's dotenv, Go's godotenv and Docker Compose read a `.env` value differently
 /// from each other or from KeyGate.
 package enum DotEnvDoubt {
-  case hash, comment, variable, backticks, escape, singleQuotedEscape
+  case hash, comment, variable, backticks, leadingBacktick, escape, singleQuotedEscape
 
   /// `written` is the value as the file has it, without its quotes.
   init?(about written: Slice<UnsafeRawBufferPointer>, quotedBy quote: UInt8?) {
@@ -13,6 +13,8 @@ package enum DotEnvDoubt {
     if quote == UInt8(ascii: "'") {
       guard has("\\", before: "\\'".utf8.contains) else { return nil }
       self = .singleQuotedEscape
+    } else if quote == nil, written.first == UInt8(ascii: "`") {
+      self = .leadingBacktick
     } else if has("$", before: { $0.isAlphanumeric || "_{($".utf8.contains($0) }) {
       self = .variable
     } else if quote == nil, written.contains(UInt8(ascii: "#")) {
@@ -40,6 +42,7 @@ package enum DotEnvDoubt {
     case .comment: "without what looks like a comment. Go takes some of that for the value"
     case .variable: "with its `$` as written. Go and Compose put a variable's value there"
     case .backticks: "without its backticks, as Node reads it. Go and Compose keep them"
+    case .leadingBacktick: "with its backticks. Node may read only what is between the first two"
     case .escape:
       #"with escapes such as \t, \" and \\ as one character each. Node keeps the backslash"#
     case .singleQuotedEscape: #"with \' and \\ as one character each. Node keeps the backslash"#

@@ -13,10 +13,10 @@ extension Gate {
   private static let nextRecoveryID = "next-recovery"
 
   /// Replaces the recovery key. The new one opens the vault before `deliver` gets it, and the old
-  /// one works until `deliver` has returned.
+  /// one works until `deliver` has returned true. False means that it is out, but may yet be lost.
   package func renewRecoveryKey(
     _ request: Request, with interaction: any Interaction, cancellation: Cancellation,
-    deliver: (SecretBytes) throws -> Void
+    deliver: (SecretBytes) throws -> Bool
   ) throws {
     try checkVaultIsUsable()
     let session = try Session(self, request, interaction, cancellation)
@@ -28,11 +28,15 @@ extension Gate {
       keyID: Self.nextRecoveryID, recipient: try age.recipient(of: recovery))
 
     try updateVault(vault, provingWith: recovery) { $0.readers.append(next) }
-    do { try deliver(recovery.text) } catch {
+    let isSafe: Bool
+    do { isSafe = try deliver(recovery.text) } catch {
       try? updateVault(vault) { $0.readers.removeAll { $0 == next } }
       throw error
     }
     do {
+      guard isSafe else {
+        throw KeyGateError(.systemFailure, "Nothing has read the new one yet.", hint: "")
+      }
       try updateVault(vault, provingWith: recovery) { contents in
         contents.recoveryRecipient = next.recipient
         contents.readers.removeAll { $0.keyID == Self.nextRecoveryID }

@@ -39,36 +39,21 @@ package enum PamControl: Equatable, Sendable {
     if case .actions(let actions) = self { Array(actions.values) } else { [] }
   }
 
-  var onSuccess: Action {
-    guard case .actions(let actions) = self else { return self == .sufficient ? .done : .ok }
-    return actions["success"] ?? actions["default"] ?? .bad
+  /// The bracketed form of any control. It always has a `default`.
+  var actionsByResult: [String: Action] {
+    switch self {
+    case .required: ["success": .ok, "ignore": .ignore, "default": .bad]
+    case .requisite: ["success": .ok, "ignore": .ignore, "default": .die]
+    case .sufficient: ["success": .done, "default": .ignore]
+    case .optional: ["success": .ok, "default": .ignore]
+    case .actions(let actions): actions.merging(["default": .bad]) { given, _ in given }
+    }
   }
+
+  var onSuccess: Action { actionsByResult["success"] ?? actionsByResult["default"] ?? .bad }
 
   /// Whether any result of the module is the stack's failure.
-  var canRefuse: Bool {
-    guard case .actions(let actions) = self else { return isBinding }
-    return actions["default"] == nil || actions.values.contains { $0 == .bad || $0 == .die }
-  }
-
-  /// This control in PAM's syntax, changed so that it can refuse as before and never grant.
-  var refusingOnly: String {
-    let actions: [String: Action] =
-      switch self {
-      case .required: ["success": .ok, "ignore": .ignore, "default": .bad]
-      case .requisite: ["success": .ok, "ignore": .ignore, "default": .die]
-      case .sufficient, .optional: ["default": .ignore]
-      case .actions(let actions): actions
-      }
-    let words = actions.sorted { $0.key > $1.key }.map { result, action in
-      switch action {
-      case .ok, .done, .ignore, .reset: "\(result)=ignore"
-      case .bad: "\(result)=bad"
-      case .die: "\(result)=die"
-      case .jump(let count): "\(result)=\(count)"
-      }
-    }
-    return "[\(words.joined(separator: " "))]"
-  }
+  var canRefuse: Bool { actionsByResult.values.contains { $0 == .bad || $0 == .die } }
 
   /// The most rules that this one can skip.
   var longestJump: Int {

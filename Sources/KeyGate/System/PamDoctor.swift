@@ -45,9 +45,23 @@ package struct PamDoctor {
     return ids.sorted().compactMap(Account.init(id:)).map { account in
       Finding("user \(account.name.escaped)") {
         let gate = try Gate(.system(account))
+        try checkLockers(for: gate)
         return
           "\(counted(try gate.loadKeyring().keys.count, "key")). \(try gate.attemptStatus().summary)"
       }
+    }
+  }
+
+  /// Throws if every key of this account needs its PIN, and a locker cannot give one.
+  package func checkLockers(for gate: Gate) throws {
+    let keys = try gate.loadKeyring().keys
+    let needsPIN = { (key: KeyRecord) in
+      (key.policy > .touch || key.isHidden) && !key.abilities.contains(.fingerprint)
+    }
+    guard !keys.isEmpty, keys.allSatisfy(needsPIN) else { return }
+    for use in uses {
+      guard let mode = PamMode(line: use.line.text) else { continue }
+      try PamReach(of: use.service, in: folder).checkLockers(mode, asksForPIN: true)
     }
   }
 

@@ -16,9 +16,15 @@ package struct PamReach {
 
   package var lockers: [String] { ([service] + followers).filter(Self.oneTextLockers.contains) }
 
+  /// libpam turns to the service `other` for a service that has no rule of its own.
+  private var isReachedBySSH: Bool {
+    let hasNoRule = (try? folder.stack("sshd")?.steps(folder.stack))?.isEmpty == true
+    return followers.contains("sshd") || (hasNoRule && followers.contains("other"))
+  }
+
   /// Throws if `mode` would shut out a service that it reaches, or have one ask twice.
   func check(_ mode: PamMode) throws {
-    guard !followers.contains("sshd") else {
+    guard !isReachedBySSH else {
       throw KeyGateError(
         .conflict,
         "sshd takes its authentication from \(service), and SSH logins can never use this machine's key.",
@@ -35,7 +41,9 @@ package struct PamReach {
     throw KeyGateError(
       .conflict,
       "\(locker) takes one typed text, so it could never give both the password and the key's PIN.",
-      hint: "Use \(touch)`--passwordless` for the PIN and a touch.")
+      hint:
+        "Run `keygate pam enable \(service)` with \(touch)`--passwordless` for the PIN and a touch."
+    )
   }
 
   /// The rules of each follower's own that a passwordless success in `stack` ends before.
@@ -44,7 +52,7 @@ package struct PamReach {
   {
     let target = folder.file(service)
     let includes: PamStack.Includes = { folder.file($0) == target ? stack : folder.stack($0) }
-    let reported = (known.copied + known.skipped).map(\.text)
+    let reported = known.rules.map(\.text)
     return followers.flatMap { follower in
       var steps = (try? includes(follower)?.steps(includes, skippingUnreadable: true))?[...] ?? []
       while true {
@@ -53,8 +61,9 @@ package struct PamReach {
         guard case .substack(let inner) = steps.first?.source else { break }
         steps = inner[...]
       }
-      let plan = PasswordlessPlan(passingOver: steps.dropFirst())
-      return (plan.copied + plan.skipped).map(\.text).filter { !reported.contains($0) }
+      let plan = PasswordlessPlan(
+        passingOver: steps.dropFirst().drop { $0.rule?.isManaged == true })
+      return plan.rules.map(\.text).filter { !reported.contains($0) }
         .map { SkippedRule(service: follower, text: $0) }
     }
   }

@@ -52,7 +52,8 @@ package struct PamSetup: Sendable {
   }
 
   package func changesDisablingAll() throws -> [PamChange] {
-    try Set(folder.uses.map(\.service)).sorted().compactMap(change(disabling:))
+    try folder.services.filter { folder.stack($0)?.isManaged == true }.compactMap(
+      change(disabling:))
   }
 
   package func apply(_ changes: [PamChange]) throws {

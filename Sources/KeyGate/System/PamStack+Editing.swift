@@ -28,7 +28,8 @@ extension PamStack {
     if index > 0, stack.lines[index - 1].bytes.last != .newline {
       stack.lines[index - 1].bytes.append(.newline)
     }
-    let added = stack.plan(for: mode, includes: includes).copies + "\(mode.line)\n".utf8
+    let plan = stack.plan(for: mode, includes: includes)
+    let added = plan.linesAbove + "\(mode.line)\n".utf8 + plan.linesBelow
     stack.lines.insert(contentsOf: PamStack(added).lines, at: index)
     return PamStack(stack.bytes)
   }
@@ -43,7 +44,8 @@ extension PamStack {
 
   /// False once a rule that was copied, or that should have been, has changed.
   func hasCurrentCopies(for mode: PamMode, includes: Includes) -> Bool {
-    lines.filter(\.isCopy).flatMap(\.bytes) == plan(for: mode, includes: includes).copies
+    let plan = plan(for: mode, includes: includes)
+    return lines.filter(\.isCopy).flatMap(\.bytes) == plan.linesAbove + plan.linesBelow
   }
 
   /// The stack without the lines that KeyGate wrote. This works on any file, however damaged.

@@ -17,6 +17,21 @@ struct PamStep {
   let source: Source
 
   var checksPassword: Bool { !Self.passwordModules.isDisjoint(with: modules) }
+
+  var rule: PamStack.Line? {
+    guard case .rule(let line) = source else { return nil }
+    return line
+  }
+
+  var text: String { rule?.words.joined(separator: " ") ?? "" }
+
+  /// `env` for pam_env.so.
+  var name: String {
+    guard let module = modules.first, module.hasPrefix("pam_"), module.hasSuffix(".so") else {
+      return ""
+    }
+    return String(module.dropFirst(4).dropLast(3))
+  }
 }
 
 extension PamStack {

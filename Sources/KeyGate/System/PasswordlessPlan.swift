@@ -1,93 +1,113 @@
 /// What becomes of the rules that a passwordless success passes over.
 ///
 /// The key's line is `sufficient`, so it ends the stack, and the password's rule is usually in a
-/// shared file among other checks. This follows the path that a right password takes. Each check
-/// on it is copied above the key's line where that is safe, and is reported as skipped otherwise.
-/// A copy can only refuse, so deleting the key's line by hand opens nothing.
+/// shared file among other checks. Each check that a right password could meet is copied above the
+/// key's line if it can safely run twice, and is reported as skipped otherwise.
+///
+/// A copy neither grants nor refuses. Where its rule would refuse, it jumps over the key's line,
+/// and the stack then decides as it did without KeyGate.
 struct PasswordlessPlan {
   static let marker = "# copy managed by keygate"
 
-  /// These ask nothing and count nothing, so they can run early, and twice.
-  private static let repeatableChecks: Set = [
-    "access", "cap", "debug", "deny", "env", "faildelay", "group", "listfile", "localuser",
-    "nologin", "rootok", "securetty", "sepermit", "selinux_permit", "shells", "succeed_if", "time",
+  /// Where a result of a copied rule leads.
+  private enum Destination {
+    case position(Int)
+    case pastTheKey
+  }
+
+  private struct Copy {
+    let visit: PasswordPath.Visit
+    /// By the name of the result.
+    let destinations: [String: Destination]
+  }
+
+  /// These ask nothing and count nothing.
+  private static let repeatable: Set = [
+    "access", "cap", "debug", "env", "faildelay", "faillock", "group", "listfile", "localuser",
+    "nologin", "rootok", "securetty", "selinux_permit", "sepermit", "shells", "succeed_if", "time",
     "usertype", "warn", "wheel",
   ]
-  /// These offer another way in, or choose between password modules.
-  private static let alternatives: Set = ["fprintd", "u2f", "pkcs11", "localuser", "usertype"]
+  /// These do nothing but give a result.
+  private static let tests: Set = ["localuser", "rootok", "succeed_if", "usertype"]
+  /// Before the password, these offer another way in.
+  private static let alternatives: Set = ["fprintd", "pkcs11", "u2f"]
 
-  private(set) var copied: [PamStep] = []
+  private var planned: [Copy] = []
   private(set) var skipped: [PamStep] = []
-  private var isPastPassword = false
-  /// Set once a rule that was not copied may have jumped or ended the stack. A copy of a later
-  /// rule could then refuse someone whom the password admits.
-  private var isConditional = false
 
-  init(passingOver steps: ArraySlice<PamStep>) { follow(steps) }
-
-  /// The lines to put above the key's.
-  var copies: [UInt8] {
-    copied.flatMap { step -> [UInt8] in
-      guard let (type, call) = step.rule?.parts else { return [] }
-      return Array("\(type) \(step.control.refusingOnly) ".utf8) + call + " \(Self.marker)\n".utf8
+  init(passingOver steps: ArraySlice<PamStep>) {
+    let path = PasswordPath(Array(steps))
+    for visit in path.visits {
+      let step = visit.step
+      let isAlternative =
+        Self.alternatives.contains(step.name) && !visit.followsRightPassword
+        && !step.control.canRefuse
+      if Self.isRepeatable(step) {
+        planned.append(Copy(visit: visit, destinations: Self.destinations(of: visit, on: path)))
+      } else if step.name == "deny" {
+        if visit.isUnavoidable {
+          planned.append(Copy(visit: visit, destinations: ["default": .pastTheKey]))
+        }
+      } else if !isAlternative {
+        skipped.append(step)
+      }
+    }
+    // From the last, since dropping one can leave an earlier jump with nothing to jump over.
+    for index in planned.indices.reversed()
+    where Self.tests.contains(planned[index].visit.step.name) {
+      if jumps(of: index).values.allSatisfy({ $0 == 0 }) { planned.remove(at: index) }
     }
   }
 
-  private mutating func follow(_ steps: ArraySlice<PamStep>) {
-    var rest = steps
-    while let step = rest.popFirst() {
-      let covered = rest.prefix(step.control.longestJump)
-      if case .substack(let inner) = step.source {
-        follow(inner[...])
-      } else if step.checksPassword || step.name == "permit" {
-        isPastPassword = isPastPassword || step.checksPassword
-        if step.control.onSuccess == .done { return }
-        if case .jump(let count) = step.control.onSuccess { rest = rest.dropFirst(count) }
-      } else if isAlternative(step, covering: covered) {
-        continue
-      } else if canCopy(step), covered.count == step.control.longestJump,
-        covered.allSatisfy({ canCopy($0) && $0.control.longestJump == 0 })
-      {
-        copied += [step] + covered
-        rest = rest.dropFirst(covered.count)
-      } else {
-        skipped.append(step)
-        if step.control.canFinishEarly || step.control.longestJump > 0 { isConditional = true }
+  /// The rules that are copied or skipped.
+  var rules: [PamStep] { planned.map(\.visit.step) + skipped }
+
+  /// The lines to put above the key's.
+  var linesAbove: [UInt8] {
+    planned.indices.flatMap { index -> [UInt8] in
+      guard let (type, call) = planned[index].visit.step.rule?.parts else { return [] }
+      let jumps = jumps(of: index)
+      let actions = jumps.filter { $0.key == "default" || $0.value != jumps["default"] }
+        .sorted { $0.key > $1.key }.map { "\($0)=\($1 == 0 ? "ignore" : String($1))" }
+      return Array("\(type) [\(actions.joined(separator: " "))] ".utf8) + call
+        + " \(Self.marker)\n".utf8
+    }
+  }
+
+  /// A rule that does nothing, for the jumps to land on. Should someone delete the key's line, they
+  /// then jump over this, and not over a rule that matters.
+  var linesBelow: [UInt8] {
+    let needsLanding = planned.indices.contains {
+      jumps(of: $0).values.contains(planned.count - $0)
+    }
+    return needsLanding ? Array("auth [default=ignore] pam_permit.so \(Self.marker)\n".utf8) : []
+  }
+
+  /// For each result of a copy, the number of lines that it jumps over.
+  private func jumps(of index: Int) -> [String: Int] {
+    let later = planned[(index + 1)...]
+    return planned[index].destinations.mapValues { destination in
+      switch destination {
+      case .position(let position): later.count { $0.visit.position < position }
+      case .pastTheKey: later.count + 1
       }
     }
   }
 
-  private func isAlternative(_ step: PamStep, covering covered: ArraySlice<PamStep>) -> Bool {
-    !isPastPassword && Self.alternatives.contains(step.name) && !step.control.canRefuse
-      && (step.control.canFinishEarly || covered.contains(where: \.checksPassword))
-  }
-
-  private func canCopy(_ step: PamStep) -> Bool {
-    guard let words = step.rule?.words, !isConditional, !step.control.canFinishEarly else {
-      return false
-    }
-    return switch step.name {
-    case "faillock": !words.contains("authsucc") && !words.contains("authfail")
-    // After the password, a program may take being run for proof of it.
-    case "exec": !isPastPassword && !words.contains("expose_authtok")
-    case let name: Self.repeatableChecks.contains(name)
+  private static func destinations(of visit: PasswordPath.Visit, on path: PasswordPath) -> [String:
+    Destination]
+  {
+    visit.step.control.actionsByResult.mapValues { action in
+      guard let position = visit.position(after: action) else { return .pastTheKey }
+      // A refusal after a password's rule is for those whose password was wrong.
+      let isForEveryone = visit.followsRightPassword || !visit.followsPasswordRule
+      return isForEveryone && path.refuses(at: position) ? .pastTheKey : .position(position)
     }
   }
-}
 
-extension PamStep {
-  var rule: PamStack.Line? {
-    guard case .rule(let line) = source else { return nil }
-    return line
-  }
-
-  var text: String { rule?.words.joined(separator: " ") ?? "" }
-
-  /// `env` for pam_env.so.
-  fileprivate var name: String {
-    guard let module = modules.first, module.hasPrefix("pam_"), module.hasSuffix(".so") else {
-      return ""
-    }
-    return String(module.dropFirst(4).dropLast(3))
+  private static func isRepeatable(_ step: PamStep) -> Bool {
+    let words = step.rule?.words ?? []
+    return repeatable.contains(step.name) && !words.contains("authsucc")
+      && !words.contains("authfail")
   }
 }

@@ -11,6 +11,15 @@ package struct WrappedCall {
   private let file: [UInt8]
   private let target: wrapper_target
 
+  /// The file in a folder of wrappers that running `name`, which was found at `path`, leads to:
+  /// that file itself, or the one that a version manager's shim may hand the call to.
+  package static func wrapperFile(for name: [UInt8], foundAt path: [UInt8]) -> [UInt8]? {
+    if let file = resolvedPath(path), ProgramSearch.holdsWrappers(file.folder) { return path }
+    guard name != path, wrapper_is_in_shim_folder(path.cString) else { return nil }
+    return try? ProgramSearch.resolve(
+      name, in: ProgramSearch.folders.filter(ProgramSearch.holdsWrappers))
+  }
+
   /// The wrapper at `path`, or nil if that is any other file.
   package static func wrapper(at path: [UInt8]) throws -> Wrapper? {
     guard let file = try? Descriptor(open(path.cString, O_RDONLY | O_CLOEXEC | O_NONBLOCK)),

@@ -19,6 +19,11 @@ extension Run {
     if let obstacle = enrollment.vaultObstacle {
       Output.note("note: It was not added to the vault. \(obstacle)")
     }
+    if gate.locations.account != nil {
+      do { try PamDoctor().checkLockers(for: gate) } catch {
+        Output.note("warning: \(KeyGateError(error))")
+      }
+    }
     if try gate.listKeys().count == 1 {
       Output.note("note: Enrol a spare the same way, in case you lose this key.")
     }

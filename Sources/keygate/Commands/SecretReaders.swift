@@ -7,7 +7,8 @@ extension Run {
     let wanted = try invocation.policy()
     let request = try request("Create the vault", on: gate, policy: wanted ?? gate.settings.policy)
     let policy = try prompting {
-      try gate.createVault(policy: wanted, request, with: $0, cancellation: $1, deliver: deliver)
+      try gate.createVault(
+        policy: wanted, request, with: $0, cancellation: $1, deliver: deliverFirst)
     }
     Output.note("Made the vault, with policy \(policy).")
     Output.note(Self.recoveryKeyNote)
@@ -17,8 +18,16 @@ extension Run {
   func secretNewRecovery() throws {
     let gate = try gate()
     let request = try request("Replace the recovery key", on: gate)
+    guard !Output.isDiscarded else {
+      throw KeyGateError(
+        .invalidInput, "The new recovery key would go to /dev/null, so the old one was kept.",
+        hint: "Send it to a file: `keygate secret new-recovery > recovery.txt`.")
+    }
     try prompting {
-      try gate.renewRecoveryKey(request, with: $0, cancellation: $1, deliver: deliver)
+      try gate.renewRecoveryKey(request, with: $0, cancellation: $1) { recoveryKey in
+        terminal?.clearStatus()
+        return try Output.keepsake(recoveryKey, patience: gate.waitLimit)
+      }
     }
     Output.note("Replaced the recovery key. The old one opens only older copies of the vault.")
     Output.note(Self.recoveryKeyNote)
@@ -69,9 +78,10 @@ extension Run {
     "note: The recovery key went to stdout, this once, and no copy is kept. It opens every secret "
     + "with no security key, so store it off this machine."
 
-  private func deliver(_ recoveryKey: SecretBytes) throws {
+  /// With no older key to fall back on, a reader that is merely slow is trusted to read it.
+  private func deliverFirst(_ recoveryKey: SecretBytes) throws {
     terminal?.clearStatus()
-    try Output.keepsake(recoveryKey)
+    _ = try Output.keepsake(recoveryKey, patience: WaitLimit(timeout: .seconds(2)))
   }
 
   private func noteReaders(_ gate: Gate) throws {

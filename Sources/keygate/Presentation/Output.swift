@@ -1,5 +1,6 @@
 import Glibc
 import KeyGate
+import Synchronization
 
 /// Colour only ever repeats what the words say.
 enum Tone: Int {
@@ -16,27 +17,43 @@ enum Tone: Int {
 
 /// Results go to stdout, and diagnostics to stderr.
 enum Output {
+  /// Set by `--timeout`. Without that flag a reader, such as a pager, may take as long as it likes.
+  static let limit = Mutex<WaitLimit?>(nil)
+
+  private static func write(_ bytes: UnsafeRawBufferPointer, to descriptor: Int32) throws {
+    guard let limit = limit.withLock({ $0 }) else { return try writeAll(bytes, to: descriptor) }
+    try limit.write(bytes, to: descriptor)
+  }
+
   static func result(_ text: String, ending: String = "\n") throws {
-    try delivering { try writeAll(text + ending, to: 1) }
+    try delivering { try Array((text + ending).utf8).withUnsafeBytes { try write($0, to: 1) } }
   }
 
   static func result(_ bytes: SecretBytes) throws {
-    try delivering { try bytes.withUnsafeBytes { try writeAll($0, to: 1) } }
+    try delivering { try bytes.withUnsafeBytes { try write($0, to: 1) } }
   }
 
-  /// Prints the only copy of something. A file is made private and synced, and a pipe's reader
-  /// must not leave it unread.
-  static func keepsake(_ bytes: SecretBytes) throws {
+  /// Whether stdout is /dev/null.
+  static var isDiscarded: Bool {
+    var (output, null) = (stat(), stat())
+    return fstat(1, &output) == 0 && stat("/dev/null", &null) == 0
+      && output.st_mode & S_IFMT == S_IFCHR && output.st_rdev == null.st_rdev
+  }
+
+  /// Prints the only copy of something. A file is made private and synced. Returns false if it is
+  /// still unread in a pipe after `patience`, and throws if the pipe's reader has left it so.
+  static func keepsake(_ bytes: SecretBytes, patience: WaitLimit) throws -> Bool {
     var output = stat()
     fstat(1, &output)
     let kind = output.st_mode & S_IFMT
     if kind == S_IFREG { fchmod(1, output.st_mode & 0o700) }
     try result(bytes)
+    var isTaken = true
     try delivering {
       if kind == S_IFREG { try systemCall { fsync(1) } }
-      // A reader that is merely slow still has the bytes waiting for it.
-      if kind == S_IFIFO { _ = try WaitLimit(timeout: .seconds(2)).retry(isPipeRead) }
+      if kind == S_IFIFO { isTaken = try patience.retry(isPipeRead) }
     }
+    return isTaken
   }
 
   private static func isPipeRead() throws -> Bool {
@@ -73,14 +90,17 @@ enum Output {
     return text.joined()
   }
 
-  static func diagnostic(_ line: String) { try? writeAll(line + "\n", to: 2) }
+  static func diagnostic(_ line: String) {
+    try? Array((line + "\n").utf8).withUnsafeBytes { try write($0, to: 2) }
+  }
 
   static func note(_ text: String) { diagnostic("keygate: \(text)") }
 
   static func report(_ error: KeyGateError) {
-    note("\(Tone.bad.paint("error:", for: 2)) \(error.messageWithAttempts)")
     let beganLockout = error.attemptsAfterCharge?.isLockedOut == true
-    note("hint: \(beganLockout ? "After the lockout: " : "")\(error.hint)")
+    note(
+      "\(Tone.bad.paint("error:", for: 2)) \(error.messageWithAttempts)\nkeygate: hint: \(beganLockout ? "After the lockout: " : "")\(error.hint)"
+    )
   }
 
   /// Local time, to the second.

@@ -63,14 +63,15 @@ struct Program {
     }
   }
 
-  private static func wrappedCall(of file: [UInt8], _ arguments: [[UInt8]], isExpected: Bool) throws
+  private static func wrappedCall(of found: [UInt8], _ arguments: [[UInt8]], isExpected: Bool)
+    throws
     -> WrappedCall?
   {
-    let isAmongWrappers = resolvedPath(file).map { ProgramSearch.holdsWrappers($0.folder) } ?? false
-    guard isExpected || isAmongWrappers, let wrapper = try WrappedCall.wrapper(at: file) else {
+    let file = isExpected ? found : WrappedCall.wrapperFile(for: arguments[0], foundAt: found)
+    guard let file, let wrapper = try WrappedCall.wrapper(at: file) else {
       guard isExpected else { return nil }
       throw KeyGateError(
-        .invalidInput, "\(file.shellQuoted) is not a wrapper.", hint: "Leave --via out.")
+        .invalidInput, "\(found.shellQuoted) is not a wrapper.", hint: "Leave --via out.")
     }
     do { return try WrappedCall(of: wrapper, at: file, arguments: arguments) } catch {
       throw Failure(Array(wrapper.name.utf8), SystemError(ENOENT))

@@ -97,7 +97,10 @@ import Testing
     key.unplug()
     let twin = try desk.plug { ($0.pin, $0.habits.silentAnswer) = ("9999", .refused) }
     try verify().ends(5)
-    #expect(twin.pinCount == 0)
+    twin.configuration.touch = .manual
+    twin.configuration.habits.blinksForStrangers = true
+    try desk.run("unlock", "--timeout", "1").ends(1, "may not be an enrolled one")
+    #expect(try twin.pinCount == 0 && desk.attemptsLeft == 3)
   }
 
   /// Each stranger demands its PIN for everything, so it can prove nothing first.

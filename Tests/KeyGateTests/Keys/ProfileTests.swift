@@ -97,9 +97,9 @@ import Testing
       $0.habits.pluggingCountsAsTouch = .zero
       ($0.pin, $0.touch) = (profile.isU2FOnly ? nil : "9999", .manual)
     }
-    let willNotSay = [.picoFido, .trezorLocked].contains(profile)
-    try desk.run("unlock", "--timeout", "1").ends(willNotSay ? 1 : 5, "enrolled")
-    #expect(willNotSay || stranger.record.blinkTimes.isEmpty)
+    try desk.run("unlock", "--timeout", "1").ends(5, "not enrolled")
+    try desk.run("status").ends(5)
+    #expect(stranger.record.blinkTimes.isEmpty)
     stranger.configuration.touch = .now
     try desk.run("unlock", "--policy", "verify").ends(5)
     #expect(try stranger.pinCount == 0 && desk.attemptsLeft == 3)

@@ -51,7 +51,11 @@ import Testing
   @Test func aPipeThatIsNeverReadRetiresNoKey() throws {
     try desk.shell("keygate secret new-recovery | bash -c 'until read -t 0; do sleep 0.01; done'")
       .ends(0, "could not be written")
-    #expect(try opens("recovery.txt"))
+    try desk.shell("keygate secret new-recovery >/dev/null").ends(1, "old one was kept")
+    let late = "{ until [ -e ended ]; do sleep 0.01; done; cat >late.txt; }"
+    try desk.shell("{ keygate secret new-recovery --timeout 1; : >ended; } | \(late)").ends(
+      0, "so does the old")
+    #expect(try opens("recovery.txt") && opens("late.txt"))
   }
 
   /// Leaves `keys.json` as on a machine that never knew the spare. Returns the file that does.

@@ -17,7 +17,8 @@ import Testing
 
   @Test(arguments: [
     ("`xy #cd`", "xy #cd"), ("`xy\r\ncd` # note", "xy\ncd"), ("xy://u:${PW}@h", "xy://u:${PW}@h"),
-    ("xy#cd", "xy#cd"), (" #xy", ""), ("xy #b #c", "xy"), (#""xy$PW""#, "xy$PW"),
+    ("xy#cd", "xy#cd"), (" #xy", ""), ("`xy` b", "`xy` b"), ("xy #b #c", "xy"),
+    (#""xy$PW""#, "xy$PW"),
     (#""xy\tz""#, "xy\tz"), (#"'xy\\z'"#, #"xy\z"#),
   ])
   func aValueThatDialectsDisagreeOnIsNamedAndTheFileIsToBeKept(written: String, stored: String)
@@ -35,13 +36,13 @@ import Testing
       B='$HOME #x'
       C="a#b\nc"
       D=5$
-      E=`a` b
+      E=a `b`
       F=a#b
       F=mended
       """#
     let notes = try importing(text).err
     #expect(notes.contains("Delete it") && !notes.contains("was stored"))
-    #expect(try desk.run("secret", "get", "E").out == "`a` b")
+    #expect(try desk.run("secret", "get", "E").out == "a `b`")
   }
 
   @Test func everyReplacedNameIsListed() throws {

@@ -79,6 +79,8 @@ import Testing
   }
 
   @Test func accountsThatOnlyTheCallerCanLookUpCanLogIn() throws {
+    let machine = try PamMachine(serviceSeesAccounts: false)
+    let key = machine.key
     try machine.write(["test": "auth required pam_keygate.so nouserok\nauth required pam_permit.so"]
     )
     try machine.run(
@@ -86,8 +88,8 @@ import Testing
     ).ends(0)
     #expect(key.touchCount == 0)
     try machine.run("pamtester test nobody-knows authenticate").ends(1)
-    key.unplug()
-    try machine.run("pamtester test root authenticate").ends(1, "No security key")
+    try machine.run("pamtester test root authenticate").ends(0)
+    #expect(key.touchCount == 1)
   }
 
   @Test func anApprovalNeverSignsTheServicesFolder() throws {

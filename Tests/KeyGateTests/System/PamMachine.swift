@@ -11,7 +11,9 @@ final class PamMachine {
   let key: VirtualKey
   private let service: Child
 
-  init() throws {
+  /// With `serviceSeesAccounts` off, only callers can look an account up, as with NIS or LDAP.
+  init(serviceSeesAccounts: Bool = true) throws {
+    let hiding = "mount --bind /dev/null /etc/passwd; mount --bind /dev/null /etc/nsswitch.conf; "
     desk = try Desk()
     key = try desk.plug { $0.pin = "4711" }
     try desk.answerPIN("4711")
@@ -25,9 +27,7 @@ final class PamMachine {
       echo "root:$(perl -e 'print crypt("\(Self.password)", q($5$salt))'):0:0::/root:/bin/sh" >/run/passwd
       mount --bind /run/passwd /etc/passwd
       echo auth required pam_deny.so >/etc/pam.d/other
-      # The service sees no account, as when they come from the network.
-      unshare --mount sh -c 'mount --bind /dev/null /etc/passwd; mount --bind /dev/null /etc/nsswitch.conf
-        exec \(Desk.programs)/keygated' &
+      unshare --mount sh -c '\(serviceSeesAccounts ? "" : hiding)exec \(Desk.programs)/keygated' &
       until [ -S /run/keygate/socket ]; do sleep 0.01; done
       echo booted >&2
       wait

@@ -50,6 +50,8 @@ struct PamStackBehaviourTests {
       "auth requisite \(bar)\nauth include arch", "auth required \(bar)\n\(password)",
       "\(password)\nauth required \(bar)", "auth substack arch\nauth required \(bar)",
       "auth [success=1 default=ignore] \(bar)\nauth requisite pam_deny.so\n\(password)",
+      "-auth sufficient pam_systemd_home.so\nauth requisite \(bar)\n\(password)",
+      "auth [success=ok default=1] \(bar)\nauth sufficient pam_unix.so nodelay\nauth required pam_deny.so",
       "auth required \(bar)\nauth sufficient pam_unix.so nodelay\nauth required pam_deny.so",
     ], ["include", "substack"])
   func theKeyStandsInForThePasswordOnly(shared: String, include: String) throws {
@@ -67,14 +69,62 @@ struct PamStackBehaviourTests {
         == "auth \(include) shared\n")
   }
 
-  @Test func aCopiedRuleGrantsNothingEvenWithTheKeysLineDeleted() throws {
-    try machine.write([
-      "odd":
-        "auth [success=ok default=1] pam_unix.so nodelay\nauth required pam_succeed_if.so uid = 0"
-    ])
-    try machine.enable("odd --passwordless --policy touch").ends(0, "copy managed")
+  /// In each, root's path avoids a rule that would refuse root.
+  @Test(arguments: [
+    """
+    auth [success=2 default=ignore] pam_localuser.so
+    auth requisite pam_succeed_if.so uid >= 1000 quiet
+    -auth sufficient pam_sss.so
+    auth sufficient pam_unix.so nodelay
+    auth required pam_deny.so
+    """,
+    """
+    auth required pam_env.so
+    -auth sufficient pam_fprintd.so
+    auth [default=1 ignore=ignore success=ok] pam_localuser.so
+    auth sufficient pam_unix.so nodelay
+    auth [default=1 ignore=ignore success=ok] pam_usertype.so isregular
+    -auth sufficient pam_sss.so forward_pass
+    auth required pam_deny.so
+    """,
+    "auth sufficient pam_succeed_if.so uid = 0\nauth requisite pam_succeed_if.so uid > 0\n\(password)",
+  ])
+  func aCopiedRuleShutsNobodyOutWhomThePasswordAdmits(shared: String) throws {
+    try machine.write(["shared": shared, "sudo": "auth include shared"])
+    #expect(
+      try !machine.enable("sudo --passwordless --policy touch").ends(0).out.contains("skipped"))
+    try machine.authenticate("sudo", typing: "wrong").ends(0)
+    #expect(machine.key.touchCount == 1)
+    machine.key.unplug()
+    try machine.authenticate("sudo", typing: PamMachine.password).ends(0)
+  }
+
+  @Test func withTheKeysLineDeletedByHandTheCopiesChangeNothingAndDisableRemovesThem() throws {
+    let original = "\(Self.password)\nauth required \(Self.bar)"
+    try machine.write(["test": original])
+    try machine.enable("test --passwordless --policy touch").ends(0)
     try machine.run(#"sed -i '/pam_keygate\.so/d' /etc/pam.d/*"#).ends(0)
-    try machine.authenticate("odd", typing: "wrong").ends(1)
+    for barred in ["root", "nobody"] {
+      try machine.run("echo \(barred) >/run/barred")
+      try machine.authenticate("test", typing: "wrong").ends(1, "Password")
+    }
+    #expect(
+      try machine.run("keygate pam disable --all >&2; cat /etc/pam.d/test").out == original + "\n")
+  }
+
+  @Test func sshReachesAStackThroughOtherToo() throws {
+    try machine.write([
+      "sshd": "account required pam_permit.so", "other": "auth include base", "base": Self.password,
+    ])
+    try machine.enable("base").ends(1, "sshd takes its authentication")
+  }
+
+  @Test func aKeyEnrolledLaterThatALockerCannotFinishWithIsWarnedOf() throws {
+    try machine.write(["i3lock": Self.password])
+    try machine.enable("i3lock").ends(0)
+    try machine.run("keygate reset --system --yes; keygate enroll --system --policy verify").ends(
+      0, "one typed text")
+    try machine.run("keygate pam status").ends(1, "one typed text")
   }
 
   @Test func eachRuleThatCannotBeKeptIsNamed() throws {

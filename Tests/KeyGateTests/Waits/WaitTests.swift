@@ -78,14 +78,14 @@ import Testing
     try expectEnd(of: "unlock", by: .signal, saying: "") { desk.home.has("stuck") }
   }
 
-  @Test func aFullPipeOnStderrHoldsThePromptNoLongerThanTheTimeout() throws {
+  @Test func aPipeThatNobodyReadsEndsAtTheTimeout() throws {
     mkfifo(desk.home["pipe"], 0o600)
     let pipe = try Descriptor(open(desk.home["pipe"], O_RDWR | O_NONBLOCK | O_CLOEXEC))
     try? writeAll(String(repeating: "x", count: 1 << 21), to: pipe.raw)
+    try desk.shell("keygate secret get A --timeout 1 >pipe").ends(1, "could not be written")
     key.configuration.touch = .manual
-    let stuck = try desk.launch(["sh", "-c", "keygate unlock --timeout 1 2>pipe"])
-    try eventually("the refusal") { try desk.home.read(Home.log).contains("timed_out") }
-    withExtendedLifetime((pipe, stuck)) {}
+    try desk.shell("keygate unlock --timeout 1 2>pipe").ends(1)
+    withExtendedLifetime(pipe) {}
   }
 
   @Test func aFileOfTooManyEntriesIsRefusedWithTheLimit() throws {

@@ -17,7 +17,9 @@ import Testing
       "rollout restart", ["-n web rollout restart api", "rollout -v restart"],
       ["restart rollout", "rollout", ""]
     ),
-    ("-rf", ["-rf", "-fr x", "-r -v -f", "x -vfr", "-f -- -r"], ["-r", "--rf", "rf", "-Rf"]),
+    (
+      "-rf", ["-rf", "-fr x", "-r -v -f", "x -vfr", "-f -- -r"], ["-r", "--force -r", "rf", "-Rf"]
+    ),
     ("-r -f", ["-fr"], ["-f --r"]),
     ("push -f", ["push -uf", "-f push"], ["push", "pull -f"]),
     (
@@ -33,6 +35,11 @@ import Testing
     ("-auto-approve", ["--auto-approve", "-auto-approve=true"], ["-a"]),
     ("delete *.db", ["delete /a/.b.db"], ["delete a.dbx"]),
     ("caf? [x]", ["café x", "cafe [x]"], ["caf x"]),
+    ("apply -destroy", ["apply --destroy"], ["apply"]),
+    ("-n=prod", ["-nprod", "-n prod"], ["-n dev"]),
+    ("-XDELETE", ["-X DELETE"], ["-X GET"]),
+    ("-nv prod", ["-vnprod"], ["-nprod"]),
+    ("--env* prod", ["--environment=prod"], ["--environment=dev"]),
     ("a a", ["a b a"], ["a"]),
   ])
   func theWrapperAndItsExplanationAgree(pattern: String, gated: [String], free: [String]) throws {

@@ -31,11 +31,12 @@ import Testing
     #expect(key.touchCount == (rule == "--fresh" ? 1 : 0))
   }
 
-  @Test func aProgramThatFindsItselfByItsNameIsGivenItsPath() throws {
-    try desk.shell("cp /bin/cat bin/python3").ends(0)
-    try desk.run("wrap", "python3", "--when", "never").ends(0)
-    putOnPath(folder)
-    #expect(try desk.shell("python3 /proc/self/cmdline").out.hasPrefix(desk.home["bin/python3"]))
+  @Test(.needs("cc")) func programsThatFindTheirFilesByTheirNameStillDo() throws {
+    try desk.shell("mkdir -p sdk/bin sdk/lib; cp /bin/cat sdk/bin/kit; echo 'int x;' >a.c").ends(0)
+    putOnPath(folder, "sdk/bin")
+    for name in ["cc", "kit"] { try desk.run("wrap", name, "--when", "never").ends(0) }
+    try desk.shell("cc -c a.c").ends(0)
+    #expect(try desk.shell("kit /proc/self/cmdline").out.hasPrefix(desk.home["sdk/bin/kit"]))
   }
 
   @Test(.needs("age")) func aSecretGoesIntoAVariableOfAnyName() throws {
@@ -61,7 +62,24 @@ import Testing
     if shimFirst { putOnPath("shims", folder) } else { putOnPath(folder, "shims") }
     #expect(try desk.shell("tool status").ends(0).out == "real status \n" && key.touchCount == 0)
     #expect(try desk.shell("tool push; tool push").ends(0).out == "real push \nreal push \n")
-    #expect(key.touchCount == 2)
+    #expect(try desk.run("exec", "tool", "push").ends(0).out == "real push \n")
+    #expect(key.touchCount == 3)
+  }
+
+  @Test func aShimInAnyFolderIsPassedIfItBecomesTheWrapper() throws {
+    try writeShim(launching: "exec")
+    try desk.shell("mv shims manager; sed -i s/shims/manager/ manager/tool").ends(0)
+    try desk.run("wrap", "tool").ends(0)
+    putOnPath(folder, "manager")
+    #expect(try desk.shell("tool x").ends(0).out == "real x \n" && key.touchCount == 1)
+  }
+
+  @Test func aScriptThatStartsCopiesOfItselfGetsThemAndNotTheNextOnPath() throws {
+    try desk.home.write(
+      "first/tool", "#!/bin/sh\nprintf x; [ \"$N\" = xxxxx ] || N=x$N tool; true", mode: 0o700)
+    try desk.run("wrap", "tool").ends(0)
+    putOnPath(folder, "first")
+    #expect(try desk.shell("tool").ends(0).out == "xxxxxx" && key.touchCount == 6)
   }
 
   @Test func aShimWithNoProgramBehindItEndsInAnError() throws {
