@@ -68,11 +68,15 @@ struct Signer: Sendable {
     }
     lane.enter(mayBeStranger: holding.evidence == .none)
 
-    let policy = try holding.keys.map { try need(of: $0, on: device).policy }.min()!
+    let policies = try holding.keys.map { try need(of: $0, on: device).policy }
+    let policy = policies.min()!
     if policy == .touch, !demandsVerification {
       do { return .done(try sign(with: holding.keys, device, lane, .none)) } catch let status
-        as FidoStatus where status.wantsPIN
-      {}
+        as FidoStatus
+      {
+        // A key that would not say what it holds may still hold a credential that needs the PIN.
+        guard status.wantsPIN || (status.isAbsent && policies.max()! > .touch) else { throw status }
+      }
     }
     let recipient: PINRecipient =
       holding.evidence == .signature ? .proven(holding.keys[0]) : .unproven(holding.keys)

@@ -103,6 +103,14 @@ import Testing
     #expect(try twin.pinCount == 0 && desk.attemptsLeft == 3)
   }
 
+  @Test func aKeyThatRefusesSilenceServesBesideATwinOfAWeakerPolicy() throws {
+    let twin = try desk.enroll("twin") { $0.pin = "1234" }
+    let key = try desk.enroll("main", "--policy", "verify") { $0.pin = "1234" }
+    twin.unplug()
+    key.configuration.habits.silentAnswer = .refused
+    try desk.run("unlock").ends(0, #""main""#)
+  }
+
   /// Each stranger demands its PIN for everything, so it can prove nothing first.
   @Test(arguments: ["another model", "instant denial", "instant selection"])
   func aDeviceThatSignsNothingGetsThePINOnlyAsTheSecurityPageSays(trick: String) throws {

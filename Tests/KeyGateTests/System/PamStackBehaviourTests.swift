@@ -112,6 +112,49 @@ struct PamStackBehaviourTests {
       try machine.run("keygate pam disable --all >&2; cat /etc/pam.d/test").out == original + "\n")
   }
 
+  /// pam_debug gives a fixed result, so each stack either admits root's password or does not.
+  @Test(arguments: [1, 2, 3] as [UInt64])
+  func onSeededStacksTheKeyAdmitsJustWhomThePasswordDoes(seed: UInt64) throws {
+    var random = Seeded(state: seed)
+    func check() -> String {
+      let controls = [
+        "required", "requisite", "optional", "[success=1 default=ignore]", "[success=ok default=1]",
+      ]
+      let modules = [
+        "pam_debug.so auth=success", "pam_debug.so auth=auth_err", "pam_debug.so auth=ignore",
+        "pam_deny.so",
+      ]
+      let module = modules.randomElement(using: &random)!
+      return
+        "auth \(module == "pam_deny.so" ? "requisite" : controls.randomElement(using: &random)!) \(module)"
+    }
+    func checks() -> [String] { (0..<Int.random(in: 0...2, using: &random)).map { _ in check() } }
+    func passes(typing text: String) throws -> Bool {
+      try machine.authenticate("test", typing: text).status == 0
+    }
+
+    for _ in 1...10 {
+      // No jump reaches the password's rule, or the stack would need no password.
+      let padding = ["auth optional pam_debug.so auth=success"]
+      let password = [
+        Self.password,
+        "auth [success=1 default=ignore] pam_unix.so nodelay\nauth requisite pam_deny.so",
+      ]
+      let rules =
+        checks() + padding + [password.randomElement(using: &random)!] + checks() + padding
+      let include = ["include", "substack"].randomElement(using: &random)!
+      try machine.write(["shared": rules.joined(separator: "\n"), "test": "auth \(include) shared"])
+      let admitsPassword = try passes(typing: PamMachine.password)
+      try machine.enable("test --passwordless --policy touch").ends(0)
+      #expect(try passes(typing: "wrong") == admitsPassword, "\(rules)")
+      machine.key.unplug()
+      #expect(
+        try passes(typing: PamMachine.password) == admitsPassword && !passes(typing: "wrong"),
+        "\(rules)")
+      machine.key.replug()
+    }
+  }
+
   @Test func sshReachesAStackThroughOtherToo() throws {
     try machine.write([
       "sshd": "account required pam_permit.so", "other": "auth include base", "base": Self.password,
