@@ -134,7 +134,8 @@ static bool receive(struct exchange *x, uint8_t *bytes, size_t count, int64_t de
   while (count > 0) {
     int64_t time = now();
     if (time < 0 || time >= deadline) return false;
-    struct pollfd watched[] = {{x->socket, POLLIN, 0}, {x->interrupts, POLLIN, 0}, {x->agent, 0, 0}};
+    struct pollfd watched[] = {
+        {x->socket, POLLIN, 0}, {x->interrupts, POLLIN, 0}, {x->agent, 0, 0}};
     int ready = poll(watched, 3, (int)(deadline - time));
     if (ready < 0 && errno == EINTR) continue;
     if (ready <= 0) return false;
@@ -183,14 +184,16 @@ static bool send_request(struct exchange *x, const char *user, const char *servi
   if (getpwnam_r(user, &entry, storage, sizeof storage, &account) != 0) account = NULL;
   if (account) {
     user = account->pw_name;
-    for (int shift = 24; shift >= 0; shift -= 8) payload[size++] = (uint8_t)(account->pw_uid >> shift);
+    for (int shift = 24; shift >= 0; shift -= 8)
+      payload[size++] = (uint8_t)(account->pw_uid >> shift);
   }
 
   size_t user_size = strlen(user) + 1, service_size = strlen(service);
   if (size + user_size + service_size > sizeof payload) return false;
   memcpy(payload + size, user, user_size);
   memcpy(payload + size + user_size, service, service_size);
-  return send_frame(x, account ? ACCOUNT_REQUEST : REQUEST, payload, size + user_size + service_size);
+  size += user_size + service_size;
+  return send_frame(x, account ? ACCOUNT_REQUEST : REQUEST, payload, size);
 }
 
 // Returns 0 once the PIN is sent. It never becomes PAM_AUTHTOK, where later modules would find it.

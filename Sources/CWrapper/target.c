@@ -151,7 +151,8 @@ static bool is_compiled(const char *path) {
 // Some programs search PATH for their first argument to find their own files, and would find the
 // wrapper. In the system's folders that is compilers and Python; elsewhere, any with a lib folder.
 static bool finds_itself_by_name(const char *name, const char *path) {
-  const char *const programs[] = {"python*", "pypy*", "cc", "c++", "*cpp*", "*gcc*", "*g++*", "*gfortran*"};
+  const char *const programs[] = {"python*", "pypy*", "cc",    "c++",
+                                  "*cpp*",   "*gcc*", "*g++*", "*gfortran*"};
   for (size_t i = 0; i < sizeof programs / sizeof *programs; i++)
     if (fnmatch(programs[i], name, 0) == 0) return true;
   char library[PATH_MAX];
@@ -162,10 +163,12 @@ static bool finds_itself_by_name(const char *name, const char *path) {
 
 // Makes `call` a new call, which starts from the top of PATH and needs its own approval.
 static bool restart(struct wrapper_call *call) {
-  if (call->restarts >= (call->went_to_shim_folder ? MAX_SHIM_RESTARTS : MAX_OTHER_RESTARTS)) return false;
+  int limit = call->went_to_shim_folder ? MAX_SHIM_RESTARTS : MAX_OTHER_RESTARTS;
+  if (call->restarts >= limit) return false;
   // A program that restarts itself now and then is in no loop.
   bool is_quick = call->went_to_shim_folder || seconds_since_boot() - call->handed_over <= 1;
-  *call = (struct wrapper_call){.checksum = call->checksum, .restarts = is_quick ? call->restarts + 1 : 0};
+  uint8_t restarts = is_quick ? call->restarts + 1 : 0;
+  *call = (struct wrapper_call){.checksum = call->checksum, .restarts = restarts};
   return true;
 }
 
@@ -175,7 +178,8 @@ int wrapper_find_target(const char *wrapper, const char *name, const char *calle
   struct stat file;
   *call = recall(wrapper, checksum_of(name, arguments));
   // A script that starts another copy of itself is no shim, unless its folder says so.
-  bool is_own_child = call->shim_count > 0 && call->process != getpid() && !call->went_to_shim_folder;
+  bool is_own_child =
+      call->shim_count > 0 && call->process != getpid() && !call->went_to_shim_folder;
   if (is_own_child || !search(wrapper, name, target, &file)) {
     if (call->shim_count == 0) return ENOENT;
     if (!restart(call)) return ELOOP;

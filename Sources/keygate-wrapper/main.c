@@ -56,7 +56,8 @@ static bool is_gated(char *const *arguments) {
   return !next_value("when=", NULL) && !next_value("match=", NULL);
 }
 
-static _Noreturn void ask_keygate(const char *keygate, const char *wrapper, int count, char **words) {
+static _Noreturn void ask_keygate(const char *keygate, const char *wrapper, int count,
+                                  char **words) {
   const char *start[] = {"keygate", "exec", "--via", wrapper, "--"};
   char **command = calloc(sizeof start + ((size_t)count + 1) * sizeof *words, 1);
   if (!command) fail(FAILED, "The wrapper", "ran out of memory", "Try again.");
@@ -84,8 +85,9 @@ int main(int count, char **words) {
   int failure = wrapper_find_target(wrapper, name, words[0], words + 1, &target);
   if (failure)
     fail(NOT_FOUND, name,
-         failure == ELOOP ? "is not on PATH, apart from its wrapper and a shim that leads back to it"
-                          : "is not on PATH, apart from its wrapper",
+         failure == ELOOP
+             ? "is not on PATH, apart from its wrapper and a shim that leads back to it"
+             : "is not on PATH, apart from its wrapper",
          "Install it, or remove the wrapper with `keygate unwrap`.");
   if (is_gated(words + 1) && !target.call.is_approved) ask_keygate(keygate, wrapper, count, words);
 

@@ -8,8 +8,10 @@
 #define LOCK "$s15Synchronization12_MutexHandleV9_lockSlowyys6UInt32VF"
 #define UNLOCK "$s15Synchronization12_MutexHandleV11_unlockSlowyyF"
 
-METHOD void real_lock(uint32_t thread, SELF void *mutex) __asm__("__real_" LOCK);
-METHOD void real_unlock(SELF void *mutex) __asm__("__real_" UNLOCK);
+// Weak, because this is linked into keygate-wrapper too, which has no Swift in it.
+#define WEAK __attribute__((weak))
+WEAK METHOD void real_lock(uint32_t thread, SELF void *mutex) __asm__("__real_" LOCK);
+WEAK METHOD void real_unlock(SELF void *mutex) __asm__("__real_" UNLOCK);
 METHOD void lock(uint32_t thread, SELF void *mutex) __asm__("__wrap_" LOCK);
 METHOD void unlock(SELF void *mutex) __asm__("__wrap_" UNLOCK);
 
