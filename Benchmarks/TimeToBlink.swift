@@ -81,7 +81,7 @@ private struct BlinkRace {
     } else {
       contestants.append(
         (
-          "`keygate unlock`, another key used last",
+          "`keygate unlock`, just plugged in, another key used last",
           {
             try desk.noteUseOfAnAbsentKey()
             return try sample(unlock)
@@ -89,7 +89,7 @@ private struct BlinkRace {
         ))
       contestants.append(
         (
-          "`keygate unlock`, the key unused for longest",
+          "`keygate unlock`, just plugged in, the key unused for longest",
           {
             unlink(desk.home[Home.state])
             return try sample(unlock)
