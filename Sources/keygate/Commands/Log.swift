@@ -24,7 +24,7 @@ extension Run {
     let filter = try LogFilter(invocation, now: Int64(Moment.now().wall))
     let gate = try gate()
     let verifies = invocation.has(.verify)
-    let size = try gate.logSize()
+    let size = verifies ? try gate.logSize() : 0
     var tally = LogTally()
     var latest: ArraySlice<LogLine> = []
     try gate.readLog(verifying: verifies) { line, bytesRead in
