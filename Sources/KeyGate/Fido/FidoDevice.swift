@@ -11,7 +11,7 @@ final class FidoDevice {
   }
 
   private static let busyPatience = Duration.seconds(1)
-  /// Under `answerPatience`, so that a key that stays busy is not called unresponsive.
+  /// How long a command is repeated while the key answers that it is busy.
   private static let recoveryPatience = Duration.milliseconds(2500)
   private static let answerPatience = Duration.seconds(3)
 
