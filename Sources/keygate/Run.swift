@@ -80,10 +80,13 @@ final class Run {
     return try body(Prompter(terminal, cancellation), cancellation)
   }
 
+  /// When a question that is asked now goes unanswered, if there is a timeout.
+  func answerDeadline() throws -> ContinuousClock.Instant? { try timeout().map { .now + $0 } }
+
   /// Whether the person types "yes" on the terminal.
   func confirm(_ question: String, on terminal: Terminal) throws -> Bool {
     defer { finish() }
-    return try terminal.confirm(question, by: timeout().map { .now + $0 }, holdSignals())
+    return try terminal.confirm(question, by: answerDeadline(), holdSignals())
   }
 
   /// The file that the operand names, where `-` is stdin. It may hold secrets.

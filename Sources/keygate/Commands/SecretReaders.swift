@@ -61,7 +61,7 @@ extension Run {
     guard !invocation.has(.keep) else { return false }
     guard !invocation.has(.yes), let terminal else { return true }
     let question = "This drops \(Self.describe(readers)). A dropped key no longer opens the vault."
-    guard try terminal.confirm(question, by: timeout().map { .now + $0 }, holdSignals()) else {
+    guard try terminal.confirm(question, by: answerDeadline(), holdSignals()) else {
       throw KeyGateError(
         .cancelled, "The vault was left as it is.",
         hint: "To keep the keys that are enrolled on another machine, add --keep.")

@@ -64,7 +64,7 @@ extension Run {
     }
     guard
       let typed = try terminal.ask(
-        "Value of \(operand) (hidden): ", echo: false, by: timeout().map { .now + $0 },
+        "Value of \(operand) (hidden): ", echo: false, by: answerDeadline(),
         holdSignals()),
       // A terminal silently cuts a line at 4,095 bytes.
       !typed.hasMore, (1..<4095).contains(typed.line.count)
