@@ -32,7 +32,7 @@ SCRIPTS = $(shell grep -rlE '^\#!.*\b(ba)?sh$$' .ci scripts packaging pam Tests 
 
 # A stamp, so that `sudo make install` after `make build` needs no Swift on root's PATH.
 build: .build/release.stamp
-.build/release.stamp: Package.swift $(shell find Sources Benchmarks/ Tests/KeyGateTests/Rig)
+.build/release.stamp: Package.swift $(shell find Sources Benchmarks Tests/KeyGateTestSupport)
 	scripts/need $(BUILD_PACKAGES)
 	mkdir -p .build/static && ln -sf "$$($(SWIFT_CLANG) -print-file-name=libstdc++.a)" .build/static/
 	swift build -c release --static-swift-stdlib $(LINK_FLAGS)

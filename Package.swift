@@ -17,22 +17,39 @@ let package = Package(
     .systemLibrary(name: "CVirtualKey", providers: [.apt(["libcbor-dev", "libssl-dev"])]),
     .target(name: "CArguments"),
     .target(name: "CWrapper"),
-    .target(name: "KeyGate", dependencies: ["CArguments", "CFido2", "CLinux", "CWrapper"]),
-    .target(name: "KeyGateSimulator", dependencies: ["KeyGate", "CLinux", "CVirtualKey"]),
-    .executableTarget(name: "keygate", dependencies: ["KeyGate", "CLinux"]),
+
+    // The layers, lowest first. docs/architecture.md gives the job of each.
+    .target(name: "KeyGateOS", dependencies: ["CArguments", "CLinux"]),
+    .target(name: "KeyGateModel", dependencies: ["KeyGateOS"]),
+    .target(name: "KeyGateFIDO", dependencies: ["KeyGateModel", "CFido2"]),
+    .target(name: "KeyGateEngine", dependencies: ["KeyGateFIDO"]),
+    .target(name: "KeyGateWire", dependencies: ["KeyGateModel"]),
+    .target(name: "KeyGatePAMService", dependencies: ["KeyGateEngine", "KeyGateWire"]),
+    .executableTarget(name: "keygated", dependencies: ["KeyGatePAMService"]),
+
+    // The root service links nothing from here on.
+    .target(name: "KeyGateProcess", dependencies: ["KeyGateOS", "CWrapper"]),
+    .target(name: "KeyGateVault", dependencies: ["KeyGateEngine", "KeyGateProcess"]),
+    .target(name: "KeyGateWrappers", dependencies: ["KeyGateEngine", "KeyGateProcess"]),
+    .target(
+      name: "KeyGateAdmin", dependencies: ["KeyGateVault", "KeyGateWire", "KeyGateWrappers"]),
+    .target(name: "KeyGate", dependencies: ["KeyGateAdmin"]),
+    .executableTarget(name: "keygate", dependencies: ["KeyGate"]),
     // The flag leaves out Swift's runtime, which takes longer to start than a wrapper may.
     .executableTarget(
       name: "keygate-wrapper", dependencies: ["CWrapper"],
       linkerSettings: [.unsafeFlags(["-nostartfiles"])]),
-    .executableTarget(name: "keygated", dependencies: ["KeyGate", "CLinux"]),
-    .executableTarget(name: "keygate-sim", dependencies: ["KeyGateSimulator", "CLinux"]),
+
+    // No installed program links anything from here on.
+    .target(name: "KeyGateSimulator", dependencies: ["KeyGate", "CVirtualKey"]),
+    .executableTarget(name: "keygate-sim", dependencies: ["KeyGateSimulator"]),
+    .target(
+      name: "KeyGateTestSupport", dependencies: ["KeyGateSimulator"],
+      path: "Tests/KeyGateTestSupport"),
     .executableTarget(
-      name: "keygate-bench", dependencies: ["KeyGate", "KeyGateSimulator", "CLinux"],
-      path: "Benchmarks"),
+      name: "keygate-bench", dependencies: ["KeyGateTestSupport"], path: "Benchmarks"),
     .testTarget(
-      name: "KeyGateTests",
-      dependencies: ["KeyGate", "KeyGateSimulator", "CLinux"],
-      exclude: ["Fixtures"]
-    ),
+      name: "KeyGateTests", dependencies: ["KeyGatePAMService", "KeyGateTestSupport"],
+      exclude: ["Fixtures"]),
   ]
 )

@@ -1,7 +1,9 @@
 import FoundationEssentials
 import Glibc
 import KeyGate
+import KeyGateOS
 import KeyGateSimulator
+import KeyGateTestSupport
 
 /// KeyGate's own time and memory, on a key that answers at once.
 func measureCosts() throws {
@@ -25,7 +27,8 @@ private func replyToCommand() throws {
     },
     { [try syncTime(in: desk.home.path)] },
   ])
-  let (total, sync) = (results[0][0], results[1][0])
+  let total = results[0][0]
+  let sync = results[1][0]
   row(
     "From the key's reply to the command starting",
     "\(total.text()) ms, of which \(sync.text()) ms sync",
@@ -68,7 +71,8 @@ private func syncTime(in folder: String) throws -> Double {
 }
 
 private func fullStore() throws {
-  let (small, large) = (try Desk(), try Desk())
+  let small = try Desk()
+  let large = try Desk()
   for desk in [small, large] { try desk.enroll() }
   try large.addAbsentKeys(63)
   try large.shell(
@@ -135,7 +139,8 @@ private func secrets() throws {
       + desks.map { desk in
         { [try time { try desk.run("exec", "--secret", "SECRET_7", "true").require() }] }
       })
-  let (few, many) = (results[1][0] - results[0][0], results[2][0] - results[0][0])
+  let few = results[1][0] - results[0][0]
+  let many = results[2][0] - results[0][0]
   row(
     "`exec --secret` over `exec`, 1,000 secrets, modelled key", "\(few.text()) ms more", "30 ms",
     verdict(few, atMost: 30))

@@ -1,13 +1,15 @@
 import Glibc
 import KeyGate
 import KeyGateSimulator
+import KeyGateTestSupport
 
 /// How soon KeyGate reacts, as the worst of several runs, and what waiting costs.
 func measureReactions() throws {
   let desk = try Desk()
   try desk.home.settings("attempts = 10")
   let key = try desk.enroll { $0.pin = "1234" }
-  (key.configuration.touch, key.configuration.latency) = (.manual, .benchmark)
+  key.configuration.touch = .manual
+  key.configuration.latency = .benchmark
 
   func worst(_ name: String, limit: Double, _ sample: () throws -> Double) throws {
     let result = try (0..<9).map { _ in try sample() }.max()!

@@ -1,5 +1,7 @@
 import KeyGate
+import KeyGateOS
 import KeyGateSimulator
+import KeyGateTestSupport
 
 /// Runs the contestants in turn, round after round, so that drift in the machine hits all alike.
 /// Returns each one's median for each of its figures.

@@ -1,7 +1,10 @@
 import FoundationEssentials
 import Glibc
 import KeyGate
+import KeyGateEngine
+import KeyGateOS
 import KeyGateSimulator
+import KeyGateTestSupport
 
 /// KeyGate against pam_u2f on one modelled key, with fido2-assert as the floor.
 func raceToBlink() throws {
@@ -115,7 +118,8 @@ private struct BlinkRace {
     key.clearRecord()
     let began = now()
     try start().wait().require()
-    let (whole, record) = (now() - began, key.record)
+    let whole = now() - began
+    let record = key.record
     return [Double(record.requests.count), record.blinkTimes[0].milliseconds - began, whole]
   }
 }

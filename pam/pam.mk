@@ -12,7 +12,7 @@ PAM_HARDENING = -O2 -D_FORTIFY_SOURCE=2 -fstack-protector-strong -Wl,-z,relro,-z
 PAM_SANITIZERS = -g -fsanitize=address,undefined -fno-sanitize-recover=all
 PAM_WRAPPED = socket setsockopt getsockopt connect signalfd send recv poll clock_gettime \
 	pam_get_user pam_get_item
-PAM_PARSER_SOURCES = System/Frame System/PamRequest System/PamVerdict Authentication/Policy
+PAM_PARSER_SOURCES = Wire/Frame Wire/PamRequest Wire/PamVerdict Model/Requests/Policy
 PAM_TESTS = .build/pam-tests
 
 .PHONY: pam-module test-pam fuzz-pam install-system uninstall-system
@@ -40,8 +40,9 @@ fuzz-pam:
 	cd $(PAM_TESTS) && ./fuzz_relay -seed=1 -runs=$(FUZZ_RUNS) -verbosity=0 corpus
 	printf '\1\1\0\16\2\1\1\54alice\0test' >$(PAM_TESTS)/corpus/request
 	swiftc -O -sanitize=fuzzer,address -use-ld=lld -parse-as-library -package-name KeyGate \
+		-module-name KeyGateModel -suppress-warnings \
 		-o $(PAM_TESTS)/fuzz_request pam/tests/fuzz_request.swift \
-		$(patsubst %,Sources/KeyGate/%.swift,$(PAM_PARSER_SOURCES))
+		$(patsubst %,Sources/KeyGate%.swift,$(PAM_PARSER_SOURCES))
 	cd $(PAM_TESTS) && ./fuzz_request -seed=1 -runs=$(FUZZ_RUNS) -verbosity=0 -detect_leaks=0 corpus
 
 install-system: pam-module

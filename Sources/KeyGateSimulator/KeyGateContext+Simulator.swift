@@ -1,5 +1,9 @@
 import Glibc
 import KeyGate
+import KeyGateEngine
+import KeyGateFIDO
+import KeyGateModel
+import KeyGateOS
 
 extension KeyGateContext {
   /// A context that sees only `virtualKeys`, through real libfido2, and keeps its files under
@@ -19,7 +23,7 @@ extension Gate {
         .usage, "The home \(home.quoted) is a relative path.", hint: "Give an absolute one.")
     }
     let locations = try Locations.user { $0 == "HOME" ? home : nil }
-    try self.init(locations, bus: VirtualBus(keys: virtualKeys), now: now)
+    try self.init(locations, source: HIDAuthenticators(on: VirtualBus(keys: virtualKeys)), now: now)
   }
 }
 

@@ -1,4 +1,5 @@
 import Glibc
+import KeyGateOS
 
 /// The system refused something that the simulator needs.
 package struct SimulatorError: Error, CustomStringConvertible {

@@ -45,7 +45,8 @@ struct Control {
   func perform(on all: [VirtualKey], desk: UmockdevDesk?) -> Reply {
     let chosen = zip(1..., all).filter { $0.0 == number ?? $0.0 }
     if let number, chosen.isEmpty { return Reply(status: 2, text: "there is no key \(number)") }
-    let (keys, idle) = (chosen.map(\.1), Reply(status: 1, text: "no key is blinking"))
+    let keys = chosen.map(\.1)
+    let idle = Reply(status: 1, text: "no key is blinking")
     switch action {
     case .touch: guard keys.contains(where: { $0.touch() }) else { return idle }
     case .wait: guard keys.contains(where: \.isBlinking) else { return idle }

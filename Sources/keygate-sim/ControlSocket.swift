@@ -1,6 +1,7 @@
 import CLinux
 import Glibc
 import KeyGate
+import KeyGateOS
 import KeyGateSimulator
 
 // One packet each way: an action's words, then an exit status followed by text.

@@ -1,4 +1,5 @@
 import KeyGate
+import KeyGateOS
 import KeyGateSimulator
 
 struct UsageError: Error {
@@ -23,7 +24,9 @@ enum Invocation {
   case control([String], socket: String?)
 
   init(parsing arguments: ArraySlice<String>) throws(UsageError) {
-    var (rest, options, shapesKeys) = (arguments, Options(), false)
+    var rest = arguments
+    var options = Options()
+    var shapesKeys = false
     var profile: VirtualKey.Profile?
     var hasKind = false
     while let word = rest.popFirst() {

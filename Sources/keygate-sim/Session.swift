@@ -1,6 +1,7 @@
 import FoundationEssentials
 import Glibc
 import KeyGate
+import KeyGateOS
 import KeyGateSimulator
 
 /// The keys, their control socket and the command that runs beside them.
@@ -67,7 +68,9 @@ struct Session {
   }
 
   private func runCommand() -> Ending {
-    var (attributes, mask, child) = (posix_spawnattr_t(), signals.originalMask, pid_t())
+    var attributes = posix_spawnattr_t()
+    var mask = signals.originalMask
+    var child = pid_t()
     posix_spawnattr_init(&attributes)
     posix_spawnattr_setsigmask(&attributes, &mask)
     posix_spawnattr_setflags(&attributes, Int16(POSIX_SPAWN_SETSIGMASK))
@@ -84,7 +87,8 @@ struct Session {
   }
 
   private func serve(child: pid_t?) -> Ending {
-    var (wasSuspended, childIsStopped) = (false, false)
+    var wasSuspended = false
+    var childIsStopped = false
     while true {
       let ready = waitForInput(on: [server.descriptor, signals.descriptor], for: nil)
       if ready.contains(server.descriptor) { server.serveOne { $0.perform(on: keys, desk: desk) } }
@@ -100,7 +104,8 @@ struct Session {
         if !isFromTerminal || number == SIGHUP || number == SIGCONT { kill(child, number) }
         if number == SIGTSTP { wasSuspended = true }
       } else if waitpid(child, &status, WNOHANG | WUNTRACED | WCONTINUED) == child {
-        let (signal, isContinued) = (status & 0x7f, status == 0xffff)
+        let signal = status & 0x7f
+        let isContinued = status == 0xffff
         if signal == 0 { return .status(status >> 8 & 0xff) }
         if signal != 0x7f { return .signal(signal) }
         childIsStopped = !isContinued
@@ -108,7 +113,8 @@ struct Session {
       // Stop only after the command has, so that it can still reach its key, and the shell above
       // gets its prompt back.
       if wasSuspended, childIsStopped {
-        (wasSuspended, childIsStopped) = (false, false)
+        wasSuspended = false
+        childIsStopped = false
         Signals.obey(SIGTSTP)
       }
     }

@@ -13,7 +13,8 @@ struct Signals {
     var original = sigset_t()
     signal(SIGCHLD, SIG_DFL)
     sigprocmask(SIG_BLOCK, &set, &original)
-    (descriptor, originalMask) = (signalfd(-1, &set, Int32(SFD_CLOEXEC | SFD_NONBLOCK)), original)
+    descriptor = signalfd(-1, &set, Int32(SFD_CLOEXEC | SFD_NONBLOCK))
+    originalMask = original
   }
 
   func next() -> (number: Int32, isFromTerminal: Bool)? {

@@ -1,5 +1,6 @@
 import Glibc
 import KeyGate
+import KeyGateOS
 import KeyGateSimulator
 
 do {

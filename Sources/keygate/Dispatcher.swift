@@ -1,4 +1,5 @@
 import KeyGate
+import KeyGateOS
 
 /// From arguments to an exit status.
 @MainActor

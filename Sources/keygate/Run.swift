@@ -1,5 +1,8 @@
 import Glibc
 import KeyGate
+import KeyGateEngine
+import KeyGateModel
+import KeyGateOS
 
 /// What every command shares: its arguments, the gate and the person's terminal.
 @MainActor

@@ -1,5 +1,6 @@
 import Glibc
-import KeyGate
+import KeyGateOS
+import KeyGateWire
 
 /// sudo sets no `PAM_RHOST`, even over SSH, so only logind knows that such a caller is remote.
 enum Logind {

@@ -1,6 +1,9 @@
 import CLinux
 import Glibc
-import KeyGate
+import KeyGateModel
+import KeyGateOS
+import KeyGatePAMService
+import KeyGateWire
 
 func fail(_ message: String, status: Int32 = 1) -> Never {
   try? writeAll("keygated: error: \(message)\n", to: STDERR_FILENO)

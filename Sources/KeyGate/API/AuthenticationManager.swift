@@ -1,3 +1,5 @@
+import KeyGateModel
+import KeyGateOS
 import Observation
 
 /// A view model for an app's lock screen. Attempts and lockout are the ones that the `keygate`
@@ -40,7 +42,9 @@ public final class AuthenticationManager {
   public init(
     policy: Policy = .touch, reason: String = "Unlock", context: KeyGateContext = KeyGateContext()
   ) {
-    (self.policy, self.reason, self.context) = (policy, reason, context)
+    self.policy = policy
+    self.reason = reason
+    self.context = context
     Task { await refresh() }
   }
 
@@ -62,7 +66,8 @@ public final class AuthenticationManager {
 
   private func run() async -> KeyGateError? {
     guard !isAuthenticating else { return .promptBusy(reason.quoted) }
-    (isAuthenticating, errorMessage) = (true, nil)
+    isAuthenticating = true
+    errorMessage = nil
     var context = context
     context.onProgress = { [weak self, forward = context.onProgress] progress in
       forward(progress)
@@ -85,7 +90,9 @@ public final class AuthenticationManager {
     let attempts = try? await self.context.attemptStatus()
     // A `lock()` that came after the touch still wins.
     let error = request.isCancelled ? .cancelled : result
-    (isAuthenticating, progress, self.request) = (false, nil, nil)
+    isAuthenticating = false
+    progress = nil
+    self.request = nil
     state = error.map { $0.code == .cancelled ? .start : .failure } ?? .success
     errorMessage = state == .failure ? error?.description : nil
     if let attempts { show(attempts) }

@@ -1,10 +1,13 @@
 import Glibc
+import KeyGateEngine
+import KeyGateModel
+import KeyGateOS
 import Synchronization
 
 /// One call of a `KeyGateContext`, as the blocking core sees it.
-final class ContextCall: Interaction, Sendable {
-  let gate: Gate
-  let cancellation: Cancellation
+package final class ContextCall: Interaction, Sendable {
+  package let gate: Gate
+  package let cancellation: Cancellation
   private let context: KeyGateContext
   private let answer = Mutex<SecretBytes?>(nil)
 
@@ -14,7 +17,9 @@ final class ContextCall: Interaction, Sendable {
     self.cancellation = cancellation
   }
 
-  func request(_ reason: String, policy: Policy? = nil, secrets: [String] = []) throws -> Request {
+  package func request(_ reason: String, policy: Policy? = nil, secrets: [String] = []) throws
+    -> Request
+  {
     let timeout = context.timeout ?? gate.settings.timeout
     guard Settings.timeoutRange.contains(timeout) else {
       throw KeyGateError(
@@ -27,9 +32,11 @@ final class ContextCall: Interaction, Sendable {
     return request
   }
 
-  func report(_ progress: AuthenticationProgress) { context.onProgress(progress) }
+  package func report(_ progress: AuthenticationProgress) { context.onProgress(progress) }
 
-  func pin(for request: PINRequest, by deadline: ContinuousClock.Instant) throws -> SecretBytes {
+  package func pin(for request: PINRequest, by deadline: ContinuousClock.Instant) throws
+    -> SecretBytes
+  {
     guard let provider = context.pinProvider else {
       throw KeyGateError(
         .pinUnavailable, "The key needs its PIN, and this program cannot ask for it.",

@@ -1,3 +1,7 @@
+import KeyGateAdmin
+import KeyGateModel
+import KeyGateOS
+
 extension KeyGateContext {
   /// The enrolled keys.
   public func keys() async throws(KeyGateError) -> [EnrolledKey] {

@@ -1,3 +1,8 @@
+import KeyGateAdmin
+import KeyGateEngine
+import KeyGateModel
+import KeyGateOS
+
 /// Asks a person for approval on their security key. The counterpart of `LAContext`.
 ///
 /// ```swift
@@ -65,7 +70,7 @@ public struct KeyGateContext: Sendable {
   public func lock() async throws(KeyGateError) { try await perform { try $0.gate.lock() } }
 
   /// Runs blocking work off the main actor and the cooperative pool.
-  func perform<Value: Sendable>(
+  package func perform<Value: Sendable>(
     _ work: @escaping @Sendable (ContextCall) throws -> Value
   ) async throws(KeyGateError) -> Value {
     do {

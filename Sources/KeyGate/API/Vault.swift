@@ -1,3 +1,7 @@
+import KeyGateModel
+import KeyGateOS
+import KeyGateVault
+
 extension KeyGateContext {
   /// The secrets that only an enrolled key can open.
   public var vault: Vault { Vault(context: self) }

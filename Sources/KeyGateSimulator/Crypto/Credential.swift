@@ -17,7 +17,9 @@ struct Credential {
     _ algorithm: VirtualKey.Algorithm, protection: Int = 1, hasHMACSecret: Bool = false,
     relyingParty: Bytes, memory: Memory
   ) {
-    (key, self.protection, self.hasHMACSecret) = (KeyPair(algorithm), protection, hasHMACSecret)
+    key = KeyPair(algorithm)
+    self.protection = protection
+    self.hasHMACSecret = hasHMACSecret
     let index = Self.algorithms.prefix { $0 != algorithm }.count
     let contents = [UInt8(index), UInt8(protection), hasHMACSecret ? 1 : 0] + key.secret
     let length = memory.configuration.minCredentialIDLength - Crypto.sealOverhead
@@ -32,7 +34,9 @@ struct Credential {
     let algorithm = Self.algorithms[Int(contents[0])]
     let secret = contents.dropFirst(Self.headerLength).prefix(algorithm.secretLength)
     key = KeyPair(algorithm, secret: Bytes(secret))
-    (self.id, protection, hasHMACSecret) = (id, Int(contents[1]), contents[2] == 1)
+    self.id = id
+    protection = Int(contents[1])
+    hasHMACSecret = contents[2] == 1
   }
 
   func hmacSecret(salt: Bytes, verified: Bool) -> Bytes {

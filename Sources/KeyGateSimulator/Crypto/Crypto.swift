@@ -31,7 +31,8 @@ enum Crypto {
   static func hkdf(_ secret: Bytes, info: String) -> Bytes {
     let context = EVP_PKEY_CTX_new_from_name(nil, "HKDF", nil)
     defer { EVP_PKEY_CTX_free(context) }
-    var (key, count) = (Bytes.zeros(32), 32)
+    var key = Bytes.zeros(32)
+    var count = 32
     check(EVP_PKEY_derive_init(context))
     check(EVP_PKEY_CTX_set_hkdf_md(context, EVP_sha256()))
     check(EVP_PKEY_CTX_set1_hkdf_salt(context, Bytes.zeros(32), 32))
@@ -45,7 +46,8 @@ enum Crypto {
   static func cbc(encrypting: Bool, key: Bytes, iv: Bytes, _ data: Bytes) -> Bytes {
     let context = EVP_CIPHER_CTX_new()
     defer { EVP_CIPHER_CTX_free(context) }
-    var (output, count) = (Bytes.zeros(data.count + 16), Int32(0))
+    var output = Bytes.zeros(data.count + 16)
+    var count = Int32(0)
     check(EVP_CipherInit_ex(context, EVP_aes_256_cbc(), nil, key, iv, encrypting ? 1 : 0))
     check(EVP_CIPHER_CTX_set_padding(context, 0))
     check(EVP_CipherUpdate(context, &output, &count, data, Int32(data.count)))
@@ -59,7 +61,9 @@ enum Crypto {
     let context = EVP_CIPHER_CTX_new()
     defer { EVP_CIPHER_CTX_free(context) }
     let nonce = random(12)
-    var (output, tag, count) = (Bytes.zeros(data.count), Bytes.zeros(16), Int32(0))
+    var output = Bytes.zeros(data.count)
+    var tag = Bytes.zeros(16)
+    var count = Int32(0)
     check(EVP_EncryptInit_ex(context, EVP_aes_256_gcm(), nil, key, nonce))
     check(EVP_EncryptUpdate(context, nil, &count, associated, Int32(associated.count)))
     check(EVP_EncryptUpdate(context, &output, &count, data, Int32(data.count)))
@@ -73,7 +77,9 @@ enum Crypto {
     let context = EVP_CIPHER_CTX_new()
     defer { EVP_CIPHER_CTX_free(context) }
     let data = Bytes(box.dropFirst(12).dropLast(16))
-    var (output, tag, count) = (Bytes.zeros(data.count), Bytes(box.suffix(16)), Int32(0))
+    var output = Bytes.zeros(data.count)
+    var tag = Bytes(box.suffix(16))
+    var count = Int32(0)
     check(EVP_DecryptInit_ex(context, EVP_aes_256_gcm(), nil, key, Bytes(box.prefix(12))))
     check(EVP_DecryptUpdate(context, nil, &count, associated, Int32(associated.count)))
     check(EVP_DecryptUpdate(context, &output, &count, data, Int32(data.count)))

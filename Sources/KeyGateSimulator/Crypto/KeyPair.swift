@@ -14,7 +14,8 @@ final class KeyPair {
     if algorithm == .es256 { Crypto.check(EVP_PKEY_CTX_set_group_name(context, "P-256")) }
     if algorithm == .rs256 { Crypto.check(EVP_PKEY_CTX_set_rsa_keygen_bits(context, 2048)) }
     Crypto.check(EVP_PKEY_generate(context, &key))
-    (self.algorithm, handle) = (algorithm, key)
+    self.algorithm = algorithm
+    handle = key
   }
 
   /// Restores a key from its `secret`, for signing only.
@@ -26,7 +27,10 @@ final class KeyPair {
     case .rs256:
       let p = BN_bin2bn(secret, 128, nil)
       let q = BN_bin2bn(Bytes(secret.suffix(128)), 128, nil)
-      let (n, e, totient, scratch) = (BN_new(), BN_new(), BN_new(), BN_CTX_new())
+      let n = BN_new()
+      let e = BN_new()
+      let totient = BN_new()
+      let scratch = BN_CTX_new()
       defer {
         [p, q, totient].forEach(BN_free)
         BN_CTX_free(scratch)
@@ -59,7 +63,8 @@ final class KeyPair {
     let label = CBOR.int(label ?? algorithm.rawValue)
     switch algorithm {
     case .es256:
-      let (x, y) = (number("qx", size: 32), number("qy", size: 32))
+      let x = number("qx", size: 32)
+      let y = number("qy", size: 32)
       return [1: 2, 3: label, -1: 1, -2: .bytes(x), -3: .bytes(y)]
     case .edDSA: return [1: 1, 3: label, -1: 6, -2: .bytes(raw(EVP_PKEY_get_raw_public_key))]
     case .rs256:
@@ -70,7 +75,8 @@ final class KeyPair {
   func sign(_ message: Bytes) -> Bytes {
     let context = EVP_MD_CTX_new()
     defer { EVP_MD_CTX_free(context) }
-    var (signature, count) = (Bytes.zeros(256), 256)
+    var signature = Bytes.zeros(256)
+    var count = 256
     let digest = algorithm == .edDSA ? nil : EVP_sha256()
     Crypto.check(EVP_DigestSignInit(context, nil, digest, nil, handle))
     Crypto.check(EVP_DigestSign(context, &signature, &count, message, message.count))
@@ -82,12 +88,14 @@ final class KeyPair {
     guard let x = peer[-2]?.bytes, let y = peer[-3]?.bytes, x.count == 32, y.count == 32 else {
       return nil
     }
-    let (other, context) = (EVP_PKEY_new(), EVP_PKEY_CTX_new(handle, nil))
+    let other = EVP_PKEY_new()
+    let context = EVP_PKEY_CTX_new(handle, nil)
     defer {
       EVP_PKEY_free(other)
       EVP_PKEY_CTX_free(context)
     }
-    var (shared, count) = (Bytes.zeros(32), 32)
+    var shared = Bytes.zeros(32)
+    var count = 32
     guard EVP_PKEY_copy_parameters(other, handle) > 0,
       EVP_PKEY_set1_encoded_public_key(other, [4] + x + y, 65) > 0,
       EVP_PKEY_derive_init(context) > 0, EVP_PKEY_derive_set_peer(context, other) > 0,
@@ -127,7 +135,8 @@ final class KeyPair {
   private func raw(
     _ get: (OpaquePointer?, UnsafeMutablePointer<UInt8>?, UnsafeMutablePointer<Int>?) -> Int32
   ) -> Bytes {
-    var (bytes, count) = (Bytes.zeros(32), 32)
+    var bytes = Bytes.zeros(32)
+    var count = 32
     Crypto.check(get(handle, &bytes, &count))
     return bytes
   }

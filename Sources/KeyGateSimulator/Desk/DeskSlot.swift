@@ -9,7 +9,9 @@ final class DeskSlot: Sendable {
   private let terminal = Mutex<String?>(nil)
 
   init(root: Directory, number: Int, ioctlSocket: String) {
-    (self.root, self.number, self.ioctlSocket) = (root, number, ioctlSocket)
+    self.root = root
+    self.number = number
+    self.ioctlSocket = ioctlSocket
   }
 
   private var name: String { "hidraw\(number)" }
@@ -25,7 +27,8 @@ final class DeskSlot: Sendable {
     }
     let link = try TerminalLink { self.clear() }
     let hid = "\(usb)/0003:\(hex(HID.vendor, 4)):\(hex(HID.product, 4)).\(hex(number + 1, 4))"
-    let (hidraw, device) = ("\(hid)/hidraw/\(name)", "240:\(number)")
+    let hidraw = "\(hid)/hidraw/\(name)"
+    let device = "240:\(number)"
     let identity = "HID_ID=0003:\(hex(HID.vendor, 8)):\(hex(HID.product, 8))\nHID_NAME="
 
     try root.write("sys/\(usb)/uevent", "DEVTYPE=usb_device\nSUBSYSTEM=usb\n".utf8)

@@ -1,5 +1,6 @@
 import FoundationEssentials
 import Glibc
+import KeyGateOS
 
 /// A directory to fill with files and links. Missing parents are made on the way.
 package struct Directory: Sendable {
@@ -32,7 +33,8 @@ package struct Directory: Sendable {
   }
 
   func write(_ name: String, _ contents: some Sequence<UInt8>) throws(SimulatorError) {
-    let (path, contents) = (prepare(name), Bytes(contents))
+    let path = prepare(name)
+    let contents = Bytes(contents)
     let file = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0o644)
     defer { if file >= 0 { close(file) } }
     guard file >= 0, fchmod(file, 0o644) == 0,

@@ -1,5 +1,6 @@
 import Glibc
 import KeyGate
+import KeyGateOS
 
 /// libumockdev, answering hidraw's ioctls for every desk in the process.
 ///

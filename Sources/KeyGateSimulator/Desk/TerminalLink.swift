@@ -29,7 +29,9 @@ final class TerminalLink: Link {
     tcsetattr(slave, TCSANOW, &mode)
     fchmod(slave, 0o600)
     path = String(decoding: name.prefix { $0 != 0 }.map { UInt8($0) }, as: UTF8.self)
-    (descriptor, self.slave, self.onHangUp) = (master, slave, onHangUp)
+    descriptor = master
+    self.slave = slave
+    self.onHangUp = onHangUp
   }
 
   deinit {

@@ -16,12 +16,14 @@ extension Authenticator {
       return [5: .int(fingerprintTries)]
     case .setPIN where configuration.supportsPIN:
       guard !configuration.hasPIN else { throw .pinAuthInvalid }
-      let (secret, new) = (try secret(), try required(request[5]?.bytes))
+      let secret = try secret()
+      let new = try required(request[5]?.bytes)
       try secret.verify(required(request[4]?.bytes), over: new)
       try store(secret.decrypt(new))
       return nil
     case .changePIN where configuration.supportsPIN:
-      let (new, old) = (try required(request[5]?.bytes), try required(request[6]?.bytes))
+      let new = try required(request[5]?.bytes)
+      let old = try required(request[6]?.bytes)
       let secret = try secret()
       try secret.verify(required(request[4]?.bytes), over: new + old)
       try checkPIN(secret.decrypt(old))
@@ -33,14 +35,16 @@ extension Authenticator {
       if configuration.forcePINChange { throw .pinInvalid }
       return issueToken(under: secret, for: [.makeCredential, .getAssertion], relyingParty: nil)
     case .getTokenUsingPIN where configuration.hasTokenPermissions:
-      let (secret, permissions) = (try secret(), try required(request[9]?.int))
+      let secret = try secret()
+      let permissions = try required(request[9]?.int)
       try checkPIN(secret.decrypt(required(request[6]?.bytes)))
       if configuration.forcePINChange { throw .pinPolicyViolation }
       return issueToken(
         under: secret, for: .init(rawValue: permissions), relyingParty: request[10]?.text)
     case .getTokenUsingUV where configuration.hasTokenPermissions:
       guard configuration.hasFingerprint else { throw .notAllowed }
-      let (secret, permissions) = (try secret(), try required(request[9]?.int))
+      let secret = try secret()
+      let permissions = try required(request[9]?.int)
       try awaitFingerprint()
       return issueToken(
         under: secret, for: .init(rawValue: permissions), relyingParty: request[10]?.text,
@@ -64,7 +68,8 @@ extension Authenticator {
     wrongPINsInARow = 0
     hasAcceptedPIN = true
     memory.update {
-      ($0.pinTries, $0.fingerprintTries) = (Memory.pinTries, Memory.fingerprintTries)
+      $0.pinTries = Memory.pinTries
+      $0.fingerprintTries = Memory.fingerprintTries
     }
   }
 

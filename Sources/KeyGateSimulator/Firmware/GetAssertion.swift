@@ -2,8 +2,10 @@
 extension Authenticator {
   func getAssertion(_ request: CBOR) throws(Status) -> CBOR {
     let configuration = configuration
-    let (name, challenge) = (try required(request[1]?.text), try required(request[2]?.bytes))
-    let (relyingParty, list) = (Crypto.sha256(Bytes(name.utf8)), request[3]?.array ?? [])
+    let name = try required(request[1]?.text)
+    let challenge = try required(request[2]?.bytes)
+    let relyingParty = Crypto.sha256(Bytes(name.utf8))
+    let list = request[3]?.array ?? []
     let wantsTouch = request[5]?["up"]?.bool ?? true
     let saltRequest = configuration.hmacSecret ? request[4]?["hmac-secret"] : nil
     if saltRequest != nil, !wantsTouch { throw .unsupportedOption }

@@ -2,8 +2,10 @@
 extension Authenticator {
   func makeCredential(_ request: CBOR) throws(Status) -> CBOR {
     let configuration = configuration
-    let (challenge, name) = (try required(request[1]?.bytes), try required(request[2]?["id"]?.text))
-    let (relyingParty, options) = (Crypto.sha256(Bytes(name.utf8)), request[7])
+    let challenge = try required(request[1]?.bytes)
+    let name = try required(request[2]?["id"]?.text)
+    let relyingParty = Crypto.sha256(Bytes(name.utf8))
+    let options = request[7]
     let algorithm = try required(request[4]?.array)
       .compactMap { $0["alg"]?.int.flatMap(VirtualKey.Algorithm.init) }
       .first(where: configuration.algorithms.contains)

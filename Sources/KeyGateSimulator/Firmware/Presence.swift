@@ -9,10 +9,12 @@ extension Authenticator {
     defer { port.stopBlinking() }
     transport.announce(.awaitingTouch)
     while true {
-      let (configuration, blink) = (configuration, port.blink())
+      let configuration = configuration
+      let blink = port.blink()
       let touchTime =
         onSensor && configuration.fingerprint == .neverPresented ? nil : touchTime(blink)
-      let (now, limit) = (Duration.monotonicNow, blink.start + configuration.touchTimeout)
+      let now = Duration.monotonicNow
+      let limit = blink.start + configuration.touchTimeout
       if let touchTime, touchTime <= now { return memory.update { $0.record.touches += 1 } }
       if configuration.touch == .decline { throw .operationDenied }
       if configuration.touch == .timeOut || now >= limit { throw timeoutStatus }

@@ -12,8 +12,11 @@ extension Authenticator {
     _ credential: Credential, relyingParty: Bytes, challenge: Bytes, flags: Flags,
     extensions: CBOR? = nil
   ) -> Assertion {
-    let (lie, isSilent) = (configuration.lie, !flags.contains(.present))
-    var (relyingParty, flags, counter) = (relyingParty, flags, nextCounter())
+    let lie = configuration.lie
+    let isSilent = !flags.contains(.present)
+    var relyingParty = relyingParty
+    var flags = flags
+    var counter = nextCounter()
     if extensions != nil { flags.insert(.extensions) }
     switch lie {
     case .noPresenceFlag: flags.remove(.present)

@@ -23,7 +23,8 @@ extension Authenticator {
     if command == .version { return Bytes("U2F_V2".utf8) }
     let data = request.data
     guard data.count >= 64 else { throw .wrongLength }
-    let (challenge, relyingParty) = (Bytes(data[..<32]), Bytes(data[32..<64]))
+    let challenge = Bytes(data[..<32])
+    let relyingParty = Bytes(data[32..<64])
     if command == .register { return try register(challenge, relyingParty) }
 
     guard data.count > 64, data.count == 65 + Int(data[64]) else { throw .wrongLength }
@@ -44,7 +45,8 @@ extension Authenticator {
     port.pause(configuration.latency.perSignature)
     let credential = Credential(.es256, relyingParty: relyingParty, memory: memory)
     guard let length = UInt8(exactly: credential.id.count) else { throw .wrongLength }
-    let (point, signer) = (credential.key.point, KeyPair(.es256))
+    let point = credential.key.point
+    let signer = KeyPair(.es256)
     let signed = Bytes([[0], relyingParty, challenge, credential.id, point].joined())
     return Bytes(
       [[5], point, [length], credential.id, signer.certificate(), signer.sign(signed)].joined())

@@ -139,7 +139,8 @@ extension VirtualKey {
     package var perSignature: Duration
 
     package init(perReport: Duration = .zero, perSignature: Duration = .zero) {
-      (self.perReport, self.perSignature) = (perReport, perSignature)
+      self.perReport = perReport
+      self.perSignature = perSignature
     }
 
     /// The benchmarks' model of a key. It is not a measurement of hardware.

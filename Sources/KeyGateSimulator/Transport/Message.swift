@@ -48,7 +48,8 @@ struct Assembler {
   private var partial: (message: Message, length: Int, sequence: UInt8)?
 
   mutating func add(_ report: Bytes) -> Outcome {
-    let (channel, code) = (Bytes(report[..<4]), Message.Code(rawValue: report[4]))
+    let channel = Bytes(report[..<4])
+    let code = Message.Code(rawValue: report[4])
     if report[4] < 0x80 {
       guard let expected = partial, expected.message.channel == channel else { return .incomplete }
       guard report[4] == expected.sequence else { return refuse(.invalidSequence, channel) }

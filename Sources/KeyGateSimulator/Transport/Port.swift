@@ -1,6 +1,7 @@
 import CLinux
 import Glibc
 import KeyGate
+import KeyGateOS
 import Synchronization
 
 /// A key from plugging in to pulling out: its links, its light and its thread.
@@ -50,7 +51,8 @@ final class Port: Sendable {
   func close() {
     state.withLock {
       for link in $0.links { link.hangUp() }
-      ($0.links, $0.isOpen) = ([], false)
+      $0.links = []
+      $0.isOpen = false
     }
     wake()
   }
@@ -60,7 +62,8 @@ final class Port: Sendable {
 
   private func startThread() {
     // Signals belong to the program under test.
-    var (all, previous) = (sigset_t(), sigset_t())
+    var all = sigset_t()
+    var previous = sigset_t()
     sigfillset(&all)
     pthread_sigmask(SIG_SETMASK, &all, &previous)
     defer { pthread_sigmask(SIG_SETMASK, &previous, nil) }

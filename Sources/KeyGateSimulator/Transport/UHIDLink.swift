@@ -9,7 +9,8 @@ final class UHIDLink: Link {
     let device = open("/dev/uhid", O_RDWR | O_CLOEXEC | O_NONBLOCK)
     guard device >= 0 else { throw SimulatorError(cannot: "open /dev/uhid") }
     descriptor = device
-    let (name, layout) = (configuration.productName, HID.reportDescriptor)
+    let name = configuration.productName
+    let layout = HID.reportDescriptor
     guard
       keygate_uhid_create(
         device, name, name.count, HID.vendor, HID.product, layout, UInt8(layout.count))

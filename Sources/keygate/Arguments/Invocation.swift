@@ -1,4 +1,5 @@
 import KeyGate
+import KeyGateOS
 
 /// A command line, parsed. Parsing is pure.
 struct Invocation {
@@ -31,7 +32,9 @@ struct Invocation {
         switch try Self.text(argument) {
         case "--": takesOptions = false
         case "--help", "-h":
-          (command, operands, options) = (.help, words, [:])
+          command = .help
+          operands = words
+          options = [:]
           return
         case let flag: try addOption(flag, taking: &rest)
         }

@@ -1,5 +1,8 @@
 import Glibc
 import KeyGate
+import KeyGateEngine
+import KeyGateModel
+import KeyGateOS
 
 /// Which lines `keygate log` shows: `--since`, `--event` and `--last`.
 struct LogFilter {
@@ -66,8 +69,12 @@ struct LogFilter {
   /// From year, month, day, hour, minute and second. It gives back the day that they came to.
   private static func localTime(_ numbers: [Int32]) -> (time: Int64, day: [Int32]) {
     var parts = tm()
-    (parts.tm_year, parts.tm_mon, parts.tm_mday) = (numbers[0] - 1900, numbers[1] - 1, numbers[2])
-    (parts.tm_hour, parts.tm_min, parts.tm_sec) = (numbers[3], numbers[4], numbers[5])
+    parts.tm_year = numbers[0] - 1900
+    parts.tm_mon = numbers[1] - 1
+    parts.tm_mday = numbers[2]
+    parts.tm_hour = numbers[3]
+    parts.tm_min = numbers[4]
+    parts.tm_sec = numbers[5]
     parts.tm_isdst = -1
     let time = mktime(&parts)
     return (Int64(time), [parts.tm_year + 1900, parts.tm_mon + 1, parts.tm_mday])

@@ -1,4 +1,6 @@
 import KeyGate
+import KeyGateOS
+import KeyGateVault
 
 /// One `--secret [VAR=]NAME`.
 struct SecretBinding {

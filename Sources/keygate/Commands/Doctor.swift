@@ -1,4 +1,6 @@
 import KeyGate
+import KeyGateAdmin
+import KeyGateOS
 
 private struct DoctorJSON: Encodable {
   let ok: Bool
@@ -33,7 +35,8 @@ extension Run {
     guard let home = variable("HOME")?.escaped, home.count > 1 else { return finding }
     func hide(_ text: String) -> String { text.replacing(home + "/", with: "~/") }
     var finding = finding
-    (finding.message, finding.fix) = (hide(finding.message), finding.fix.map(hide))
+    finding.message = hide(finding.message)
+    finding.fix = finding.fix.map(hide)
     return finding
   }
 }

@@ -1,4 +1,6 @@
 import KeyGate
+import KeyGateAdmin
+import KeyGateOS
 
 extension Run {
   func enroll() throws {

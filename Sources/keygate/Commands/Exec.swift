@@ -1,4 +1,7 @@
 import KeyGate
+import KeyGateEngine
+import KeyGateOS
+import KeyGateWrappers
 
 extension Run {
   /// Returns only if the command could not be started.

@@ -1,5 +1,8 @@
 import Glibc
 import KeyGate
+import KeyGateAdmin
+import KeyGateEngine
+import KeyGateOS
 
 extension Run {
   func importU2F() throws {

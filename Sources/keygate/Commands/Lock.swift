@@ -1,4 +1,6 @@
 import KeyGate
+import KeyGateEngine
+import KeyGateModel
 
 extension Run {
   func lock() throws {

@@ -1,4 +1,7 @@
 import KeyGate
+import KeyGateAdmin
+import KeyGateEngine
+import KeyGateOS
 
 extension Run {
   func pamEnable() throws {

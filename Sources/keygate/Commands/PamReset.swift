@@ -1,4 +1,6 @@
 import KeyGate
+import KeyGateEngine
+import KeyGateOS
 
 extension Run {
   func pamReset() throws {

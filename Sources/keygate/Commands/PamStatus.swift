@@ -1,5 +1,6 @@
 import Glibc
 import KeyGate
+import KeyGateAdmin
 
 extension Run {
   func pamStatus() throws -> Ending {

@@ -1,4 +1,5 @@
 import KeyGate
+import KeyGateOS
 
 extension Run {
   func reset() throws {

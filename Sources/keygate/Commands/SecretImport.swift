@@ -1,5 +1,7 @@
 import Glibc
 import KeyGate
+import KeyGateOS
+import KeyGateVault
 
 extension Run {
   func secretImport() throws {

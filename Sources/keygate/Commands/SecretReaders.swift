@@ -1,4 +1,7 @@
 import KeyGate
+import KeyGateEngine
+import KeyGateOS
+import KeyGateVault
 
 // `secret init`, `new-recovery`, `add-key` and `recover`.
 extension Run {

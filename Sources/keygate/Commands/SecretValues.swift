@@ -1,5 +1,8 @@
 import Glibc
 import KeyGate
+import KeyGateEngine
+import KeyGateOS
+import KeyGateVault
 
 // `secret set`, `get`, `list` and `remove`.
 extension Run {

@@ -1,4 +1,5 @@
 import KeyGate
+import KeyGateOS
 
 private struct StatusJSON: Encodable {
   let availability: String
@@ -9,7 +10,8 @@ private struct StatusJSON: Encodable {
   let error: ErrorJSON?
 
   init(_ obstacle: KeyGateError?) {
-    (availability, error) = (obstacle?.code.rawValue ?? "ready", obstacle.map(ErrorJSON.init))
+    availability = obstacle?.code.rawValue ?? "ready"
+    error = obstacle.map(ErrorJSON.init)
   }
 }
 

@@ -1,4 +1,7 @@
 import KeyGate
+import KeyGateEngine
+import KeyGateModel
+import KeyGateOS
 
 private struct UnlockJSON: Encodable {
   let ok: Bool

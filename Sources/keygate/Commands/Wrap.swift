@@ -1,4 +1,7 @@
 import KeyGate
+import KeyGateOS
+import KeyGateProcess
+import KeyGateWrappers
 
 extension Run {
   /// The options that a wrapper keeps for its gated calls.

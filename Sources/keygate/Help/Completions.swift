@@ -1,4 +1,5 @@
 import KeyGate
+import KeyGateOS
 
 /// Shell completions, made from the command table.
 enum Completions {

@@ -1,4 +1,6 @@
 import KeyGate
+import KeyGateOS
+import KeyGateProcess
 
 /// The program in `KEYGATE_ASKPASS`, which asks for a PIN where there is no terminal to ask on.
 struct Askpass {

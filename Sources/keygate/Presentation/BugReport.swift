@@ -1,4 +1,7 @@
 import KeyGate
+import KeyGateAdmin
+import KeyGateFIDO
+import KeyGateOS
 
 /// What `doctor --report` adds.
 struct BugReport: Encodable {

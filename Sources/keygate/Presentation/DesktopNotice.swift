@@ -1,4 +1,6 @@
 import KeyGate
+import KeyGateOS
+import KeyGateProcess
 
 enum DesktopNotice {
   /// Best effort. A shell starts `notify-send` and exits, so nothing waits for the desktop and

@@ -26,8 +26,12 @@ struct KeyJSON: Encodable {
   let attached: Bool?
 
   init(_ key: EnrolledKey, attached: Bool? = nil) {
-    (name, model, policy, abilities) = (key.name, key.model, key.policy, key.abilities)
-    (opensVault, self.attached) = (key.opensVault, attached)
+    name = key.name
+    model = key.model
+    policy = key.policy
+    abilities = key.abilities
+    opensVault = key.opensVault
+    self.attached = attached
     opensVaultUnverified = key.opensVaultUnverified
     proven = key.isProven
     enrolledAt = Int(exactly: key.enrolledAt.timeIntervalSince1970) ?? 0

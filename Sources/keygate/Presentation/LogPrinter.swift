@@ -1,4 +1,7 @@
 import KeyGate
+import KeyGateEngine
+import KeyGateModel
+import KeyGateOS
 
 /// Prints the log as it is read, so that its size does not matter.
 final class LogPrinter {
@@ -65,12 +68,22 @@ private struct EntryJSON: Encodable {
   let secrets, chain: [String]?
 
   init(_ source: LogLine) {
-    (file, line, verdict) = (source.path, source.number, source.verdict)
+    file = source.path
+    line = source.number
+    verdict = source.verdict
     lines = source.count > 1 ? source.count : nil
-    let (entry, request) = (source.entry, source.entry?.request)
-    (time, event, key, detail) = (entry?.time, entry?.event, entry?.key, entry?.detail)
-    (reason, command, folder) = (request?.reason, request?.command, request?.folder)
-    (policy, secrets, chain) = (request?.policy, request?.secrets, request?.chain)
+    let entry = source.entry
+    let request = source.entry?.request
+    time = entry?.time
+    event = entry?.event
+    key = entry?.key
+    detail = entry?.detail
+    reason = request?.reason
+    command = request?.command
+    folder = request?.folder
+    policy = request?.policy
+    secrets = request?.secrets
+    chain = request?.chain
     requester = chain?.first
   }
 }

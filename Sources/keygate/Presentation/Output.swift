@@ -1,5 +1,6 @@
 import Glibc
 import KeyGate
+import KeyGateOS
 import Synchronization
 
 /// Colour only ever repeats what the words say.
@@ -35,7 +36,8 @@ enum Output {
 
   /// Whether stdout is /dev/null.
   static var isDiscarded: Bool {
-    var (output, null) = (stat(), stat())
+    var output = stat()
+    var null = stat()
     return fstat(1, &output) == 0 && stat("/dev/null", &null) == 0
       && output.st_mode & S_IFMT == S_IFCHR && output.st_rdev == null.st_rdev
   }
@@ -105,7 +107,8 @@ enum Output {
 
   /// Local time, to the second.
   static func timestamp(_ seconds: Double) -> String {
-    var (time, parts) = (time_t(min(max(seconds, 0), 1e11)), tm())
+    var time = time_t(min(max(seconds, 0), 1e11))
+    var parts = tm()
     var text = [CChar](repeating: 0, count: 32)
     localtime_r(&time, &parts)
     let count = strftime(&text, text.count, "%F %T", &parts)

@@ -1,4 +1,7 @@
 import KeyGate
+import KeyGateEngine
+import KeyGateModel
+import KeyGateOS
 
 /// Shows a request to the person: on the terminal, else on stderr and the desktop.
 final class Prompter: Interaction {
@@ -12,7 +15,8 @@ final class Prompter: Interaction {
   private var hasRunAskpass = false
 
   init(_ terminal: Terminal?, _ cancellation: Cancellation) {
-    (self.terminal, self.cancellation) = (terminal, cancellation)
+    self.terminal = terminal
+    self.cancellation = cancellation
     limit = WaitLimit(timeout: Settings().timeout, cancellation: cancellation)
   }
 

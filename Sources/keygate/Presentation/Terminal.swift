@@ -1,5 +1,7 @@
 import Glibc
 import KeyGate
+import KeyGateModel
+import KeyGateOS
 
 /// The controlling terminal. Prompts use it, so that stdin and stdout stay the command's.
 final class Terminal {

@@ -1,4 +1,6 @@
 import KeyGate
+import KeyGateOS
+import KeyGateWrappers
 
 extension Wrapper.Rule {
   var summary: String {

@@ -1,5 +1,6 @@
 import Glibc
 import KeyGate
+import KeyGateEngine
 import Synchronization
 
 /// How a command ended. `exit(as:)` is the program's only way to status 0.

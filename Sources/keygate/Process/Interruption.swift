@@ -1,6 +1,7 @@
 import CLinux
 import Glibc
 import KeyGate
+import KeyGateOS
 
 /// Holds back the signals that end or stop a process, and turns them into a cancellation, so that
 /// no key is left blinking and no prompt takes what is typed for the shell. Releasing them lets a

@@ -1,6 +1,10 @@
 import CLinux
 import Glibc
 import KeyGate
+import KeyGateEngine
+import KeyGateOS
+import KeyGateProcess
+import KeyGateWrappers
 
 /// The command that `exec` runs: found before the key is asked, and unchanged when it starts.
 struct Program {

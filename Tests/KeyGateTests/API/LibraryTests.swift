@@ -1,5 +1,6 @@
 import KeyGate
 import KeyGateSimulator
+import KeyGateTestSupport
 import Observation
 import Synchronization
 import Testing

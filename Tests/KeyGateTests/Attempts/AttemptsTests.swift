@@ -1,7 +1,11 @@
+import KeyGate
+import KeyGateEngine
+import KeyGateOS
 import KeyGateSimulator
+import KeyGateTestSupport
 import Testing
 
-@testable import KeyGate
+@testable import KeyGateModel
 
 struct AttemptsTests {
   /// The model knows true time. The state machine sees only clocks that reboot and jump.

@@ -1,6 +1,7 @@
 import Glibc
 import KeyGate
 import KeyGateSimulator
+import KeyGateTestSupport
 import Synchronization
 import Testing
 

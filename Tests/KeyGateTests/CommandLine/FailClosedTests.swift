@@ -1,4 +1,5 @@
 import KeyGateSimulator
+import KeyGateTestSupport
 import Testing
 
 /// Ways in which a command that guards something could end in 0 with no approval.

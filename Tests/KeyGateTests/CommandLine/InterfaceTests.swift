@@ -1,4 +1,5 @@
 import KeyGate
+import KeyGateTestSupport
 import Testing
 
 @Suite(.needsDesk) struct InterfaceTests {

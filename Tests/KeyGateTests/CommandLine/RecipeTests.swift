@@ -1,4 +1,5 @@
 import KeyGateSimulator
+import KeyGateTestSupport
 import Testing
 
 /// Runs the examples of docs/recipes.md, as they stand there.

@@ -1,6 +1,6 @@
 import Testing
 
-@testable import KeyGate
+@testable import KeyGateFIDO
 
 struct HidrawBusTests {
   @Test func onlyTheFidoUsagePageMakesAKey() {

@@ -1,6 +1,8 @@
+import KeyGate
+import KeyGateOS
 import Testing
 
-@testable import KeyGate
+@testable import KeyGateFIDO
 
 struct FidoStatusTests {
   @Test func everyCodeHasWordsAndAnUnknownOneKeepsItsNumber() {

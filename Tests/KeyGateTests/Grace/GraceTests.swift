@@ -1,8 +1,12 @@
 import Glibc
+import KeyGate
+import KeyGateModel
+import KeyGateOS
 import KeyGateSimulator
+import KeyGateTestSupport
 import Testing
 
-@testable import KeyGate
+@testable import KeyGateEngine
 
 @Suite(.needsDesk) struct GraceTests {
   let desk: Desk

@@ -1,6 +1,9 @@
 import Foundation
 import KeyGate
+import KeyGateAdmin
+import KeyGateOS
 import KeyGateSimulator
+import KeyGateTestSupport
 import Testing
 
 /// Imports what Debian's pamu2fcfg writes, and then unlocks with it.

@@ -1,4 +1,5 @@
 import KeyGateSimulator
+import KeyGateTestSupport
 import Testing
 
 /// One test for each way in which real firmware is less tidy than the default virtual key.

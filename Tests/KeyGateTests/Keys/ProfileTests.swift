@@ -1,5 +1,6 @@
 import Glibc
 import KeyGateSimulator
+import KeyGateTestSupport
 import Testing
 
 /// Every flow on every profile, through `keygate-sim --profile` as a person would run it.

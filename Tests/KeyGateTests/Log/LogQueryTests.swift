@@ -1,4 +1,5 @@
 import KeyGateSimulator
+import KeyGateTestSupport
 import Testing
 
 @Suite(.needsDesk) struct LogQueryTests {

@@ -1,5 +1,7 @@
 import CLinux
 import KeyGate
+import KeyGateOS
+import KeyGateProcess
 import Testing
 
 struct PlatformTests {

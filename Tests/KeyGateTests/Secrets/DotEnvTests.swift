@@ -1,5 +1,7 @@
 import FoundationEssentials
 import KeyGate
+import KeyGateTestSupport
+import KeyGateVault
 import Testing
 
 struct DotEnvTests {

@@ -1,5 +1,6 @@
 import Glibc
 import KeyGateSimulator
+import KeyGateTestSupport
 import Testing
 
 @Suite(.needsDesk, .needs("age")) struct SecretTests {

@@ -1,4 +1,5 @@
 import KeyGate
+import KeyGateVault
 import Testing
 
 struct VaultContentsTests {

@@ -1,4 +1,6 @@
 import KeyGate
+import KeyGateModel
+import KeyGateTestSupport
 import Testing
 
 struct SettingsTests {

@@ -1,5 +1,6 @@
 import Foundation
 import KeyGateSimulator
+import KeyGateTestSupport
 import Testing
 
 /// A key on a desk, driven by libfido2's own tools.

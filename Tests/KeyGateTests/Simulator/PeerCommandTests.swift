@@ -1,5 +1,6 @@
 import Foundation
 import KeyGate
+import KeyGateTestSupport
 import Testing
 
 @Suite(.needsDesk, .needs("fido2-token", "fido2-cred"))

@@ -1,5 +1,6 @@
 import Foundation
 import KeyGateSimulator
+import KeyGateTestSupport
 
 /// Runs other programs against the virtual key.
 enum Peer {

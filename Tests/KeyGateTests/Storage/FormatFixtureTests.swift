@@ -1,8 +1,10 @@
 import FoundationEssentials
+import KeyGateOS
 import KeyGateSimulator
+import KeyGateTestSupport
 import Testing
 
-@testable import KeyGate
+@testable import KeyGateEngine
 
 /// Files that each format version wrote, with a virtual key of that seed. They never change.
 @Suite(.needsDesk, .needs("age")) struct FormatFixtureTests {

@@ -1,7 +1,9 @@
 import Glibc
+import KeyGate
+import KeyGateTestSupport
 import Testing
 
-@testable import KeyGate
+@testable import KeyGateOS
 
 struct PrivateFolderTests {
   let home: Home
@@ -10,9 +12,10 @@ struct PrivateFolderTests {
   /// Why root's store may not be at `name`, where a user's may.
   private func systemRefusal(of name: String) throws -> String {
     try #require(try PrivateFolder(path: home[name]).open() != nil)
-    return try #require(throws: KeyGateError.self) {
+    let error = try #require(throws: FileError.self) {
       _ = try PrivateFolder(path: home[name], isSystem: true).open()
-    }.message
+    }
+    return KeyGateError(error).message
   }
 
   @Test func rootsFolderIsNoLink() throws {
@@ -28,9 +31,9 @@ struct PrivateFolderTests {
   @Test func anotherUsersFileIsRefused() throws {
     var status = stat()
     status.st_uid = geteuid() + 1
-    let error = try #require(throws: KeyGateError.self) {
+    let error = try #require(throws: FileError.self) {
       try PrivateFolder.checkOwnership(status, of: "keys.json")
     }
-    #expect(error.message.contains("another user"))
+    #expect(KeyGateError(error).message.contains("another user"))
   }
 }

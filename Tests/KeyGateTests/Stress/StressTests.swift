@@ -1,6 +1,7 @@
 import FoundationEssentials
 import Glibc
 import KeyGateSimulator
+import KeyGateTestSupport
 import Testing
 
 /// `make stress` sets KEYGATE_STRESS for the full counts.

@@ -1,5 +1,6 @@
 import FoundationEssentials
 import KeyGateSimulator
+import KeyGateTestSupport
 import Testing
 
 /// Any of the objects that `--json` prints. Its field names pin the contract.

@@ -1,3 +1,4 @@
+import KeyGateTestSupport
 import Testing
 
 extension Desk {

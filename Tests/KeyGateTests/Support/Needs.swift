@@ -1,6 +1,7 @@
 import FoundationEssentials
-import KeyGate
+import KeyGateProcess
 import KeyGateSimulator
+import KeyGateTestSupport
 import Testing
 
 let repository = URL(filePath: #filePath).deletingLastPathComponent().path() + "../../.."

@@ -1,4 +1,4 @@
-import KeyGate
+import KeyGateWire
 import Testing
 
 private func request(_ bytes: [UInt8]) throws -> PamRequest {

@@ -1,5 +1,6 @@
 import Glibc
 import KeyGateSimulator
+import KeyGateTestSupport
 import Testing
 
 /// The module and the service under callers that are less tidy than a person at sudo.

@@ -1,5 +1,6 @@
-import KeyGate
+import KeyGateOS
 import KeyGateSimulator
+import KeyGateTestSupport
 import Testing
 
 /// A machine in private namespaces, with the real libpam, module and service. root has one key, of

@@ -1,8 +1,13 @@
 import Foundation
+import KeyGate
+import KeyGateEngine
+import KeyGateModel
+import KeyGateOS
+import KeyGatePAMService
 import KeyGateSimulator
+import KeyGateTestSupport
+import KeyGateWire
 import Synchronization
-
-@testable import KeyGate
 
 /// The service in this process, with a temporary store in which root has one key, of PIN 1234.
 final class PamRig: Sendable {
@@ -34,8 +39,8 @@ final class PamRig: Sendable {
     var judge = PamJudge(
       isRemote: { _ in isRemoteSession },
       log: { [sink] line in sink.lines.withLock { $0.append(line) } })
-    (judge.locations, judge.bus, judge.patience) = (
-      { [gate] _ in gate.locations }, gate.bus, patience
+    (judge.locations, judge.source, judge.patience) = (
+      { [gate] _ in gate.locations }, gate.source, patience
     )
     server = PamServer(judge)
   }

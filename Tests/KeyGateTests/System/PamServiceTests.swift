@@ -1,6 +1,8 @@
 import Foundation
-import KeyGate
+import KeyGatePAMService
 import KeyGateSimulator
+import KeyGateTestSupport
+import KeyGateWire
 import Testing
 
 struct PamServiceTests {

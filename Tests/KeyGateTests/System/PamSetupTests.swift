@@ -1,5 +1,8 @@
 import Foundation
 import KeyGate
+import KeyGateAdmin
+import KeyGateOS
+import KeyGateTestSupport
 import Testing
 
 /// A machine's PAM files under a temporary root.

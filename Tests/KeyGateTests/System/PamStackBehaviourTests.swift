@@ -1,4 +1,5 @@
 import KeyGateSimulator
+import KeyGateTestSupport
 import Testing
 
 /// What `pam enable` does to stacks shaped like the distributions', as libpam then runs them.

@@ -1,4 +1,5 @@
-import KeyGate
+import KeyGateAdmin
+import KeyGateSimulator
 import Testing
 
 private let shared = [

@@ -1,4 +1,4 @@
-import KeyGate
+import KeyGateOS
 import Testing
 
 struct EscapingTests {

@@ -1,6 +1,7 @@
 import Glibc
-import KeyGate
+import KeyGateOS
 import KeyGateSimulator
+import KeyGateTestSupport
 import Testing
 
 /// Requests that share a terminal with other jobs.

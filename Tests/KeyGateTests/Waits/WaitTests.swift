@@ -1,6 +1,7 @@
 import Glibc
-import KeyGate
+import KeyGateOS
 import KeyGateSimulator
+import KeyGateTestSupport
 import Testing
 
 /// Each thing that is waited for here lasts longer than the rig waits for a program to end.

@@ -1,4 +1,5 @@
 import KeyGateSimulator
+import KeyGateTestSupport
 import Testing
 
 /// A wrapper changes nothing about a call but whether it needs a touch.

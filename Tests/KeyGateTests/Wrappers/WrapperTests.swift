@@ -1,5 +1,6 @@
-import KeyGate
+import KeyGateOS
 import KeyGateSimulator
+import KeyGateTestSupport
 import Testing
 
 @Suite(.needsDesk) struct WrapperTests {

@@ -1,0 +1,27 @@
+import KeyGateOS
+
+/// A planned edit of one file in `/etc/pam.d`.
+package struct PamChange: Sendable {
+  package let service: String
+  /// The vendor's file that `before` comes from, where `/etc/pam.d` has none.
+  package let vendorPath: String?
+  package let before: PamStack
+  /// Nil hands the service back to the vendor's file.
+  package let after: PamStack?
+  package var skipped: [SkippedRule] = []
+
+  /// The lines that go and come, marked as in a diff, between a line of context on each side.
+  package var diff: [String] {
+    let old = before.lines.map(\.text)
+    let new = after?.lines.map(\.text) ?? []
+    let head = zip(old, new).prefix { $0 == $1 }.count
+    let tail = zip(old[head...].reversed(), new[head...].reversed()).prefix { $0 == $1 }.count
+    let marked: [(String, ArraySlice<String>)] = [
+      (" ", old[..<head].suffix(1)), ("-", old[head...].dropLast(tail)),
+      ("+", new[head...].dropLast(tail)), (" ", old.suffix(tail).prefix(1)),
+    ]
+    return marked.flatMap { mark, lines in
+      lines.map { mark + $0.replacing("\t", with: " ").escaped }
+    }
+  }
+}

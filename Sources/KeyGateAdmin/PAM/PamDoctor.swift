@@ -1,0 +1,115 @@
+import Glibc
+import KeyGateEngine
+import KeyGateModel
+import KeyGateOS
+import KeyGateWire
+
+/// The checks of `keygate doctor` and `keygate pam status` on the system's part.
+package struct PamDoctor {
+  private let folder: PamFolder
+  private let uses: [PamFolder.Use]
+
+  package init(_ folder: PamFolder = PamFolder()) { (self.folder, uses) = (folder, folder.uses) }
+
+  /// The module and the service matter only once a stack depends on them.
+  package func examine() -> [Finding] {
+    guard !uses.isEmpty else { return [Finding("pam", .ok, "No PAM service uses KeyGate.")] }
+    let module =
+      Self.isModuleInstalled || uses.allSatisfy { $0.line.text.contains("/\(PamMode.module)") }
+      ? Finding("pam module", .ok, "\(PamMode.module) is installed.")
+      : Finding(
+        "pam module", .fault,
+        "\(PamMode.module) is missing, so a stack that requires it denies everyone.",
+        fix: "As root, install KeyGate again or run `keygate pam disable --all`.")
+    let service =
+      ServiceSocket.isListening
+      ? Finding("pam service", .ok, "\(ServiceSocket.path) takes connections.")
+      : Finding(
+        "pam service", .fault, "Nothing listens on \(ServiceSocket.path).",
+        fix: "As root, run `systemctl enable --now keygated.socket`.")
+    let settings = Finding("pam settings") {
+      guard geteuid() == 0, let root = Account(id: 0) else { return "Only root can check them." }
+      let settings = try Settings(at: .system(root))
+      guard try PrivateFolder(path: Locations.systemFolder, isSystem: true).open() != nil else {
+        throw KeyGateError(
+          .storeUnreadable, "\(Locations.systemFolder) is missing, so PAM refuses everyone's key.",
+          hint: "Restore it, or start over with `keygate enroll --system`.")
+      }
+      return "\(counted(settings.attempts, "attempt")), lockout \(settings.lockout.shortText)."
+    }
+    return uses.map { Finding("pam", .ok, "\($0.service): \(Self.describe($0.line))") } + sudoGap
+      + uses.flatMap(troubles)
+      + [module, service, settings]
+  }
+
+  /// Each account in the system store, with its keys and attempts. It needs root.
+  package func users() -> [Finding] {
+    let ids = namesInFolder(Locations.systemFolder).filter { $0.hasSuffix(".keys.json") }
+      .compactMap { uid_t($0.prefix { $0 != "." }) }
+    return ids.sorted().compactMap(Account.init(id:)).map { account in
+      Finding("user \(account.name.escaped)") {
+        let gate = try Gate(.system(account))
+        try checkLockers(for: gate)
+        return
+          "\(counted(try gate.loadKeyring().keys.count, "key")). \(try gate.attemptStatus().summary)"
+      }
+    }
+  }
+
+  /// Throws if every key of this account needs its PIN, and a locker cannot give one.
+  package func checkLockers(for gate: Gate) throws {
+    let keys = try gate.loadKeyring().keys
+    let needsPIN = { (key: KeyRecord) in
+      (key.policy > .touch || key.isHidden) && !key.abilities.contains(.fingerprint)
+    }
+    guard !keys.isEmpty, keys.allSatisfy(needsPIN) else { return }
+    for use in uses {
+      guard let mode = PamMode(line: use.line.text) else { continue }
+      try PamReach(of: use.service, in: folder).checkLockers(mode, asksForPIN: true)
+    }
+  }
+
+  /// What `pam enable` would refuse or write differently, now that other files may have changed.
+  private func troubles(of use: PamFolder.Use) -> [Finding] {
+    guard let mode = PamMode(line: use.line.text), !folder.isLink(use.service) else { return [] }
+    do { try PamReach(of: use.service, in: folder).check(mode) } catch {
+      let fix = "Run `sudo keygate pam disable \(use.service)`. \(KeyGateError(error).hint)"
+      return [Finding("pam", .fault, KeyGateError(error).message, fix: fix)]
+    }
+    guard folder.stack(use.service)?.hasCurrentCopies(for: mode, includes: folder.stack) == false
+    else { return [] }
+    return [
+      Finding(
+        "pam", .fault, "In \(use.service), the key is not held to the checks that the password is.",
+        fix: "Run `sudo keygate pam enable \(use.service) --passwordless --policy \(mode.policy)`.")
+    ]
+  }
+
+  private var sudoGap: [Finding] {
+    let modes = ["sudo", "sudo-i"].map { name in uses.first { $0.service == name } }
+    guard case .secondFactor? = modes[0].flatMap({ PamMode(line: $0.line.text) }), modes[1] == nil,
+      folder.stack("sudo-i") != nil, !folder.sudoIFollowsSudo
+    else { return [] }
+    return [
+      Finding(
+        "pam", .fault, "sudo needs the key, but `sudo -i` does not.",
+        fix: "Run `sudo keygate pam enable sudo` again.")
+    ]
+  }
+
+  private static func describe(_ line: PamStack.Line) -> String {
+    switch PamMode(line: line.text) {
+    case .secondFactor(let policy): "the password and the key, policy \(policy)."
+    case .passwordless(let policy): "the key or else the password, policy \(policy)."
+    case nil: "line \(line.number), written by hand: \(line.text.shortened(to: 200))"
+    }
+  }
+
+  private static var isModuleInstalled: Bool {
+    let folders = ["/usr/lib", "/lib"].flatMap { lib in
+      [lib, lib + "64"]
+        + namesInFolder(lib).filter { $0.contains("-linux-") }.map { "\(lib)/\($0)" }
+    }
+    return folders.contains { access("\($0)/security/\(PamMode.module)", F_OK) == 0 }
+  }
+}

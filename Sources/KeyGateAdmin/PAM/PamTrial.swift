@@ -1,0 +1,130 @@
+import CLinux
+import Glibc
+import KeyGateModel
+import KeyGateOS
+import KeyGateWire
+
+/// A real authentication through libpam, the installed module and the service, on a stack of its
+/// own. `keygate pam enable` passes one before it makes anything depend on them.
+package final class PamTrial {
+  private typealias Start =
+    @convention(c) (
+      UnsafePointer<CChar>, UnsafePointer<CChar>, UnsafePointer<keygate_pam_conv>,
+      UnsafePointer<CChar>, UnsafeMutablePointer<OpaquePointer?>
+    ) -> Int32
+  private typealias Call = @convention(c) (OpaquePointer?, Int32) -> Int32
+
+  // From <security/_pam_types.h>.
+  private static let (success, conversationError, moduleUnknown): (Int32, Int32, Int32) = (
+    0, 19, 28
+  )
+  private static let (hiddenPrompt, errorMessage): (Int32, Int32) = (1, 3)
+
+  private let show: (String) -> Void
+  private let askPIN: (PINRequest) throws -> SecretBytes
+  private var complaint: String?
+  private var promptFailure: (any Error)?
+  package private(set) var hasAskedForPIN = false
+
+  package init(
+    show: @escaping (String) -> Void, askPIN: @escaping (PINRequest) throws -> SecretBytes
+  ) {
+    self.show = show
+    self.askPIN = askPIN
+  }
+
+  /// Returns only if `account` passed under `policy`.
+  package func run(for account: Account, policy: Policy) throws {
+    let status = try withStack(policy) { try authenticate(account, folder: $0, service: $1) }
+    if let promptFailure { throw promptFailure }
+    guard status != Self.moduleUnknown else {
+      throw KeyGateError(
+        .notFound, "libpam cannot load \(PamMode.module), so nothing was changed.",
+        hint: "Install KeyGate's package, or run `sudo make install`.")
+    }
+    guard status == Self.success else {
+      throw KeyGateError(
+        .systemFailure,
+        "The trial authentication failed, so nothing was changed. \(complaint ?? "PAM returned \(status).")",
+        hint: "Try again at this machine, with a key that `sudo keygate list --system` shows.")
+    }
+  }
+
+  private func withStack(
+    _ policy: Policy, _ body: (_ folder: String, _ service: String) throws -> Int32
+  ) throws -> Int32 {
+    var template = Array("/run/keygate-trial.XXXXXX".utf8CString)
+    guard
+      let folder = template.withUnsafeMutableBufferPointer({
+        mkdtemp($0.baseAddress!).map { String(cString: $0) }
+      })
+    else { throw SystemError() }
+    let file = PrivateFile(folder: PrivateFolder(path: folder), name: "keygate-setup")
+    defer {
+      unlink(file.path)
+      rmdir(folder)
+    }
+    // `second_factor` leaves Ctrl-C to this program.
+    let line = "auth required \(PamMode.module) policy=\(policy.rawValue) second_factor\n"
+    try Array(line.utf8).withUnsafeBytes { try file.replace(with: $0) }
+    return try body(folder, file.name)
+  }
+
+  private func authenticate(_ account: Account, folder: String, service: String) throws -> Int32 {
+    guard let pam = SharedLibrary("libpam.so.0"),
+      let start = pam.function("pam_start_confdir", as: Start.self),
+      let authenticate = pam.function("pam_authenticate", as: Call.self),
+      let end = pam.function("pam_end", as: Call.self)
+    else {
+      throw KeyGateError(
+        .notFound, "This needs Linux-PAM 1.4 or later.",
+        hint: "Upgrade it, or edit the stack by hand as pam_keygate(8) shows.")
+    }
+    var conversation = keygate_pam_conv(
+      converse: { count, messages, replies, context in
+        // The module sends one message at a time.
+        guard count == 1, let message = messages?.pointee?.pointee else {
+          return PamTrial.conversationError
+        }
+        return Unmanaged<PamTrial>.fromOpaque(context!).takeUnretainedValue().answer(
+          message, into: replies!)
+      }, context: Unmanaged.passUnretained(self).toOpaque())
+    var handle: OpaquePointer?
+    var status = start(service, account.name, &conversation, folder, &handle)
+    guard status == Self.success else { return status }
+    status = authenticate(handle, 0)
+    _ = end(handle, status)
+    return status
+  }
+
+  /// The person was shown the prompt, however fast an askpass program answers it. The service
+  /// is told so by the pause, and by a yes if it asks again.
+  private func pin(for request: PINRequest) throws -> SecretBytes {
+    guard !hasAskedForPIN else { return SecretBytes("yes") }
+    hasAskedForPIN = true
+    defer { usleep(UInt32(PINScreening.readingTime.seconds * 1e6)) }
+    return try askPIN(request)
+  }
+
+  private func answer(
+    _ message: keygate_pam_message,
+    into replies: UnsafeMutablePointer<UnsafeMutablePointer<keygate_pam_response>?>
+  ) -> Int32 {
+    // libpam frees the reply, and the module wipes and frees its text.
+    let reply = calloc(1, MemoryLayout<keygate_pam_response>.stride)?
+      .assumingMemoryBound(to: keygate_pam_response.self)
+    replies.pointee = reply
+    let text = String(cString: message.text)
+    switch message.style {
+    case Self.hiddenPrompt:
+      // The service never asks a key that has fewer tries.
+      let request = PINRequest(keyName: "the security key", triesLeft: 3)
+      do { reply?.pointee.text = try pin(for: request).withCString { strdup($0) } } catch {
+        promptFailure = error
+      }
+    case Self.errorMessage: complaint = text
+    default: show(text)
+    }
+    return Self.success
+  }
+}

@@ -1,0 +1,96 @@
+import KeyGateModel
+import KeyGateOS
+
+/// What the work on a key came to: the result, or a pause for the PIN with the key closed.
+package enum KeyOutcome<Value: Sendable>: Sendable {
+  case done(Value)
+  case needsPIN(PendingPIN<Value>)
+}
+
+/// Work on a key that goes on once the person has typed its PIN.
+package struct PendingPIN<Value: Sendable>: Sendable {
+  package let node: KeyNode
+  package let request: PINRequest
+  let minimumLength: Int
+  /// The credential that the key proved it holds, to be proved again before the PIN leaves.
+  let proven: Credential?
+  /// Why the fingerprint did not serve.
+  let fingerprintFailure: KeyGateError?
+  package let work: VerifiedWork<Value>
+
+  /// Checks that this is still the key that asked, and gives it each spelling until one is right.
+  fileprivate func resume(on key: OpenKey, with spellings: [SecretBytes], cost: AttemptCost) throws
+    -> (value: Value, pin: SecretBytes)
+  {
+    let device = key.authenticator
+    if let proven, try device.probe([proven]) != .proves(proven) {
+      throw KeyGateError.keyNotEnrolled
+    }
+    // Another program may have spent tries while the person typed.
+    let tries = try device.pinTries()
+    guard tries > 2 || tries >= request.triesLeft else { throw KeyGateError.pinTriesLow(tries) }
+
+    try cost.countBeforeSendingPIN()
+    var untried = spellings[...]
+    while true {
+      let pin = untried.removeFirst()
+      do {
+        return (try work(key, .pin(pin)), pin)
+      } catch {
+        guard device.pinStatus == .sent else { throw error }
+        let triesLeft = try? device.pinTries()
+        let refusal = KeyGateError(error)
+        if refusal.code == .wrongPIN, !untried.isEmpty, triesLeft ?? 0 > 2 { continue }
+        // Unless the key shows that it spent no try, the PIN counts as wrong.
+        if triesLeft != tries { cost.forbidRefund() }
+        throw refusal.aboutPIN(triesLeft: triesLeft, at: node.path)
+      }
+    }
+  }
+}
+
+extension Session {
+  /// Asks for the PIN and sends it to the key that asked.
+  package func finish<Value>(_ pending: PendingPIN<Value>, cost: AttemptCost) throws -> Value {
+    let accepted = acceptedPIN.take().flatMap { $0.node == pending.node ? [$0.pin] : nil }
+    let spellings = try accepted ?? askPIN(for: pending)
+    let result = try race(on: pending.node) { key in
+      try pending.resume(on: key, with: spellings, cost: cost)
+    }
+    acceptedPIN = (pending.node, result.pin)
+    return result.value
+  }
+
+  /// Returns at least one spelling of the PIN that the person gave.
+  private func askPIN(for pending: PendingPIN<some Sendable>) throws -> [SecretBytes] {
+    if let failure = pending.fingerprintFailure { interaction.report(.retrying(failure)) }
+    interaction.report(.pin)
+    if pending.request.triesLeft <= 2,
+      try !interaction.confirmLastTry(for: pending.request, by: .now + request.timeout)
+    {
+      throw KeyGateError.pinTriesLow(pending.request.triesLeft)
+    }
+    let deadline = ContinuousClock.now + request.timeout
+    while true {
+      let spellings = try interaction.pin(for: pending.request, by: deadline)
+        .pinSpellings(triesLeft: pending.request.triesLeft)
+        .filter { (pending.minimumLength...63).contains($0.count) && !$0.contains(0) }
+      if !spellings.isEmpty { return spellings }
+      let malformed = KeyGateError.pinMalformed(minimum: pending.minimumLength)
+      guard request.retriesPIN else { throw malformed }
+      interaction.report(.retrying(malformed))
+    }
+  }
+}
+
+extension KeyGateError {
+  /// A key's refusal of a PIN, with the tries that it has left.
+  fileprivate func aboutPIN(triesLeft: Int?, at path: String) -> Self {
+    switch code {
+    case .wrongPIN: .wrongPIN(triesLeft: triesLeft)
+    case .pinBlockedUntilReplug: .pinBlockedUntilReplug(triesLeft: triesLeft)
+    case .pinChangeRequired: .pinChangeRequired(path)
+    default: self
+    }
+  }
+}

@@ -1,0 +1,71 @@
+import Glibc
+import KeyGateModel
+import KeyGateOS
+
+/// Where one person's files are: under their home, or in the root-only system store.
+package struct Locations: Sendable {
+  package let settings: String
+  package let data: String
+  package let state: String
+  /// Nil when there is no runtime folder, and so no grace window.
+  package let runtime: String?
+  /// Whose system store this is. Nil for a user's own files.
+  package let account: Account?
+
+  package static let systemFolder = "/var/lib/keygate"
+
+  /// The XDG folders that `variable` names. The specification says to ignore relative ones.
+  package static func user(
+    variable: (String) throws -> String? = text(ofVariable:)
+  ) throws -> Locations {
+    func absolute(_ name: String) throws -> String? {
+      try variable(name).flatMap { $0.utf8.first == UInt8(ascii: "/") ? $0 : nil }
+    }
+    func folder(_ name: String, _ standard: String) throws -> String {
+      if let folder = try absolute(name) { return "\(folder)/keygate" }
+      guard let home = try absolute("HOME") ?? Account(id: geteuid())?.home else {
+        throw KeyGateError(
+          .invalidSettings, "There is no home folder with a UTF-8 name.", hint: "Set HOME.")
+      }
+      return "\(home)/\(standard)/keygate"
+    }
+    return Locations(
+      settings: try folder("XDG_CONFIG_HOME", ".config") + "/config",
+      data: try folder("XDG_DATA_HOME", ".local/share"),
+      state: try folder("XDG_STATE_HOME", ".local/state"),
+      runtime: (try? absolute("XDG_RUNTIME_DIR")).map { "\($0)/keygate" }, account: nil)
+  }
+
+  /// Repairing a path that is not UTF-8 would name another folder, so it is refused.
+  package static func text(ofVariable name: String) throws -> String? {
+    guard let bytes = environmentBytes(name), bytes.first == UInt8(ascii: "/") else { return nil }
+    if let text = String(validating: bytes, as: UTF8.self) { return text }
+    let repaired = String(decoding: bytes, as: UTF8.self)
+    let rescue =
+      access(repaired, F_OK) == 0 ? " Your KeyGate files may be in \(repaired.shellQuoted)." : ""
+    throw KeyGateError(
+      .invalidSettings, "\(name) names a folder whose path is not UTF-8 text.",
+      hint: "Make a link with a UTF-8 name to that folder, and set \(name) to the link." + rescue)
+  }
+
+  /// Nothing here comes from the environment.
+  package static func system(_ account: Account) -> Locations {
+    Locations(
+      settings: "/etc/keygate/config", data: systemFolder, state: systemFolder, runtime: nil,
+      account: account)
+  }
+
+  package var keys: PrivateFile { file("keys.json", in: data) }
+  package var vault: PrivateFile { file("secrets.age", in: data) }
+  package var ledger: PrivateFile { file("state.json", in: state) }
+  package var promptLock: PrivateFile { file("prompt.lock", in: state) }
+  package var log: PrivateFile { file("log.jsonl", in: state) }
+  var refusals: PrivateFile { file("refusals.jsonl", in: state) }
+  package var wrappers: String { "\(data)/bin" }
+
+  private func file(_ name: String, in folder: String) -> PrivateFile {
+    PrivateFile(
+      folder: PrivateFolder(path: folder, isSystem: account != nil),
+      name: account.map { "\($0.id).\(name)" } ?? name)
+  }
+}

@@ -1,0 +1,35 @@
+import FoundationEssentials
+
+/// What a key needs in order to sign, and what checks its signature.
+package struct Credential: Codable, Equatable, Sendable {
+  /// The signature scheme, by its COSE name.
+  package enum Algorithm: String, Codable, Sendable {
+    case es256, eddsa, rs256
+
+    package var publicKeySize: Int {
+      switch self {
+      case .es256: 64
+      case .eddsa: 32
+      case .rs256: 259
+      }
+    }
+  }
+
+  package let id: Data
+  package let relyingParty: String
+  package let algorithm: Algorithm
+  /// In libfido2's raw form.
+  package let publicKey: Data
+
+  package init(id: Data, relyingParty: String, algorithm: Algorithm, publicKey: Data) {
+    self.id = id
+    self.relyingParty = relyingParty
+    self.algorithm = algorithm
+    self.publicKey = publicKey
+  }
+
+  package var isSound: Bool {
+    (1...1023).contains(id.count) && publicKey.count == algorithm.publicKeySize
+      && (1...255).contains(relyingParty.utf8.count) && !relyingParty.utf8.contains(0)
+  }
+}

@@ -1,0 +1,45 @@
+import FoundationEssentials
+import KeyGateOS
+
+/// Something that a key can do beyond sensing a touch.
+@nonexhaustive
+public enum KeyAbility: String, Codable, Sendable {
+  /// It has a PIN set.
+  case pin
+  /// It has a fingerprint sensor with a finger enrolled.
+  case fingerprint
+  /// It has hmac-secret, so it can open a vault.
+  case secrets
+}
+
+/// An enrolled key.
+public struct EnrolledKey: Equatable, Sendable {
+  public let name: String
+  /// The product name that the key gave when it was enrolled.
+  public let model: String
+  /// The least that this key's credential ever accepts.
+  public let policy: Policy
+  /// What the key could do when it was enrolled.
+  public let abilities: [KeyAbility]
+  /// Whether the key has been added to the vault.
+  public let opensVault: Bool
+  /// The vault asks this key to verify the person, but its firmware gives the same secret without.
+  /// Whoever has the key and the files can then open the vault.
+  public let opensVaultUnverified: Bool
+  /// False for an imported credential that no key has signed with yet.
+  public let isProven: Bool
+  public let enrolledAt: Date
+  public let lastUsed: Date?
+
+  package init(_ record: KeyRecord, ledger: Ledger) {
+    name = record.name.escaped
+    model = record.model.escaped
+    policy = record.policy
+    abilities = record.abilities
+    opensVault = record.vault != nil
+    opensVaultUnverified = record.vault?.ignoresVerification == true
+    isProven = record.model != KeyRecord.importedModel || ledger.lastUse(of: record) != nil
+    enrolledAt = Date(timeIntervalSince1970: Double(record.enrolledAt))
+    lastUsed = ledger.lastUse(of: record).map { Date(timeIntervalSince1970: Double($0.time)) }
+  }
+}

@@ -1,0 +1,14 @@
+/// An attached FIDO device that has not been opened yet.
+package struct KeyNode: Hashable, Sendable {
+  package let path: String
+  /// Untrusted text.
+  package let product: String
+  /// Changes whenever the device is replugged or its permissions change. Paths get reused.
+  package let plugID: String
+
+  package init(path: String, product: String, plugID: String) {
+    self.path = path
+    self.product = product
+    self.plugID = plugID
+  }
+}

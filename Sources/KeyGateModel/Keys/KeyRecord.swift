@@ -1,0 +1,51 @@
+import FoundationEssentials
+import KeyGateOS
+
+/// An enrolled key, as `keys.json` holds it.
+package struct KeyRecord: Codable, Equatable, Sendable {
+  /// How this key's share of the vault was derived.
+  package struct VaultAccess: Codable, Equatable, Sendable {
+    package let policy: Policy
+    /// From the signed flags: the key's output differs with and without verification.
+    package let verified: Bool
+    /// Whether the key was found to give the same output without verification. Nil if untested.
+    package var ignoresVerification: Bool?
+
+    package init(policy: Policy, verified: Bool) {
+      self.policy = policy
+      self.verified = verified
+    }
+  }
+
+  package static let importedModel = "imported from pam_u2f"
+
+  /// Names the key in other files, whatever it is renamed to.
+  package let id: String
+  package var name: String
+  /// Log entries keep the name of their day.
+  package var formerNames: [String] = []
+  package let credential: Credential
+  /// The least that this credential ever accepts.
+  package let policy: Policy
+  package let model: String
+  package let enrolledAt: Int64
+  package var aaguid = Data()
+  package var abilities: [KeyAbility] = []
+  /// The key shows the credential only after verification (credProtect 3).
+  package var isHidden = false
+  package var vault: VaultAccess?
+
+  package init(name: String, credential: Credential, policy: Policy, model: String) {
+    id = randomBytes(9).base64EncodedString()
+    enrolledAt = Int64(Moment.now().wall)
+    self.name = name
+    self.credential = credential
+    self.policy = policy
+    self.model = model
+  }
+
+  /// The id is written into the vault as one word, so an edited one could add a reader.
+  package var isSound: Bool {
+    credential.isSound && id.utf8.count == 12 && id.isAlphanumeric(or: "+/")
+  }
+}

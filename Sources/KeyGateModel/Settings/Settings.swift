@@ -1,0 +1,87 @@
+import KeyGateOS
+
+/// The settings file: `name = value` lines with `#` comments.
+package struct Settings: Equatable, Sendable {
+  package var policy = Policy.touch
+  package var timeout = Duration.seconds(30)
+  package var attempts = 3
+  package var lockout = Duration.seconds(300)
+  package var grace = Duration.zero
+
+  package static let timeoutRange = Duration.seconds(1)...Duration.seconds(3600)
+  package static let graceRange = Duration.zero...Duration.seconds(12 * 3600)
+  static let lockoutRange = Duration.seconds(1)...Duration.seconds(24 * 3600)
+
+  private enum Name: String, CaseIterable { case policy, timeout, attempts, lockout, grace }
+
+  package init() {}
+
+  package init(parsing bytes: [UInt8], path: String) throws {
+    var seen: [Name: Int] = [:]
+    for (number, line) in zip(1..., textLines(of: bytes)) {
+      func fault(_ message: String, _ hint: String) -> KeyGateError {
+        KeyGateError(.invalidSettings, "\(path), line \(number): \(message).", hint: hint)
+      }
+      guard !line.utf8.contains(0) else {
+        throw fault("this is not UTF-8 text", "Save it as UTF-8.")
+      }
+      let content = line.prefix { $0 != "#" }.trimmed
+      if content.isEmpty { continue }
+      let parts = content.split(separator: "=", maxSplits: 1, omittingEmptySubsequences: false)
+        .map(\.trimmed)
+      guard parts.count == 2 else {
+        throw fault("\(content.quoted) has no `=`", "Write it as `name = value`.")
+      }
+      guard let name = Name(rawValue: parts[0].lowercased()) else {
+        let names = Name.allCases.map(\.rawValue)
+        throw fault(
+          "unknown setting \(parts[0].quoted)",
+          parts[0].closest(among: names).map { "Did you mean `\($0)`?" }
+            ?? "The settings are \(names.joined(separator: ", ")).")
+      }
+      let before = self
+      if let expected = set(name, to: Self.unquoted(parts[1])) {
+        throw fault("\(parts[1].quoted) is not a value for `\(name)`", "Use \(expected).")
+      }
+      if let earlier = seen.updateValue(number, forKey: name), before != self {
+        throw fault("`\(name)` has another value on line \(earlier)", "Keep one of the two.")
+      }
+    }
+  }
+
+  /// Returns what was expected, if the value is not that.
+  private mutating func set(_ name: Name, to value: String) -> String? {
+    func assign(_ field: inout Duration, within range: ClosedRange<Duration>) -> String? {
+      guard let duration = Duration(parsing: value), range.contains(duration) else {
+        return range.expectation
+      }
+      field = duration
+      return nil
+    }
+    switch name {
+    case .policy:
+      guard let parsed = Policy(rawValue: value.lowercased()) else { return Policy.expectation }
+      policy = parsed
+    case .attempts:
+      guard let parsed = Int(value), (1...10).contains(parsed) else {
+        return "a number from 1 to 10"
+      }
+      attempts = parsed
+    case .timeout: return assign(&timeout, within: Self.timeoutRange)
+    case .lockout: return assign(&lockout, within: Self.lockoutRange)
+    case .grace: return assign(&grace, within: Self.graceRange)
+    }
+    return nil
+  }
+
+  private static func unquoted(_ value: String) -> String {
+    let isQuoted = value.count > 1 && value.first == value.last && "\"'".contains(value.first!)
+    return isQuoted ? String(value.dropFirst().dropLast()) : value
+  }
+}
+
+extension ClosedRange<Duration> {
+  package var expectation: String {
+    "a duration from \(lowerBound.shortText) to \(upperBound.shortText), such as 45s or 5m"
+  }
+}

@@ -1,0 +1,60 @@
+import Glibc
+
+/// What the kernel says of a process in `/proc/PID/stat`.
+package struct ProcessStatus: Equatable {
+  package let name: String
+  package let isStopped: Bool
+  package let parent: pid_t
+  package let session: pid_t
+  /// The controlling terminal's device number, or 0.
+  package let terminal: Int
+  package let startTime: UInt64
+
+  package init?(of process: pid_t) {
+    guard let bytes = contentsOfSmallFile("/proc/\(process)/stat") else { return nil }
+    self.init(parsing: bytes)
+  }
+
+  package init?(parsing bytes: [UInt8]) {
+    // A name can hold spaces, brackets and newlines, so the fields start at the last bracket.
+    guard let open = bytes.firstIndex(of: UInt8(ascii: "(")),
+      let close = bytes.lastIndex(of: UInt8(ascii: ")")), open < close
+    else { return nil }
+    let fields = String(decoding: bytes[(close + 1)...], as: UTF8.self).split(separator: " ")
+    guard fields.count > 19, let parent = pid_t(fields[1]), let session = pid_t(fields[3]),
+      let terminal = Int(fields[4]), let startTime = UInt64(fields[19])
+    else { return nil }
+    name = String(decoding: bytes[(open + 1)..<close], as: UTF8.self)
+    isStopped = fields[0] == "T"
+    self.parent = parent
+    self.session = session
+    self.terminal = terminal
+    self.startTime = startTime
+  }
+
+  /// A process and up to seven of its ancestors, each named as in `bash (pid 412)`.
+  package static func chain(from process: pid_t) -> [String] {
+    var chain: [String] = []
+    var next = process
+    repeat {
+      let status = ProcessStatus(of: next)
+      chain.append("\(status?.name.escaped ?? "unknown") (pid \(next))")
+      next = status?.parent ?? 0
+    } while next > 0 && chain.count < 8
+    return chain
+  }
+}
+
+/// Empty if the folder has been deleted.
+package func workingFolder() -> [UInt8] {
+  guard let path = getcwd(nil, 0) else { return [] }
+  defer { free(path) }
+  return [UInt8](cString: path)
+}
+
+/// The path with no links in it, if it leads anywhere.
+package func resolvedPath(_ path: [UInt8]) -> [UInt8]? {
+  guard let resolved = realpath(path.cString, nil) else { return nil }
+  defer { free(resolved) }
+  return [UInt8](cString: resolved)
+}

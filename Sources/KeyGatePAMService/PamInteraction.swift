@@ -1,0 +1,90 @@
+import Glibc
+import KeyGateEngine
+import KeyGateModel
+import KeyGateOS
+import KeyGateWire
+
+/// Puts a request's prompts to the person through the module.
+final class PamInteraction: Interaction {
+  private let connection: PamConnection
+  private let service: String
+  private let mayAskForPIN: Bool
+  var knownPINs: [PINShape] = []
+
+  init(_ request: PamRequest, over connection: PamConnection) {
+    self.connection = connection
+    service = request.service.shortened(to: 40).escaped
+    mayAskForPIN = request.policy == .verify || !PamRequest.blindServices.contains(request.service)
+  }
+
+  func report(_ progress: AuthenticationProgress) {
+    switch progress {
+    case .touch, .fingerprint, .confirmOnKey, .chooseKey:
+      // A key has no screen, so the cue says what the touch approves.
+      connection.send(Frame(.info, text: "\(progress.message.dropLast()) for \(service)."))
+    case .retrying: connection.send(Frame(.error, text: progress.message))
+    case .pin, .insertKey, .queued, .lockedOut: break
+    }
+  }
+
+  func pin(for request: PINRequest, by deadline: ContinuousClock.Instant) throws -> SecretBytes {
+    guard mayAskForPIN else {
+      throw KeyGateError(
+        .policyUnsupported,
+        "The key needs its PIN, which \(service) would mix up with the password.",
+        hint: "To allow it, put policy=verify on the service's PAM line.")
+    }
+    // A caller may put its own words in place of the prompt's, but not of this line's.
+    connection.send(
+      Frame(.info, text: "The next prompt is for your security key's PIN, not your password."))
+    let asked = ContinuousClock.now
+    let pin = try ask("PIN of \(request.keyName.quoted) for \(service): ", by: deadline)
+    let screening = PINScreening(
+      PINShape(of: pin), after: .now - asked, known: knownPINs, triesLeft: request.triesLeft)
+    guard try screening == .send || (screening == .confirm && confirm(request, by: deadline)) else {
+      throw KeyGateError(
+        .pinMalformed,
+        "That may be your password, so it was not sent to the key. No PIN try was spent.",
+        hint: "To use the key, type its PIN when it is asked for.")
+    }
+    return pin
+  }
+
+  private func confirm(_ request: PINRequest, by deadline: ContinuousClock.Instant) throws -> Bool {
+    let tries = counted(request.triesLeft, "PIN try", plural: "PIN tries")
+    connection.send(
+      Frame(
+        .info,
+        text: "The key has \(tries) left. If that was its PIN and not your password, type yes."))
+    let answer = try ask("Send it to the key? ", by: deadline)
+    return ["yes", "Yes", "YES"].contains { answer.matches(SecretBytes($0)) }
+  }
+
+  private func ask(_ prompt: String, by deadline: ContinuousClock.Instant) throws -> SecretBytes {
+    connection.send(Frame(.prompt, text: prompt))
+    do { return try connection.receive(.answer, by: deadline) } catch let error as SystemError
+      where error.code == ETIMEDOUT
+    {
+      throw KeyGateError.pinTimedOut
+    } catch {
+      throw KeyGateError(
+        .pinUnavailable, "No PIN was given.", hint: "Try again, and enter the PIN.")
+    }
+  }
+
+  /// Tells the person the cause of a failure, and the attempts or the lockout left.
+  func explain(_ error: KeyGateError) {
+    let hint: String? =
+      switch error.code {
+      case .keyBusy, .keyUnresponsive, .pinMalformed, .pinTriesLow, .pinNotSet, .pinChangeRequired,
+        .pinBlockedUntilReplug, .invalidSettings:
+        error.hint
+      case .storeUnreadable, .storeUnsafe, .storeTooNew, .storeUnwritable:
+        "As root, run `keygate pam status`."
+      // The other hints name options of the command line.
+      default: nil
+      }
+    let text = [error.messageWithAttempts, hint].compactMap { $0 }.joined(separator: " ")
+    connection.send(Frame(.error, text: text))
+  }
+}

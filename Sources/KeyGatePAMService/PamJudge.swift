@@ -1,0 +1,132 @@
+import Glibc
+import KeyGateEngine
+import KeyGateFIDO
+import KeyGateModel
+import KeyGateOS
+import KeyGateWire
+
+/// Takes one connection from its request to its verdict.
+package struct PamJudge: Sendable {
+  package var locations: @Sendable (Account) -> Locations = Locations.system
+  package var source: any AuthenticatorSource = HIDAuthenticators()
+  /// How long a peer may take to send its request.
+  package var patience = Duration.seconds(5)
+  package var isRemote: @Sendable (PamConnection) -> Bool
+  package let log: @Sendable (String) -> Void
+  private let throttle = RefusalThrottle()
+
+  package init(
+    isRemote: @escaping @Sendable (PamConnection) -> Bool, log: @escaping @Sendable (String) -> Void
+  ) {
+    self.isRemote = isRemote
+    self.log = log
+  }
+
+  package func serve(_ connection: PamConnection) {
+    let peer = "peer_uid=\(connection.user) peer_pid=\(connection.process)"
+    guard let request = try? connection.receiveRequest(by: .now + patience) else {
+      return logRefusal("dropped a peer that sent no valid request: \(peer)", of: connection)
+    }
+
+    let interaction = PamInteraction(request, over: connection)
+    let account =
+      request.userID.map { Account(id: $0, name: request.user) } ?? Account(named: request.user)
+    let verdict: PamVerdict
+    var detail = ""
+    switch account {
+    case _ where connection.user != 0 && account?.id != connection.user:
+      verdict = .forbidden
+    case nil: verdict = .unknownUser
+    case let account?:
+      do {
+        let approval = try authenticate(account, for: request, connection, interaction)
+        verdict = .granted
+        detail = " key=\(approval.keyName.quoted)"
+      } catch {
+        let error = KeyGateError(error)
+        verdict = PamVerdict(error)
+        detail = " error=\(error.code.rawValue): \(error.message)"
+        if verdict != .notEnrolled { interaction.explain(error) }
+      }
+    }
+    // An unknown name may be a password typed at the wrong prompt.
+    let user = isGenuine(account, in: request, from: connection) ? Self.field(request.user) : "?"
+    let line =
+      "user=\(user) service=\(Self.field(request.service)) verdict=\(verdict) \(peer)\(detail)"
+    if verdict == .granted { log(line) } else { logRefusal(line, of: connection) }
+    connection.send(.verdict(verdict.fitted(to: request.service)))
+  }
+
+  func logRefusal(_ line: String, of connection: PamConnection) {
+    if let line = throttle.admit(line, from: connection.user) { log(line) }
+  }
+
+  /// Whether the account's name has more behind it than an unprivileged peer's word.
+  private func isGenuine(
+    _ account: Account?, in request: PamRequest, from connection: PamConnection
+  ) -> Bool {
+    guard let account else { return false }
+    if request.userID == nil || connection.user == 0 { return true }
+    // The store refuses keys that were enrolled under another name.
+    return (try? Gate(locations(account), settings: Settings()).enrolledKeys()) != nil
+  }
+
+  private func authenticate(
+    _ account: Account, for asked: PamRequest, _ connection: PamConnection,
+    _ interaction: PamInteraction
+  ) throws -> Approval {
+    let locations = locations(account)
+    // `nouserok` lets the unenrolled pass, so a store that is gone must not look empty.
+    guard try locations.keys.folder.open() != nil else {
+      throw KeyGateError.unreadable(locations.data, "it is missing")
+    }
+    // First, so that neither a remote login nor a slip in the settings shuts the unenrolled out.
+    var gate = try Gate(locations, settings: Settings(), source: source)
+    _ = try gate.enrolledKeys()
+    guard !asked.isRemote, !isRemote(connection) else {
+      throw KeyGateError(
+        .noKey, "A remote login cannot use this machine's security key.",
+        hint: "Log in at the machine itself.")
+    }
+
+    gate.settings = try Settings(at: locations)
+    var request = Request(
+      policy: asked.policy ?? gate.settings.policy, reason: asked.service.shortened(to: 40),
+      timeout: asked.timeout ?? gate.settings.timeout, askedBy: connection.process)
+    interaction.knownPINs = try gate.loadLedger().pinShapes?.map(\.value) ?? []
+    request.isUnattended = true
+    // Empty unless the kernel shows it, which it does not inside the unit's sandbox.
+    request.folder = resolvedPath(Array("/proc/\(connection.process)/cwd".utf8)) ?? []
+    connection.send(.accepted(seconds: UInt16(request.timeout.wholeSeconds)))
+    // Outside a prompt the module sends nothing, so a readable socket means that it has gone.
+    let cancellation = Cancellation(watching: connection.socket)
+    return try gate.limitingWaits(by: cancellation, timeout: request.timeout)
+      .authenticate(request, with: interaction, cancellation: cancellation)
+  }
+
+  /// The peer's text as one field of a log line, which it cannot break out of.
+  private static func field(_ text: String) -> String {
+    text.isAlphanumeric(or: "_-.@") ? text : text.shortened(to: 80).debugDescription.escaped
+  }
+}
+
+extension PamVerdict {
+  /// KDE's locker never tries a stack again once it has ended in "unavailable".
+  fileprivate func fitted(to service: String) -> PamVerdict {
+    service == "kde" && [.unavailable, .timedOut].contains(self) ? .denied : self
+  }
+
+  fileprivate init(_ error: KeyGateError) {
+    self =
+      switch error.code {
+      case .lockedOut: .lockedOut
+      case _ where error.attempts != nil: .denied
+      case .pinMalformed: .denied
+      case .pinBlocked, .pinBlockedUntilReplug: .lockedOut
+      case .timedOut, .cancelled: .timedOut
+      case .pinUnavailable: .noAnswer
+      case .nothingEnrolled: .notEnrolled
+      default: .unavailable
+      }
+  }
+}

@@ -1,0 +1,37 @@
+import KeyGateModel
+import KeyGateOS
+
+// The wording of failures to reach the vault.
+extension KeyGateError {
+  package static let vaultNeedsRecovery = Self(
+    .vaultOutOfReach, "No enrolled key can open the vault.",
+    hint: "Add one with the recovery key: `keygate secret recover FILE`.")
+
+  package static func vaultMissing(_ path: String) -> Self {
+    Self(
+      .noVault, "\(path) is missing, though an enrolled key has joined it.",
+      hint: "Put it back. If it is gone for good, start another with `keygate secret init`.")
+  }
+
+  static func notAReader(_ key: KeyRecord) -> Self {
+    guard key.abilities.contains(.secrets) else { return secretsUnsupported(key.name) }
+    return Self(
+      .vaultOutOfReach, "\(key.name.quoted) has not been added to the vault.",
+      hint: "Use a key that has, and add this one with `keygate secret add-key`.")
+  }
+
+  package static func alwaysVerifies(_ device: String) -> Self {
+    Self(
+      .vaultOutOfReach,
+      "This key joined the vault by touch alone, but alwaysUv now makes it verify you, "
+        + "which changes its secret. Nothing is lost.",
+      hint: "Either turn alwaysUv off with `fido2-token -D -u \(device)`, "
+        + "or add the key again with `keygate secret recover FILE`.")
+  }
+
+  package static func lastReader(_ name: String) -> Self {
+    Self(
+      .conflict, "\(name.quoted) is the last key that opens the vault, so it was not removed.",
+      hint: "First add another with `keygate enroll` or `keygate secret add-key`.")
+  }
+}

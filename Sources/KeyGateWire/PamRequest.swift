@@ -1,0 +1,35 @@
+import KeyGateModel
+
+/// What the module asks: a policy, a remote flag, a 16-bit timeout, a 32-bit uid if the module found
+/// the account, the user, a NUL, the service.
+package struct PamRequest: Equatable, Sendable {
+  /// These give the typed password to the first prompt, whatever it asks for.
+  package static let blindServices: Set = ["swaylock", "hyprlock", "sshd"]
+
+  /// Nil where the module's line leaves the choice to the settings.
+  package let policy: Policy?
+  package let timeout: Duration?
+  package let isRemote: Bool
+  package let user: String
+  package let userID: UInt32?
+  package let service: String
+
+  package init(payload bytes: [UInt8], hasUserID: Bool = false) throws(Frame.Garbled) {
+    let policies: [Policy?] = [nil, .touch, .verify, .fingerprint]
+    let names = bytes.dropFirst(hasUserID ? 8 : 4).split(
+      separator: 0, omittingEmptySubsequences: false)
+    guard names.count == 2, bytes[0] < policies.count, bytes[1] <= 1,
+      // Repairing bad UTF-8 could turn one account's name into another's.
+      let user = String(validating: names[0], as: UTF8.self)
+    else { throw Frame.Garbled() }
+    let seconds = Int(bytes[2]) << 8 | Int(bytes[3])
+    guard seconds <= 3600 else { throw Frame.Garbled() }
+
+    policy = policies[Int(bytes[0])]
+    timeout = seconds == 0 ? nil : .seconds(seconds)
+    isRemote = bytes[1] == 1
+    self.user = user
+    userID = hasUserID ? bytes[4..<8].reduce(0) { $0 << 8 | UInt32($1) } : nil
+    service = String(decoding: names[1], as: UTF8.self)
+  }
+}

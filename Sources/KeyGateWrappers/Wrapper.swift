@@ -1,0 +1,59 @@
+import CWrapper
+import KeyGateModel
+import KeyGateOS
+
+/// A file that stands in for a program, and gates the calls that its rules name.
+package struct Wrapper: Equatable {
+  /// Why a call is gated.
+  package enum Rule: Equatable {
+    case always
+    /// `--when`: an argument is this word.
+    case word(String)
+    /// `--match`: the arguments fit this pattern.
+    case pattern(String)
+  }
+
+  package let name: String
+  package let words: [String]
+  package let patterns: [String]
+  /// Flags for `keygate exec`.
+  package let options: [String]
+
+  package init(name: String, words: [String], patterns: [String], options: [String]) throws {
+    try Self.check(name: name)
+    guard !patterns.contains(where: \.trimmed.isEmpty) else {
+      throw KeyGateError(
+        .usage, "A pattern has no words.", hint: "Give some, as in --match 'rollout restart'.")
+    }
+    self.name = name
+    self.words = words
+    self.patterns = patterns
+    self.options = options
+  }
+
+  package static func check(name: String) throws {
+    guard (1...200).contains(name.utf8.count), !name.utf8.contains(UInt8(ascii: "/")),
+      name.utf8.first != UInt8(ascii: "."), name.escaped == name, name != "keygate"
+    else {
+      throw KeyGateError(
+        .usage, "\(name.quoted) cannot be wrapped.",
+        hint: "Give another program's name as you type it, with no folder, such as `git`.")
+    }
+  }
+
+  package var rules: [Rule] {
+    let named = words.map(Rule.word) + patterns.map(Rule.pattern)
+    return named.isEmpty ? [.always] : named
+  }
+
+  /// The first rule that gates a call with these arguments, if any does.
+  package func rule(gating arguments: [[UInt8]]) -> Rule? {
+    rules.first { rule in
+      switch rule {
+      case .always: true
+      case .word(let word): arguments.contains(Array(word.utf8))
+      case .pattern(let pattern): withCStrings(arguments) { wrapper_pattern_matches(pattern, $0) }
+      }
+    }
+  }
+}

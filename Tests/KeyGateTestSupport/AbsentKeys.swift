@@ -1,0 +1,25 @@
+import FoundationEssentials
+import KeyGate
+import KeyGateEngine
+import KeyGateModel
+import KeyGateSimulator
+
+extension Desk {
+  /// Enrols credentials of keys that are somewhere else, ahead of the real ones in the file.
+  package func addAbsentKeys(_ count: Int, to locations: Locations? = nil) throws {
+    var random = Seeded(state: 1)
+    func bytes(_ count: Int) -> Data {
+      Data((0..<count).map { _ in UInt8.random(in: 0...255, using: &random) })
+    }
+    try Gate(locations ?? .user { home.variables[$0] }).updateKeyring { keyring in
+      let real = keyring.keys
+      keyring.keys =
+        (0..<count).map {
+          let credential = Credential(
+            id: bytes(real[0].credential.id.count), relyingParty: real[0].credential.relyingParty,
+            algorithm: .es256, publicKey: bytes(64))
+          return KeyRecord(name: "absent \($0)", credential: credential, policy: .touch, model: "")
+        } + real
+    }
+  }
+}
