@@ -127,7 +127,7 @@ private struct BlinkRace {
 extension Desk {
   fileprivate func noteUseOfAnAbsentKey() throws {
     let uses = try ["absent 0", "main"].map { name in
-      let key = try Gate(.user { home.variables[$0] }).loadKeyring().keys.first { $0.name == name }!
+      let key = try home.engine().keys.load().keys.first { $0.name == name }!
       return #"{"key":"\#(key.id)","counter":0,"time":0,"plug":""}"#
     }
     let attempts = #"{"failures":0,"graceEpoch":0}"#

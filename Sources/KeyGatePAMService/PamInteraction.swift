@@ -7,15 +7,18 @@ import KeyGateWire
 /// Puts a request's prompts to the person through the module.
 final class PamInteraction: Interaction {
   private let connection: PamConnection
-  private let service: String
+  /// What the touch approves, which for PAM is the service's name.
+  private var service = ""
   private let mayAskForPIN: Bool
   var knownPINs: [PINShape] = []
 
   init(_ request: PamRequest, over connection: PamConnection) {
     self.connection = connection
-    service = request.service.shortened(to: 40).escaped
+
     mayAskForPIN = request.policy == .verify || !PamRequest.blindServices.contains(request.service)
   }
+
+  func begin(_ prompt: Prompt) { service = prompt.summary }
 
   func report(_ progress: AuthenticationProgress) {
     switch progress {
@@ -26,6 +29,9 @@ final class PamInteraction: Interaction {
     case .pin, .insertKey, .queued, .lockedOut: break
     }
   }
+
+  /// A PAM conversation is not known to have a person at it.
+  func confirmLastTry(for: PINRequest, by: ContinuousClock.Instant) -> Bool { false }
 
   func pin(for request: PINRequest, by deadline: ContinuousClock.Instant) throws -> SecretBytes {
     guard mayAskForPIN else {

@@ -68,7 +68,7 @@ package struct PamJudge: Sendable {
     guard let account else { return false }
     if request.userID == nil || connection.user == 0 { return true }
     // The store refuses keys that were enrolled under another name.
-    return (try? Gate(locations(account), settings: Settings()).enrolledKeys()) != nil
+    return (try? enrolledKeys(at: locations(account))) != nil
   }
 
   private func authenticate(
@@ -81,27 +81,33 @@ package struct PamJudge: Sendable {
       throw KeyGateError.unreadable(locations.data, "it is missing")
     }
     // First, so that neither a remote login nor a slip in the settings shuts the unenrolled out.
-    var gate = try Gate(locations, settings: Settings(), source: source)
-    _ = try gate.enrolledKeys()
+    _ = try enrolledKeys(at: locations)
     guard !asked.isRemote, !isRemote(connection) else {
       throw KeyGateError(
         .noKey, "A remote login cannot use this machine's security key.",
         hint: "Log in at the machine itself.")
     }
 
-    gate.settings = try Settings(at: locations)
-    var request = Request(
-      policy: asked.policy ?? gate.settings.policy, reason: asked.service.shortened(to: 40),
-      timeout: asked.timeout ?? gate.settings.timeout, askedBy: connection.process)
-    interaction.knownPINs = try gate.loadLedger().pinShapes?.map(\.value) ?? []
-    request.isUnattended = true
-    // Empty unless the kernel shows it, which it does not inside the unit's sandbox.
-    request.folder = resolvedPath(Array("/proc/\(connection.process)/cwd".utf8)) ?? []
-    connection.send(.accepted(seconds: UInt16(request.timeout.wholeSeconds)))
+    let settings = try Settings(at: locations)
+    let timeout = asked.timeout ?? settings.timeout
     // Outside a prompt the module sends nothing, so a readable socket means that it has gone.
     let cancellation = Cancellation(watching: connection.socket)
-    return try gate.limitingWaits(by: cancellation, timeout: request.timeout)
-      .authenticate(request, with: interaction, cancellation: cancellation)
+    let engine = Engine(
+      locations, settings: settings, source: source, timeout: timeout, cancellation: cancellation)
+    // Empty unless the kernel shows it, which it does not inside the unit's sandbox.
+    let folder = resolvedPath(Array("/proc/\(connection.process)/cwd".utf8)) ?? []
+    var caller = Caller(
+      Requester(process: connection.process, folder: folder),
+      policy: asked.policy ?? settings.policy, timeout: timeout, interaction: interaction,
+      cancellation: cancellation)
+    caller.isUnattended = true
+    interaction.knownPINs = try engine.attempts.load().pinShapes?.map(\.value) ?? []
+    connection.send(.accepted(seconds: UInt16(timeout.wholeSeconds)))
+    return try Session.approve(.pam(service: asked.service), for: caller, on: engine)
+  }
+
+  private func enrolledKeys(at locations: Locations) throws -> [KeyRecord] {
+    try KeyStore(locations, waitLimit: WaitLimit(timeout: .zero)).enrolled()
   }
 
   /// The peer's text as one field of a log line, which it cannot break out of.

@@ -9,21 +9,22 @@ extension KeyGateContext {
   /// A context that sees only `virtualKeys`, through real libfido2, and keeps its files under
   /// `home`, an absolute path. The user's own keys and files are never reached.
   public init(virtualKeys: [VirtualKey], home: String) {
-    self.init { try Gate(virtualKeys: virtualKeys, home: home) }
+    self.init(source: HIDAuthenticators(virtualKeys: virtualKeys)) { try Locations(home: home) }
   }
 }
 
-extension Gate {
-  package init(
-    virtualKeys: [VirtualKey], home: String, now: @escaping @Sendable () -> Moment = Moment.now
-  ) throws {
+extension HIDAuthenticators {
+  package init(virtualKeys: [VirtualKey]) { self.init(on: VirtualBus(keys: virtualKeys)) }
+}
+
+extension Locations {
+  package init(home: String) throws {
     // A relative home would be passed over in favour of the user's real one.
     guard home.first == "/" else {
       throw KeyGateError(
         .usage, "The home \(home.quoted) is a relative path.", hint: "Give an absolute one.")
     }
-    let locations = try Locations.user { $0 == "HOME" ? home : nil }
-    try self.init(locations, source: HIDAuthenticators(on: VirtualBus(keys: virtualKeys)), now: now)
+    self = try .user { $0 == "HOME" ? home : nil }
   }
 }
 

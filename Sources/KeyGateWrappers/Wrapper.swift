@@ -3,9 +3,10 @@ import KeyGateModel
 import KeyGateOS
 
 /// A file that stands in for a program, and gates the calls that its rules name.
-package struct Wrapper: Equatable {
+public struct Wrapper: Equatable, Sendable {
   /// Why a call is gated.
-  package enum Rule: Equatable {
+  @nonexhaustive
+  public enum Rule: Equatable, Sendable {
     case always
     /// `--when`: an argument is this word.
     case word(String)
@@ -13,11 +14,14 @@ package struct Wrapper: Equatable {
     case pattern(String)
   }
 
-  package let name: String
-  package let words: [String]
-  package let patterns: [String]
-  /// Flags for `keygate exec`.
-  package let options: [String]
+  /// The wrapped program, as it is typed.
+  public let name: String
+  /// A call is gated if one of its arguments is one of these.
+  public let words: [String]
+  /// A call is gated if its arguments fit one of these, as with `keygate wrap --match`.
+  public let patterns: [String]
+  /// The flags that a gated call passes to `keygate exec`.
+  public let options: [String]
 
   package init(name: String, words: [String], patterns: [String], options: [String]) throws {
     try Self.check(name: name)
@@ -41,13 +45,14 @@ package struct Wrapper: Equatable {
     }
   }
 
-  package var rules: [Rule] {
+  /// With no word and no pattern, every call is gated.
+  public var rules: [Rule] {
     let named = words.map(Rule.word) + patterns.map(Rule.pattern)
     return named.isEmpty ? [.always] : named
   }
 
   /// The first rule that gates a call with these arguments, if any does.
-  package func rule(gating arguments: [[UInt8]]) -> Rule? {
+  public func rule(gating arguments: [[UInt8]]) -> Rule? {
     rules.first { rule in
       switch rule {
       case .always: true

@@ -3,23 +3,17 @@ import KeyGateModel
 
 /// A wrapper as it is stored. docs/formats.md describes both versions.
 package struct WrapperFile {
-  /// Version 1 is a shell script, which describes itself on its second line.
-  private struct Script: Decodable {
-    static let signature = "# keygate wrapper "
-    let version: Int
-    let name: String
-    let words: [String]
-    let options: [String]
-  }
-
   package static let sizeLimit = 2 << 20
   private static let currentVersion = 2
   private static let footerStart = "keygate wrapper "
+  private static let knownKeys = ["name=", "when=", "match=", "option=", "keygate="]
   private static let rulesLimit = 1 << 20
 
   package let wrapper: Wrapper
   /// The copy of `keygate-wrapper` that the file starts with. Nil for a shell script.
   let launcher: ArraySlice<UInt8>?
+  /// Fields that a later release added, each with its final zero byte.
+  let unknownFields: [UInt8]
 
   package var isShellScript: Bool { launcher == nil }
 
@@ -31,19 +25,24 @@ package struct WrapperFile {
     self = file
   }
 
-  private init(_ wrapper: Wrapper, launcher: ArraySlice<UInt8>?) {
+  private init(_ wrapper: Wrapper, launcher: ArraySlice<UInt8>?, unknownFields: [UInt8]) {
+    self.unknownFields = unknownFields
     self.wrapper = wrapper
     self.launcher = launcher
   }
 
   /// `keygate` is the path of the program that a gated call goes to.
-  package static func bytes(of wrapper: Wrapper, launcher: [UInt8], keygate: [UInt8]) throws
+  package static func bytes(
+    of wrapper: Wrapper, launcher: [UInt8], keygate: [UInt8], unknownFields: [UInt8] = []
+  ) throws
     -> [UInt8]
   {
     let fields =
       ["name=" + wrapper.name] + wrapper.words.map { "when=" + $0 }
       + wrapper.patterns.map { "match=" + $0 } + wrapper.options.map { "option=" + $0 }
-    let rules = fields.flatMap { Array($0.utf8) + [0] } + "keygate=".utf8 + keygate + [0]
+    var rules: [UInt8] = fields.flatMap { Array($0.utf8) + [0] }
+    rules += unknownFields
+    rules += "keygate=".utf8 + keygate + [0]
     guard rules.count <= rulesLimit else {
       throw KeyGateError(
         .limitExceeded, "The wrapper's rules and options are over the limit of 1 MiB.",
@@ -54,15 +53,10 @@ package struct WrapperFile {
   }
 
   private static func script(_ bytes: [UInt8], path: String) throws -> WrapperFile? {
-    let lines = bytes.split(separator: 0x0a, maxSplits: 2)
-    guard lines.count == 3, lines[1].starts(with: Script.signature.utf8),
-      let script = try? JSONDecoder().decode(
-        Script.self, from: Data(lines[1].dropFirst(Script.signature.utf8.count)))
-    else { return nil }
-    guard script.version <= 1 else { throw KeyGateError.tooNew(path, version: script.version) }
-    return
-      (try? Wrapper(name: script.name, words: script.words, patterns: [], options: script.options))
-      .map { WrapperFile($0, launcher: nil) }
+    guard let script = try Migrations.wrapperScript(bytes, path: path) else { return nil }
+    let wrapper = try? Wrapper(
+      name: script.name, words: script.words, patterns: [], options: script.options)
+    return wrapper.map { WrapperFile($0, launcher: nil, unknownFields: []) }
   }
 
   private static func program(_ bytes: [UInt8], path: String) throws -> WrapperFile? {
@@ -83,6 +77,9 @@ package struct WrapperFile {
     let wrapper = try? Wrapper(
       name: values("name=").first ?? "", words: values("when="), patterns: values("match="),
       options: values("option="))
-    return wrapper.map { WrapperFile($0, launcher: bytes[..<(end - size)]) }
+    let unknown = fields.filter { field in !knownKeys.contains { field.starts(with: $0.utf8) } }
+    return wrapper.map {
+      WrapperFile($0, launcher: bytes[..<(end - size)], unknownFields: unknown.flatMap { $0 + [0] })
+    }
   }
 }

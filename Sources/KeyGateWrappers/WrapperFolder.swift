@@ -8,19 +8,35 @@ import KeyGateProcess
 /// KeyGate's `bin/`. A file there that KeyGate did not write is never touched.
 package struct WrapperFolder {
   private let folder: PrivateFolder
+  private let keygate: String?
   private let waitLimit = WaitLimit(timeout: Settings().timeout)
 
-  package init(_ locations: Locations) { folder = PrivateFolder(path: locations.wrappers) }
+  /// `keygate` is the program that gated calls are to go to. Nil finds it on PATH.
+  package init(_ locations: Locations, keygate: String?) {
+    folder = PrivateFolder(path: locations.wrappers)
+    self.keygate = keygate
+  }
 
   package var path: String { folder.path }
+
+  /// Throws unless PATH holds a real program for a wrapper of this name to call.
+  package func checkProgramExists(_ name: String) throws {
+    let plainFolders = ProgramSearch.folders.filter { !ProgramSearch.holdsWrappers($0) }
+    guard (try? ProgramSearch.resolve(Array(name.utf8), in: plainFolders)) != nil else {
+      throw KeyGateError(
+        .notFound, "There is no program \(name.quoted) on PATH to wrap.",
+        hint: "Check its spelling, or install it first.")
+    }
+  }
 
   /// Returns what it replaced.
   @discardableResult
   package func install(_ wrapper: Wrapper) throws -> Wrapper? {
-    let (keygate, launcher) = try Self.programs()
-    let bytes = try WrapperFile.bytes(of: wrapper, launcher: launcher, keygate: keygate)
+    let (keygate, launcher) = try programs()
     return try folder.locked(within: waitLimit) {
       let old = try existing(wrapper.name)
+      let bytes = try WrapperFile.bytes(
+        of: wrapper, launcher: launcher, keygate: keygate, unknownFields: old?.unknownFields ?? [])
       for name in [WRAPPER_MARKER, WRAPPER_CALLS] { _ = try file(name).openForWriting(O_WRONLY) }
       try bytes.withUnsafeBytes { try file(wrapper.name).replace(with: $0, mode: 0o700) }
       return old?.wrapper
@@ -50,7 +66,7 @@ package struct WrapperFolder {
 
   /// The wrappers that another version of KeyGate wrote.
   package func outdated() throws -> [WrapperFile] {
-    let current = try? Self.programs().launcher
+    let current = try? programs().launcher
     return try list().filter { $0.launcher == nil || $0.launcher != current?[...] }
   }
 
@@ -66,9 +82,14 @@ package struct WrapperFolder {
 
   private func file(_ name: String) -> PrivateFile { PrivateFile(folder: folder, name: name) }
 
-  /// This program's path, and the contents of the `keygate-wrapper` beside it.
-  private static func programs() throws -> (keygate: [UInt8], launcher: [UInt8]) {
-    guard let keygate = resolvedPath(Array("/proc/self/exe".utf8)) else { throw SystemError() }
+  /// The path of `keygate`, and the contents of the `keygate-wrapper` beside it.
+  private func programs() throws -> (keygate: [UInt8], launcher: [UInt8]) {
+    let named = keygate.map { Array($0.utf8) } ?? ProgramSearch.helper("keygate")
+    guard let keygate = named.flatMap(resolvedPath) else {
+      throw KeyGateError(
+        .notFound, "The `keygate` program was not found, and wrappers call it.",
+        hint: "Install KeyGate, and put its folder on PATH.")
+    }
     let path = keygate.folder + "/keygate-wrapper".utf8
     do {
       let file = try Descriptor(open(path.cString, O_RDONLY | O_CLOEXEC))

@@ -2,14 +2,14 @@ import KeyGate
 import KeyGateOS
 
 /// From arguments to an exit status.
-@MainActor
+@CommandActor
 enum Dispatcher {
-  static func run() -> Never {
+  static func run() async -> Never {
     var arguments: [[UInt8]] = []
     do {
       arguments = try processArguments()
       let invocation = try Invocation(parsing: arguments)
-      try perform(Run(invocation)).exit(as: invocation.command)
+      try await perform(Run(invocation)).exit(as: invocation.command)
     } catch {
       let error = KeyGateError(error)
       Output.report(error)
@@ -18,37 +18,37 @@ enum Dispatcher {
     }
   }
 
-  private static func perform(_ run: Run) throws -> Ending {
+  private static func perform(_ run: Run) async throws -> Ending {
     // A signal that is pending ends the process here, with the key and terminal at rest.
     defer { run.finish() }
     switch run.invocation.command {
-    case .unlock: return .permitted(try run.unlock())
-    case .secretGet: return .permitted(try run.secretGet())
-    case .exec: return try run.exec()
-    case .status: return try run.status()
-    case .doctor: return try run.doctor()
-    case .log: return try run.log()
+    case .unlock: return .permitted(try await run.unlock())
+    case .secretGet: return .permitted(try await run.secretGet())
+    case .exec: return try await run.exec()
+    case .status: return try await run.status()
+    case .doctor: return try await run.doctor()
+    case .log: return try await run.log()
     case .pamStatus: return try run.pamStatus()
-    case .enroll: try run.enroll()
-    case .lock: try run.lock()
-    case .list: try run.list()
-    case .rename: try run.rename()
-    case .remove: try run.remove()
-    case .reset: try run.reset()
-    case .wrap: try run.wrap()
-    case .unwrap: try run.unwrap()
-    case .secretInit: try run.secretInit()
-    case .secretSet: try run.secretSet()
-    case .secretList: try run.secretList()
-    case .secretRemove: try run.secretRemove()
-    case .secretImport: try run.secretImport()
-    case .secretAddKey: try run.secretAddKey()
-    case .secretRecover: try run.secretRecover()
-    case .secretNewRecovery: try run.secretNewRecovery()
-    case .pamEnable: try run.pamEnable()
+    case .enroll: try await run.enroll()
+    case .lock: try await run.lock()
+    case .list: try await run.list()
+    case .rename: try await run.rename()
+    case .remove: try await run.remove()
+    case .reset: try await run.reset()
+    case .wrap: try await run.wrap()
+    case .unwrap: try await run.unwrap()
+    case .secretInit: try await run.secretInit()
+    case .secretSet: try await run.secretSet()
+    case .secretList: try await run.secretList()
+    case .secretRemove: try await run.secretRemove()
+    case .secretImport: try await run.secretImport()
+    case .secretAddKey: try await run.secretAddKey()
+    case .secretRecover: try await run.secretRecover()
+    case .secretNewRecovery: try await run.secretNewRecovery()
+    case .pamEnable: try await run.pamEnable()
     case .pamDisable: try run.pamDisable()
-    case .pamReset: try run.pamReset()
-    case .importU2F: try run.importU2F()
+    case .pamReset: try await run.pamReset()
+    case .importU2F: try await run.importU2F()
     case .completions: try Output.result(Completions.script(for: run.operand))
     case .help: try Output.result(Help.text(for: run.invocation))
     case .version: try Output.result("keygate \(keyGateVersion)")

@@ -1,11 +1,10 @@
 import Glibc
 import KeyGate
-import KeyGateEngine
 import KeyGateModel
 import KeyGateOS
 
-/// What every command shares: its arguments, the gate and the person's terminal.
-@MainActor
+/// What every command shares: its arguments, the library and the person's terminal.
+@CommandActor
 final class Run {
   let invocation: Invocation
   private(set) lazy var terminal = Terminal()
@@ -21,6 +20,7 @@ final class Run {
   var operand: String { invocation.operands[0] }
 
   /// Until `finish`, Ctrl-C and its kin cancel the result instead of ending the process.
+  @discardableResult
   func holdSignals() throws -> Cancellation {
     try interruption.hold()
     return interruption.cancellation
@@ -31,56 +31,42 @@ final class Run {
     try invocation.duration(.timeout, within: Settings.timeoutRange)
   }
 
-  func locations() throws -> Locations {
-    guard invocation.has(.system) else {
-      guard !invocation.has(.user) else {
-        throw KeyGateError(
-          .usage, "--user needs --system.", hint: "Add --system, or leave --user out.")
-      }
-      return try .user()
-    }
-    return .system(try systemAccount(named: invocation.value(.user)))
-  }
+  /// The user whose PAM keys are meant: `--user`, else whoever called sudo, else root.
+  var systemUser: String { invocation.value(.user) ?? variable("SUDO_USER") ?? "root" }
 
-  func requireRoot() throws {
-    guard geteuid() == 0 else {
+  /// The library, set up as the flags say. A bad value in any of them is refused here.
+  func context() throws -> KeyGateContext {
+    guard invocation.has(.system) || !invocation.has(.user) else {
       throw KeyGateError(
-        .needsRoot, "Only root can manage the system's keys.", hint: "Run this with sudo.")
+        .usage, "--user needs --system.", hint: "Add --system, or leave --user out.")
     }
+    var context =
+      invocation.has(.system) ? KeyGateContext(systemUser: systemUser) : KeyGateContext()
+    context.timeout = try timeout()
+    context.policy = try invocation.policy()
+    context.localizedReason = invocation.value(.reason)
+    context.waitsForTurn = invocation.has(.wait)
+    context.host.requester = getppid()
+    context.host.cancellation = interruption.cancellation
+    context.host.yieldsWhenStopped = true
+    context.host.keygate = "/proc/self/exe"
+    return context
   }
 
-  /// `name`, else whoever called sudo, else root.
-  func systemAccount(named name: String?) throws -> Account {
-    try requireRoot()
-    let name = name ?? variable("SUDO_USER") ?? "root"
-    guard let account = Account(named: name) else {
-      throw KeyGateError(
-        .notFound, "There is no user named \(name.quoted).", hint: "Check the spelling.")
-    }
-    return account
-  }
-
-  func gate() throws -> Gate {
-    try Gate(locations()).limitingWaits(by: interruption.cancellation, timeout: timeout())
-  }
-
-  /// The request that the flags and settings describe, unless `policy` overrides them.
-  func request(_ reason: String, on gate: Gate, policy: Policy? = nil) throws -> Request {
-    var request = Request(
-      policy: try policy ?? invocation.policy() ?? gate.settings.policy,
-      reason: invocation.value(.reason).flatMap { $0.trimmed.isEmpty ? nil : $0 } ?? reason,
-      timeout: try timeout() ?? gate.settings.timeout)
-    request.patience = invocation.has(.wait) ? .forEverything : terminal == nil ? .none : .forKey
-    request.retriesPIN = terminal != nil
-    request.yieldsWhenStopped = true
-    return request
-  }
-
-  /// Runs `body`, which asks a key, and leaves the terminal tidy afterwards.
-  func prompting<Value>(_ body: (Prompter, Cancellation) throws -> Value) throws -> Value {
+  /// Runs `body`, which asks a key, with its prompts shown. It leaves the terminal tidy.
+  func prompting<Value>(
+    _ context: KeyGateContext, _ body: @CommandActor (KeyGateContext) async throws -> Value
+  ) async throws -> Value {
     defer { finish() }
-    let cancellation = try holdSignals()
-    return try body(Prompter(terminal, cancellation), cancellation)
+    let prompter = Prompter(terminal, try holdSignals())
+    var context = context
+    context.waitsForKey = terminal != nil
+    context.pinPrompt = prompter
+    // The main thread takes these in order, and before the call's result.
+    context.onPrompt = { prompt in Task { @CommandActor in prompter.begin(prompt) } }
+    context.onProgress = { progress in Task { @CommandActor in prompter.report(progress) } }
+    CommandActor.onIdle = terminal?.spin
+    return try await body(context)
   }
 
   /// When a question that is asked now goes unanswered, if there is a timeout.
@@ -92,9 +78,12 @@ final class Run {
     return try terminal.confirm(question, by: answerDeadline(), holdSignals())
   }
 
-  /// The file that the operand names, where `-` is stdin. It may hold secrets.
+  /// The file that the operand names, where `-` is stdin.
+  var operandPath: String { operand == "-" ? "/dev/stdin" : operand }
+
+  /// The contents of that file, which may hold secrets.
   func readOperand() throws -> SecretBytes {
-    try SecretBytes(contentsOf: operand == "-" ? "/dev/stdin" : operand, timeout: timeout())
+    try SecretBytes(contentsOf: operandPath, timeout: timeout())
   }
 
   /// Clears the spinner and gives signals their own effect again.

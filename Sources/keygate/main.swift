@@ -1,3 +1,3 @@
 Ending.refuseOtherExits()
 StartingState.prepare()
-Dispatcher.run()
+CommandActor.run(Dispatcher.run)

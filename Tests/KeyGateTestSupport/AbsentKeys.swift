@@ -11,14 +11,16 @@ extension Desk {
     func bytes(_ count: Int) -> Data {
       Data((0..<count).map { _ in UInt8.random(in: 0...255, using: &random) })
     }
-    try Gate(locations ?? .user { home.variables[$0] }).updateKeyring { keyring in
+    let engine = Engine(try locations ?? Locations(home: home.path), settings: Settings())
+    try engine.keys.update { keyring in
       let real = keyring.keys
       keyring.keys =
         (0..<count).map {
           let credential = Credential(
             id: bytes(real[0].credential.id.count), relyingParty: real[0].credential.relyingParty,
             algorithm: .es256, publicKey: bytes(64))
-          return KeyRecord(name: "absent \($0)", credential: credential, policy: .touch, model: "")
+          return KeyRecord(
+            name: "absent \($0)", credential: credential, policy: .touch, model: "", enrolledAt: 0)
         } + real
     }
   }

@@ -17,7 +17,8 @@ package final class Desk {
   package static let keygate = "\(programs)/keygate"
 
   package init() throws {
-    (home, ports) = try (Home(), UmockdevDesk())
+    home = try Home()
+    ports = try UmockdevDesk()
     environment = ports.environment.merging(home.variables) { $1 }
     environment["PATH"] = "\(home["bin"]):/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
     environment["TERM"] = "xterm"

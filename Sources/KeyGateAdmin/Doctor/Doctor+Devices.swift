@@ -3,11 +3,12 @@ import KeyGateEngine
 import KeyGateFIDO
 import KeyGateModel
 import KeyGateOS
+import KeyGateWrappers
 
 // The checks on attached keys, and on this login's access to them.
 extension Doctor {
   func devices() throws -> (findings: [Finding], isDenied: Bool) {
-    if (try? PromptLock.obstacle(at: gate.locations.promptLock)) != nil {
+    if (try? PromptLock.obstacle(at: engine.locations.promptLock)) != nil {
       // The holder's command line is nothing for a bug report.
       let message = "Another KeyGate request is waiting for the key, so no key was checked."
       return (
@@ -18,7 +19,7 @@ extension Doctor {
       )
     }
     let keys = keysToProbe
-    let results = try gate.source.survey(cancellation) { try KeyState(of: $0, among: keys) }
+    let results = try engine.source.survey(cancellation) { try KeyState(of: $0, among: keys) }
 
     var findings = results.isEmpty ? [Finding("devices", .fault, KeyGateError.noKey)] : []
     for result in results {
@@ -30,7 +31,8 @@ extension Doctor {
         let traits = state.traits + (keys.isEmpty ? [] : [state.enrollment])
         findings.append(Finding("devices", .ok, "\(label): \(traits.joined(separator: ", "))."))
         findings += Self.troubles(
-          of: result.node, state.info, state.pinTries, state.match?.keys.first, gate.settings.policy
+          of: result.node, state.info, state.pinTries, state.match?.keys.first,
+          engine.settings.policy
         )
       }
     }

@@ -1,5 +1,6 @@
 import KeyGateModel
 import KeyGateOS
+import KeyGateVault
 import KeyGateWrappers
 
 // The checks on settings, keys, attempts, the vault and wrappers.
@@ -7,32 +8,33 @@ extension Doctor {
   func storedData() -> [Finding] {
     var findings = [
       Finding("settings") {
-        let settings = try Settings(at: gate.locations)
+        let settings = try Settings(at: engine.locations)
         return "Policy \(settings.policy), timeout \(settings.timeout.shortText), "
           + "\(counted(settings.attempts, "attempt")), lockout \(settings.lockout.shortText), "
           + "grace \(settings.grace.shortText)."
       },
-      Finding("store") { "\(counted(try gate.enrolledKeys().count, "key")) enrolled." },
+      Finding("store") { "\(counted(try engine.keys.enrolled().count, "key")) enrolled." },
       Finding("lockout") {
-        let attempts = try gate.attemptStatus()
+        let attempts = try engine.attempts.status()
         guard !attempts.isLockedOut else { throw KeyGateError.lockedOut(attempts) }
         return attempts.summary
       },
     ]
-    if (try? gate.enrolledKeys()) != nil {
+    if (try? engine.keys.enrolled()) != nil {
       findings.append(
         Finding("state") {
-          try gate.checkOutcomeCanBeRecorded()
+          try engine.attempts.checkCanRecord()
+          try engine.log.checkCanRecord()
           return "Attempts can be counted."
         })
     }
-    if (try? gate.hasVault()) != false || (try? gate.loadKeyring().hasReaders) == true {
+    if (try? VaultFile(engine).exists) != false || (try? engine.keys.load().hasReaders) == true {
       findings += vault()
     }
-    if gate.settings.grace > .zero {
+    if engine.settings.grace > .zero {
       findings.append(
         Finding("grace") {
-          try gate.checkGraceIsPossible()
+          try engine.grace.checkIsPossible(for: requester)
           return "A window can be opened."
         })
     }
@@ -40,7 +42,7 @@ extension Doctor {
   }
 
   private func wrappers() -> [Finding] {
-    let folder = WrapperFolder(gate.locations)
+    let folder = wrapperFolder
     var findings: [Finding] = []
     if let list = try? folder.list(),
       !list.allSatisfy({ folder.isFirstOnPath(for: $0.wrapper.name) })
@@ -64,13 +66,13 @@ extension Doctor {
   }
 
   private func vault() -> [Finding] {
-    let readers = (try? gate.loadKeyring().keys.compactMap(\.vault)) ?? []
+    let readers = (try? engine.keys.load().keys.compactMap(\.vault)) ?? []
     let access = Finding("vault") {
-      try gate.checkVaultIsUsable()
-      _ = try gate.loadKeyring()
+      try VaultFile(engine).checkIsUsable()
+      _ = try engine.keys.load()
       guard !readers.isEmpty else { throw KeyGateError.vaultNeedsRecovery }
       // One recipient is the recovery key.
-      if let count = try gate.vaultRecipientCount(), count - 1 < readers.count {
+      if let count = try VaultFile(engine).recipientCount(), count - 1 < readers.count {
         throw KeyGateError(
           .vaultOutOfReach,
           "\(counted(readers.count, "enrolled key")) joined the vault, but it opens for at most \(max(count - 1, 0)).",

@@ -1,17 +1,26 @@
+import Glibc
 import KeyGateEngine
 import KeyGateModel
 import KeyGateOS
+import KeyGateWrappers
 
 /// Checks the whole chain with no touch. It reports no credential, key name or secret's name.
 package struct Doctor {
-  package let gate: Gate
-  package let cancellation: Cancellation
+  let engine: Engine
+  let cancellation: Cancellation
+  let wrapperFolder: WrapperFolder
+  /// The process that a grace window would be tied to.
+  let requester: pid_t
 
-  package init(_ locations: Locations, cancellation: Cancellation) throws {
-    // Broken settings are one finding, and must not hide the others.
-    let settings = (try? Settings(at: locations)) ?? Settings()
-    gate = try Gate(locations, settings: settings).limitingWaits(by: cancellation)
+  /// `engine` has the default settings where the person's are broken. That is one finding, and must
+  /// not hide the others.
+  package init(
+    _ engine: Engine, wrappers: WrapperFolder, requester: pid_t, cancellation: Cancellation
+  ) {
+    self.engine = engine
+    self.requester = requester
     self.cancellation = cancellation
+    wrapperFolder = wrappers
   }
 
   package func examine() throws -> [Finding] {
@@ -22,7 +31,7 @@ package struct Doctor {
 
   /// During a lockout a key is not asked to sign, even silently.
   var keysToProbe: [KeyRecord] {
-    guard (try? gate.attemptStatus())?.isLockedOut == false else { return [] }
-    return (try? gate.loadKeyring().keys) ?? []
+    guard (try? engine.attempts.status())?.isLockedOut == false else { return [] }
+    return (try? engine.keys.load().keys) ?? []
   }
 }

@@ -2,14 +2,17 @@ import KeyGateModel
 import KeyGateOS
 
 /// One result of `keygate doctor`.
-package struct Finding: Encodable, Equatable, Sendable {
-  package enum Level: String, Encodable, Sendable { case ok, note, fault }
+public struct Finding: Encodable, Equatable, Sendable {
+  /// How much a finding matters. Only a fault keeps KeyGate from working.
+  public enum Level: String, Encodable, Sendable { case ok, note, fault }
 
-  /// Which link of the chain this is about.
-  package let check: String
-  package let level: Level
-  package var message: String
-  package var fix: String?
+  /// What was checked, such as `devices` or `vault`.
+  public let check: String
+  public let level: Level
+  /// What was found, in words that are safe to print.
+  public package(set) var message: String
+  /// What to do about it.
+  public package(set) var fix: String?
 
   package init(_ check: String, _ level: Level, _ message: String, fix: String? = nil) {
     self.check = check

@@ -35,9 +35,9 @@ package struct KeyReport: Encodable, Sendable {
 extension Doctor {
   /// Asks each attached key a few questions that need no touch and spend no PIN try.
   package func keyReports() throws -> [KeyReport] {
-    guard try PromptLock.obstacle(at: gate.locations.promptLock) == nil else { return [] }
+    guard try PromptLock.obstacle(at: engine.locations.promptLock) == nil else { return [] }
     let keys = keysToProbe
-    let results = try gate.source.survey(cancellation) { try $0.report(probing: keys) }
+    let results = try engine.source.survey(cancellation) { try $0.report(probing: keys) }
     return results.map { result in
       var failed = KeyReport(result.node)
       failed.failure = result.outcome.failure?.message

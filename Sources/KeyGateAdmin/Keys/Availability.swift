@@ -27,7 +27,14 @@ public struct Availability: Sendable {
   public let attachedKeyNames: [String]
 }
 
-extension Gate {
+/// Finds out what a request would meet, with no touch.
+package struct AvailabilityCheck {
+  private let engine: Engine
+
+  package init(_ engine: Engine) {
+    self.engine = engine
+  }
+
   private struct Sighting: Sendable {
     let match: CredentialMatch
     let info: KeyInfo
@@ -35,9 +42,9 @@ extension Gate {
   }
 
   package func availability(for policy: Policy, cancellation: Cancellation) throws -> Availability {
-    let ledger = try loadLedger()
-    let keys = try loadKeyring().keys
-    let attempts = ledger.attempts.status(at: now(), under: settings)
+    let ledger = try engine.attempts.load()
+    let keys = try engine.keys.load().keys
+    let attempts = ledger.attempts.status(at: engine.now(), under: engine.settings)
     func report(_ obstacle: KeyGateError?, _ type: BiometryType, _ attached: [KeyRecord])
       -> Availability
     {
@@ -49,18 +56,19 @@ extension Gate {
     guard !keys.isEmpty else { return report(.nothingEnrolled, .none, []) }
 
     // These checks come in a request's own order, so that both end in the same way.
-    _ = try locations.promptLock.openForWriting(O_RDWR)
-    let busy = try PromptLock.obstacle(at: locations.promptLock)
+    _ = try engine.locations.promptLock.openForWriting(O_RDWR)
+    let busy = try PromptLock.obstacle(at: engine.locations.promptLock)
     if let obstacle = busy ?? (attempts.isLockedOut ? .lockedOut(attempts) : nil) {
       // No key may be asked now, so only those plugged in since their last use are known.
-      let plugs = source.attachedKeys().map(\.plugID)
+      let plugs = engine.source.attachedKeys().map(\.plugID)
       let attached = keys.filter { ledger.lastUse(of: $0).map { plugs.contains($0.plug) } ?? false }
-      return report(obstacle, Self.biometry(attached.map(\.abilities)), attached)
+      return report(obstacle, Self.biometry(attached.map(\.knownAbilities)), attached)
     }
 
-    try checkOutcomeCanBeRecorded()
+    try engine.attempts.checkCanRecord()
+    try engine.log.checkCanRecord()
     let ordered = ledger.lastUsedFirst(keys)
-    let outcomes = try source.survey(cancellation, isEnough: { $0.obstacle == nil }) {
+    let outcomes = try engine.source.survey(cancellation, isEnough: { $0.obstacle == nil }) {
       try Self.examine($0, ordered, policy)
     }.map(\.outcome)
     let sightings = outcomes.compactMap { try? $0.get() }
@@ -76,8 +84,8 @@ extension Gate {
   {
     guard let match = try device.match(among: keys) else { throw KeyGateError.keyNotEnrolled }
     do {
-      let need = try Requirement(policy, secret: nil, key: match.keys[0], device: device)
-      if need.policy > .touch, !device.info.hasFingerprint, try device.pinTries() == 0 {
+      let requirement = try Requirement(policy, secret: nil, key: match.keys[0], device: device)
+      if requirement.policy > .touch, !device.info.hasFingerprint, try device.pinTries() == 0 {
         throw KeyGateError.pinBlocked
       }
       return Sighting(match: match, info: device.info, obstacle: nil)
@@ -87,6 +95,7 @@ extension Gate {
   private static func biometry(_ keys: [[KeyAbility]]) -> BiometryType {
     let abilities = keys.joined()
     if abilities.contains(.fingerprint) { return .fingerprint }
-    return abilities.contains(.pin) ? .pin : keys.isEmpty ? .none : .touch
+    if abilities.contains(.pin) { return .pin }
+    return keys.isEmpty ? .none : .touch
   }
 }

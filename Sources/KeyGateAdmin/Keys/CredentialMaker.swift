@@ -10,11 +10,12 @@ struct NewCredential: Sendable {
   let info: KeyInfo
   let isHidden: Bool
 
-  func record(named name: String, policy: Policy) -> KeyRecord {
+  func record(named name: String, policy: Policy, at now: Moment) -> KeyRecord {
     var key = KeyRecord(
-      name: name, credential: credential, policy: policy, model: node.product.shortened(to: 64))
+      name: name, credential: credential, policy: policy, model: node.product.shortened(to: 64),
+      enrolledAt: Int64(now.wall), abilities: info.abilities)
     key.aaguid = info.aaguid
-    key.abilities = info.abilities
+
     key.isHidden = isHidden
     return key
   }

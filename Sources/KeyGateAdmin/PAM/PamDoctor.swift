@@ -48,19 +48,19 @@ package struct PamDoctor {
       .compactMap { uid_t($0.prefix { $0 != "." }) }
     return ids.sorted().compactMap(Account.init(id:)).map { account in
       Finding("user \(account.name.escaped)") {
-        let gate = try Gate(.system(account))
-        try checkLockers(for: gate)
-        return
-          "\(counted(try gate.loadKeyring().keys.count, "key")). \(try gate.attemptStatus().summary)"
+        let engine = Engine(.system(account), settings: try Settings(at: .system(account)))
+        try checkLockers(for: account)
+        let keys = try engine.keys.load().keys
+        return "\(counted(keys.count, "key")). \(try engine.attempts.status().summary)"
       }
     }
   }
 
   /// Throws if every key of this account needs its PIN, and a locker cannot give one.
-  package func checkLockers(for gate: Gate) throws {
-    let keys = try gate.loadKeyring().keys
+  package func checkLockers(for account: Account) throws {
+    let keys = try Engine(.system(account), settings: Settings()).keys.load().keys
     let needsPIN = { (key: KeyRecord) in
-      (key.policy > .touch || key.isHidden) && !key.abilities.contains(.fingerprint)
+      (key.policy > .touch || key.isHidden) && !key.has(.fingerprint)
     }
     guard !keys.isEmpty, keys.allSatisfy(needsPIN) else { return }
     for use in uses {

@@ -4,5 +4,5 @@
 package struct Permit: Sendable {
   // The arguments are not kept: having one to pass is the proof.
   package init(_ approval: Approval) {}
-  package init(_ window: GraceWindow) {}
+  init(_ window: GraceWindow) {}
 }

@@ -63,22 +63,22 @@ extension Session {
 
   /// Returns at least one spelling of the PIN that the person gave.
   private func askPIN(for pending: PendingPIN<some Sendable>) throws -> [SecretBytes] {
-    if let failure = pending.fingerprintFailure { interaction.report(.retrying(failure)) }
-    interaction.report(.pin)
+    if let failure = pending.fingerprintFailure { caller.interaction.report(.retrying(failure)) }
+    caller.interaction.report(.pin)
     if pending.request.triesLeft <= 2,
-      try !interaction.confirmLastTry(for: pending.request, by: .now + request.timeout)
+      try !caller.interaction.confirmLastTry(for: pending.request, by: .now + caller.timeout)
     {
       throw KeyGateError.pinTriesLow(pending.request.triesLeft)
     }
-    let deadline = ContinuousClock.now + request.timeout
+    let deadline = ContinuousClock.now + caller.timeout
     while true {
-      let spellings = try interaction.pin(for: pending.request, by: deadline)
+      let spellings = try caller.interaction.pin(for: pending.request, by: deadline)
         .pinSpellings(triesLeft: pending.request.triesLeft)
         .filter { (pending.minimumLength...63).contains($0.count) && !$0.contains(0) }
       if !spellings.isEmpty { return spellings }
       let malformed = KeyGateError.pinMalformed(minimum: pending.minimumLength)
-      guard request.retriesPIN else { throw malformed }
-      interaction.report(.retrying(malformed))
+      guard caller.retriesPIN else { throw malformed }
+      caller.interaction.report(.retrying(malformed))
     }
   }
 }

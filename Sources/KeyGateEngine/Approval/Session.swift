@@ -1,48 +1,37 @@
-import Glibc
 import KeyGateModel
 import KeyGateOS
 
-/// One command's turn at the keys. `prove` is the one path from a request to a verdict.
+/// One command's turn at the keys, and the one path from a request to a verdict.
 package final class Session {
-  package let gate: Gate
-  package var request: Request
-  let interaction: any Interaction
-  package let cancellation: Cancellation
+  package let engine: Engine
+  package var caller: Caller
+  private(set) var request: Request
   /// A PIN that this very key just accepted, so that enrolling asks for it once.
   var acceptedPIN: (node: KeyNode, pin: SecretBytes)?
   private var lock: PromptLock?
 
-  /// Returns when no other request holds the prompt and there is no lockout.
-  package init(
-    _ gate: Gate, _ request: Request, _ interaction: any Interaction, _ cancellation: Cancellation
-  ) throws {
-    self.gate = gate
-    self.request = request
-    self.interaction = interaction
-    self.cancellation = cancellation
-    interaction.begin(request)
-    var shown: AuthenticationProgress?
-    while let obstacle = try takeTurn() {
-      guard request.patience == .forEverything else {
-        gate.logRefusal(of: request, obstacle)
-        throw obstacle
-      }
-      let progress: AuthenticationProgress =
-        obstacle.attempts.map { .lockedOut(remaining: .seconds($0.lockout.wholeSeconds)) }
-        ?? .queued(obstacle)
-      if progress != shown { interaction.report(progress) }
-      shown = progress
-      interaction.tick()
-      try cancellation.sleep(
-        for: obstacle.attempts == nil ? .milliseconds(100) : .milliseconds(250))
-    }
+  /// Asks once. It returns only after a verified signature by an enrolled key.
+  package static func approve(_ action: Action, for caller: Caller, on engine: Engine) throws
+    -> Approval
+  {
+    _ = try engine.keys.enrolled()
+    return try Session(action, for: caller, on: engine).approve().approval
   }
 
-  /// Goes on to another question within the same turn.
-  package func ask(_ reason: String, policy: Policy) {
-    request.reason = reason
+  /// Returns when no other request holds the prompt and there is no lockout.
+  package init(_ action: Action, for caller: Caller, on engine: Engine) throws {
+    self.engine = engine
+    self.caller = caller
+    request = caller.request(for: action)
+    caller.interaction.begin(Prompt(request, timeout: caller.timeout))
+    try waitForTurn()
+  }
+
+  /// Goes on to another touch for the same action.
+  package func ask(_ step: Request.Step, policy: Policy) {
+    request.step = step
     request.policy = policy
-    interaction.begin(request)
+    caller.interaction.begin(Prompt(request, timeout: caller.timeout))
   }
 
   /// Has an enrolled key sign the request, and logs the approval.
@@ -50,63 +39,59 @@ package final class Session {
   package func approve(among keys: [KeyRecord]? = nil, secret: (any SecretRequest)? = nil) throws
     -> Proof
   {
+    let notEnrolledError = keys.map { KeyGateError.otherKeyWanted($0.map(\.name)) }
     let proof = try prove(
-      among: keys ?? gate.enrolledKeys(), secret: secret,
-      stranger: keys.map { .otherKeyWanted($0.map(\.name)) } ?? .keyNotEnrolled)
-    try gate.log(proof)
+      among: keys ?? engine.keys.enrolled(), secret: secret,
+      notEnrolledError: notEnrolledError ?? .keyNotEnrolled)
+    try engine.log.record(proof)
     return proof
   }
 
+  /// Has one of `keys` sign the request. The caller must log the proof.
   package func prove(
-    among keys: [KeyRecord], secret: (any SecretRequest)?, stranger: KeyGateError = .keyNotEnrolled,
-    on node: KeyNode? = nil
+    among keys: [KeyRecord], secret: (any SecretRequest)?,
+    notEnrolledError: KeyGateError = .keyNotEnrolled, on node: KeyNode? = nil
   ) throws -> Proof {
-    let ledger = try gate.loadLedger()
-    let signer = { [gate, request] in
-      Signer(
+    let ledger = try engine.attempts.load()
+    func makeWork() throws -> KeyWork<KeyOutcome<Proof>> {
+      let signer = Signer(
         keys: ledger.lastUsedFirst(keys), ledger: ledger,
-        challenge: Challenge(request, at: gate.now()), secret: secret, notEnrolledError: stranger)
+        challenge: try engine.log.challenge(for: request), secret: secret,
+        notEnrolledError: notEnrolledError)
+      return signer.ask
     }
-    return try attempt(on: node, signer().ask) { proof, ledger in
-      ledger.attempts.restore()
-      ledger.record(
-        .init(
-          key: proof.key.id, counter: proof.facts.counter, time: Int64(gate.now().wall),
-          plug: proof.node.plugID))
-      if gate.locations.account != nil, let accepted = acceptedPIN, accepted.node == proof.node {
-        ledger.record(PINShape(of: accepted.pin), of: proof.key)
-      }
-    }
+    return try attempt(on: node, makeWork, recordSuccess: record)
   }
 
-  /// Runs `visit` on the keys and keeps the count of attempts. `record` notes a success.
-  /// `visit` is made anew for each try, so that each has a fresh challenge.
+  /// Runs work on the keys and keeps the count of attempts. The work is made anew for each try, so
+  /// that each has a fresh challenge.
   package func attempt<Value: Sendable>(
-    on node: KeyNode? = nil, _ visit: @autoclosure () -> KeyWork<KeyOutcome<Value>>,
-    record: (Value, inout Ledger) -> Void
+    on node: KeyNode? = nil, _ makeWork: () throws -> KeyWork<KeyOutcome<Value>>,
+    recordSuccess: (Value, inout Ledger) -> Void = { _, _ in }
   ) throws -> Value {
     var absence = KeyGateError.noKey
     while true {
-      let charge = AttemptCost(gate)
-      var reachedPIN = false
+      let cost = AttemptCost(engine.attempts)
+      var hasReachedPIN = false
       do {
-        try gate.checkOutcomeCanBeRecorded()
+        try engine.attempts.checkCanRecord()
+        try engine.log.checkCanRecord()
         let value: Value
-        switch try race(on: node, absence: absence, visit()) {
+        switch try race(on: node, absence: absence, makeWork()) {
         case .done(let result): value = result
         case .needsPIN(let pending):
-          reachedPIN = true
-          value = try finish(pending, cost: charge)
+          hasReachedPIN = true
+          value = try finish(pending, cost: cost)
         }
-        try charge.succeed { record(value, &$0) }
+        try cost.succeed { recordSuccess(value, &$0) }
         return value
       } catch {
-        let error = try charge.fail(KeyGateError(error), isUnattended: request.isUnattended)
-        gate.logRefusal(of: request, error)
+        let error = try cost.fail(KeyGateError(error), isUnattended: caller.isUnattended)
+        engine.log.recordRefusal(of: request, error)
         if error.attempts?.isLockedOut == true { throw error }
-        if error.code == .wrongPIN, request.retriesPIN {
-          interaction.report(.retrying(error))
-        } else if error.code == .unplugged, reachedPIN, node == nil, request.patience > .none {
+        if error.code == .wrongPIN, caller.retriesPIN {
+          caller.interaction.report(.retrying(error))
+        } else if error.code == .unplugged, hasReachedPIN, node == nil, caller.patience > .none {
           absence = error
         } else {
           throw error
@@ -115,26 +100,57 @@ package final class Session {
     }
   }
 
+  /// Runs `work` on every attached key, or on `node` alone, and returns the first success.
   package func race<Value: Sendable>(
-    on node: KeyNode?, absence: KeyGateError = .unplugged, _ visit: @escaping KeyWork<Value>
+    on node: KeyNode?, absence: KeyGateError = .unplugged, _ work: @escaping KeyWork<Value>
   ) throws -> Value {
     let race = Race(
-      timeout: request.timeout, patience: node == nil ? request.patience : .none,
+      timeout: caller.timeout, patience: node == nil ? caller.patience : .none,
       absence: node == nil ? absence : .unplugged)
-    return try RaceRunner(race, on: gate.source, only: node, visit).run(interaction, cancellation)
+    let runner = try RaceRunner(race, on: engine.source, only: node, work)
+    return try runner.run(caller.interaction, caller.cancellation)
   }
 
+  private func record(_ proof: Proof, in ledger: inout Ledger) {
+    ledger.attempts.restore()
+    let use = Ledger.Use(
+      key: proof.key.id, counter: proof.facts.counter, time: Int64(engine.now().wall),
+      plug: proof.node.plugID)
+    ledger.record(use)
+    if engine.locations.account != nil, let acceptedPIN, acceptedPIN.node == proof.node {
+      ledger.record(PINShape(of: acceptedPIN.pin), of: proof.key)
+    }
+  }
+
+  private func waitForTurn() throws {
+    var shown: AuthenticationProgress?
+    while let obstacle = try takeTurn() {
+      guard caller.patience == .forEverything else {
+        engine.log.recordRefusal(of: request, obstacle)
+        throw obstacle
+      }
+      var progress = AuthenticationProgress.queued(obstacle)
+      if let attempts = obstacle.attempts {
+        progress = .lockedOut(remaining: .seconds(attempts.lockout.wholeSeconds))
+      }
+      if progress != shown { caller.interaction.report(progress) }
+      shown = progress
+      try caller.cancellation.sleep(for: .milliseconds(obstacle.attempts == nil ? 100 : 250))
+    }
+  }
+
+  /// Takes the prompt lock, or returns what is in the way.
   private func takeTurn() throws -> KeyGateError? {
-    let purpose = "\((request.command ?? request.reason).quoted) from \(request.requester)"
+    let what = (request.action.command ?? request.summary).quoted
+    let why = request.reason.map { " (\($0.shortened(to: 60).quoted))" } ?? ""
     do {
       lock = try PromptLock(
-        gate.locations.promptLock, purpose: purpose, yieldsWhenStopped: request.yieldsWhenStopped)
-    } catch let error
-      as KeyGateError where error.code == .promptBusy
-    {
+        engine.locations.promptLock, purpose: "\(what)\(why) from \(request.requester.name)",
+        yieldsWhenStopped: caller.yieldsWhenStopped)
+    } catch let error as KeyGateError where error.code == .promptBusy {
       return error
     }
-    let attempts = try gate.attemptStatus()
+    let attempts = try engine.attempts.status()
     guard attempts.isLockedOut else { return nil }
     lock = nil
     return .lockedOut(attempts)

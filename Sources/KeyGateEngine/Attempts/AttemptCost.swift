@@ -12,18 +12,18 @@ package final class AttemptCost: Sendable {
     func apply(to ledger: inout Ledger) { ledger.attempts.undo(from: before, to: after) }
   }
 
-  private let gate: Gate
+  private let attempts: AttemptLedger
   private let refund = Mutex<Refund?>(nil)
   private let isRefundForbidden = Mutex(false)
 
-  init(_ gate: Gate) { self.gate = gate }
+  init(_ attempts: AttemptLedger) { self.attempts = attempts }
 
   /// Counts a failure before a PIN leaves, so that killing the process saves nothing.
   func countBeforeSendingPIN() throws {
     var counted: Refund?
-    try gate.updateLedger { ledger in
+    try attempts.update { ledger in
       let before = ledger.attempts
-      ledger.attempts.fail(at: gate.now(), under: gate.settings)
+      ledger.attempts.fail(at: attempts.now(), under: attempts.settings)
       counted = Refund(before: before, after: ledger.attempts)
     }
     refund.withLock { $0 = counted }
@@ -35,7 +35,7 @@ package final class AttemptCost: Sendable {
   /// Takes back any failure that was counted, and lets `record` note the success.
   package func succeed(_ record: (inout Ledger) -> Void) throws {
     let refund = refund.withLock { $0 }
-    try gate.updateLedger { ledger in
+    try attempts.update { ledger in
       refund?.apply(to: &ledger)
       record(&ledger)
     }
@@ -46,14 +46,14 @@ package final class AttemptCost: Sendable {
     let refund = refund.withLock { $0 }
     let isMissedTouch = error == .timedOut && !isUnattended
     guard isRefundForbidden.withLock({ $0 }) || error.isRefusalByKey || isMissedTouch else {
-      if let refund { try gate.updateLedger(refund.apply) }
+      if let refund { try attempts.update(refund.apply) }
       return error
     }
     if refund == nil {
-      try gate.updateLedger { $0.attempts.fail(at: gate.now(), under: gate.settings) }
+      try attempts.update { $0.attempts.fail(at: attempts.now(), under: attempts.settings) }
     }
     var counted = error
-    counted.attempts = try gate.attemptStatus()
+    counted.attempts = try attempts.status()
     return counted
   }
 }

@@ -1,42 +1,56 @@
-import Glibc
 import KeyGateModel
+import KeyGateOS
 
-extension Gate {
+/// `state.json`: failed attempts, the lockout and each key's signature counter.
+package struct AttemptLedger: Sendable {
   /// More than a ledger of 64 keys takes.
-  private static let ledgerSize = 24576
+  private static let reservedSize = 24576
 
-  /// Refuses, before any key is asked, when a failure could not be counted or an approval logged.
-  package func checkOutcomeCanBeRecorded() throws {
-    try locations.ledger.folder.locked(within: waitLimit) {
-      try locations.ledger.reserve(Self.ledgerSize)
-      _ = try locations.log.openForWriting(O_WRONLY | O_APPEND)
+  let settings: Settings
+  let now: Engine.Clock
+  private let document: DocumentFile<Ledger>
+  private let waitLimit: WaitLimit
+
+  init(_ file: PrivateFile, settings: Settings, waitLimit: WaitLimit, now: @escaping Engine.Clock) {
+    document = DocumentFile(file)
+    self.settings = settings
+    self.waitLimit = waitLimit
+    self.now = now
+  }
+
+  var exists: Bool { get throws { try document.file.open() != nil } }
+
+  /// Refuses, before any key is asked, when a failure could not be counted.
+  package func checkCanRecord() throws {
+    try document.file.folder.locked(within: waitLimit) {
+      try document.file.reserve(Self.reservedSize)
     }
   }
 
-  package func loadLedger() throws -> Ledger {
-    let stored = try locations.ledger.load(Ledger.self) ?? Ledger()
+  package func load() throws -> Ledger {
+    let stored = try document.load() ?? Ledger()
     guard let end = stored.attempts.lockout?.end, !end.isInSameBoot(as: now()) else {
       return stored
     }
     // The cap on a lockout from an earlier boot runs from first sight, so that sight is saved.
-    return (try? updateLedger { _ in }) ?? stored
+    return (try? update { _ in }) ?? stored
   }
 
   @discardableResult
-  package func updateLedger(_ change: (inout Ledger) -> Void) throws -> Ledger {
-    try locations.ledger.folder.locked(within: waitLimit) {
-      var ledger = try locations.ledger.load(Ledger.self) ?? Ledger()
+  package func update(_ change: (inout Ledger) -> Void) throws -> Ledger {
+    try document.file.folder.locked(within: waitLimit) {
+      var ledger = try document.load() ?? Ledger()
       ledger.attempts.advance(to: now())
       change(&ledger)
-      try locations.ledger.save(ledger)
+      try document.save(ledger)
       return ledger
     }
   }
 
-  package func attemptStatus() throws -> AttemptStatus {
-    try loadLedger().attempts.status(at: now(), under: settings)
+  package func status() throws -> AttemptStatus {
+    try load().attempts.status(at: now(), under: settings)
   }
 
   /// Ends a lockout and restores every attempt, as root may for a user.
-  package func restoreAttempts() throws { try updateLedger { $0.attempts.restore() } }
+  package func restore() throws { try update { $0.attempts.restore() } }
 }

@@ -54,7 +54,7 @@ final class RaceRunner<Value: Sendable> {
         }
       }
       events = awaitEvents(cancellation)
-      interaction.tick()
+
     }
   }
 

@@ -7,14 +7,14 @@ struct SessionBinding: Codable, Equatable {
   let user: uid_t
   let session: pid_t
   let terminal: Int
-  /// The session's leader, or with no terminal the parent process.
+  /// The session's leader, or with no terminal the program that asks.
   let anchor: pid_t
   /// Process ids get reused. Start times do not.
   let anchorStart: UInt64
 
-  static func current() -> SessionBinding? {
+  static func current(for requester: pid_t) -> SessionBinding? {
     guard let process = ProcessStatus(of: getpid()) else { return nil }
-    let anchor = process.terminal != 0 ? process.session : process.parent
+    let anchor = process.terminal != 0 ? process.session : requester
     // Every orphan has init for a parent, unless init is this session's own shell.
     guard process.terminal != 0 || anchor > 1 || process.session == anchor,
       let start = ProcessStatus(of: anchor)?.startTime

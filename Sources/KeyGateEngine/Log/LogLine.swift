@@ -1,9 +1,10 @@
 import KeyGateModel
 
 /// A line of the log as it was found.
-package struct LogLine: Sendable {
-  /// What checking the line showed.
-  package enum Verdict: String, Encodable, Sendable {
+public struct LogLine: Sendable {
+  /// What checking a line showed. Raw values are stable, and are what `--json` prints.
+  @nonexhaustive
+  public enum Verdict: String, Codable, Sendable {
     /// The signature covers the entry as it stands.
     case verified
     /// An event that no key signs, or any entry when signatures were not checked.
@@ -15,14 +16,24 @@ package struct LogLine: Sendable {
     case copied
     /// No enrolled or removed key has this entry's key id.
     case unknownKey = "unknown_key"
+    /// An entry before this one was deleted, changed or moved.
+    case chainBroken = "chain_broken"
 
-    package var isFault: Bool { [.edited, .copied, .unknownKey].contains(self) }
+    /// Whether something other than KeyGate has changed the log.
+    public var isFault: Bool { [.edited, .copied, .unknownKey, .chainBroken].contains(self) }
   }
 
-  package let path: String
-  package let number: Int
-  package let entry: LogEntry?
-  package var verdict: Verdict
+  /// The file that holds the line.
+  public let path: String
+  /// The line's number in that file, from 1.
+  public let number: Int
+  /// Nil for a line that is no entry.
+  public let entry: LogEntry?
+  public internal(set) var verdict: Verdict
   /// More than one where this stands for a run of torn lines.
-  package var count = 1
+  public internal(set) var count = 1
+  /// The bytes of the log that have been read up to this line.
+  public internal(set) var bytesRead = 0
+  /// The bytes in all of the log's files.
+  public internal(set) var totalBytes = 0
 }

@@ -1,47 +1,47 @@
-import FoundationEssentials
 import KeyGateModel
 
-extension Gate {
-  /// The bytes in all of the log's files.
-  package func logSize() throws -> Int {
-    try [locations.log, locations.refusals].flatMap { [$0.older, $0] }
-      .reduce(0) { try $0 + ($1.open()?.status().st_size ?? 0) }
+/// Reads the log and its file of refusals as one, oldest entry first.
+package struct LogReader: Sendable {
+  /// One of the two logs, with its next line read ahead.
+  private struct Source {
+    var cursor: LogCursor
+    var next: LogCursor.Item?
+    var chain: LogChain?
+
+    var nextTime: Int64 { next?.decoded?.record.time ?? 0 }
   }
 
-  /// Gives `take` each line, oldest first, with the number of bytes read so far. Checking
-  /// signatures needs no key to be attached.
-  package func readLog(verifying: Bool, _ take: (LogLine, _ bytesRead: Int) throws -> Void) throws {
-    var verifier = verifying ? LogVerifier(try loadKeyring()) : nil
-    var cursors = [LogCursor(locations.log), LogCursor(locations.refusals)]
-    var heads = try cursors.indices.map { try cursors[$0].next() }
-    func earliest() -> Int? {
-      heads.indices.filter { heads[$0] != nil }
-        .min { heads[$0]?.entry?.time ?? 0 < heads[$1]?.entry?.time ?? 0 }
-    }
-    while let index = earliest(), var line = heads[index] {
-      if let entry = line.entry, let verdict = verifier?.verdict(on: entry) {
-        line.verdict = verdict
-      }
-      try take(line, cursors.reduce(0) { $0 + $1.bytesRead })
-      heads[index] = try cursors[index].next()
-    }
+  private var sources: [Source]
+  private var signatures: LogSignatures?
+  private let totalBytes: Int
+
+  /// With `keyring`, signatures and the chain are checked. No key needs to be attached.
+  package init(_ log: AuditLog, verifyingWith keyring: Keyring?) throws {
+    let main = try log.main.snapshots()
+    let refusals = try log.refusals.snapshots()
+    totalBytes = (main + refusals).reduce(0) { $0 + $1.size }
+    sources = [Source(cursor: LogCursor(main)), Source(cursor: LogCursor(refusals))]
+    for index in sources.indices { sources[index].next = try sources[index].cursor.next() }
+    guard let keyring else { return }
+    signatures = LogSignatures(keyring)
+    sources[0].chain = LogChain(refusals: try LogChain.Refusals(in: refusals))
+    sources[1].chain = LogChain(refusals: LogChain.Refusals())
   }
-}
 
-private struct LogVerifier {
-  private let keys: [KeyRecord]
-  private var nonces = Set<Data>()
-
-  init(_ keyring: Keyring) { keys = keyring.keys + keyring.retired }
-
-  mutating func verdict(on entry: LogEntry) -> LogLine.Verdict {
-    guard entry.event == .approved else { return entry.assertion == nil ? .unchecked : .edited }
-    guard let key = keys.first(where: { $0.id == entry.keyID }) else { return .unknownKey }
-    guard let request = entry.request, request.time == entry.time, entry.detail == nil,
-      (key.formerNames + [key.name]).contains(entry.key ?? ""),
-      (try? entry.assertion?.verify(
-        request.clientData, by: key.credential, requiring: max(request.policy, key.policy))) != nil
-    else { return .edited }
-    return nonces.insert(request.nonce).inserted ? .verified : .copied
+  /// Hands `take` the next line, and returns false at the end.
+  package mutating func next(_ take: (LogLine) -> Void) throws -> Bool {
+    let waiting = sources.indices.filter { sources[$0].next != nil }
+    guard let index = waiting.min(by: { sources[$0].nextTime < sources[$1].nextTime }),
+      var item = sources[index].next
+    else { return false }
+    if let decoded = item.decoded, let verdict = signatures?.verdict(on: decoded) {
+      item.line.verdict = verdict
+    }
+    if try sources[index].chain?.isBroken(before: item) == true { item.line.verdict = .chainBroken }
+    item.line.bytesRead = sources.reduce(0) { $0 + $1.cursor.bytesRead }
+    item.line.totalBytes = totalBytes
+    take(item.line)
+    sources[index].next = try sources[index].cursor.next()
+    return true
   }
 }

@@ -15,6 +15,7 @@ public struct AttemptStatus: Equatable, Sendable {
 
 /// The attempt and lockout state machine. It is pure: the time is always passed in.
 package struct Attempts: Codable, Equatable, Sendable {
+  /// A lockout's end and its whole length.
   package struct Lockout: Codable, Equatable {
     package var end: Moment
     package var seconds: Double

@@ -85,15 +85,15 @@ public struct KeyGateError: Error, Equatable, Sendable {
   }
 
   /// What this failure left, if it cost an attempt. Meeting a lockout costs none.
-  package var attemptsAfterCharge: AttemptStatus? { code == .lockedOut ? nil : attempts }
+  package var attemptsAfterFailure: AttemptStatus? { code == .lockedOut ? nil : attempts }
 
   package var messageWithAttempts: String {
-    message + (attemptsAfterCharge.map { " " + $0.summary } ?? "")
+    message + (attemptsAfterFailure.map { " " + $0.summary } ?? "")
   }
 
   /// The command line's exit status.
   package var exitStatus: Int32 {
-    if attemptsAfterCharge != nil { return 1 }
+    if attemptsAfterFailure != nil { return 1 }
     return switch code {
     case .timedOut, .declined, .wrongPIN, .fingerprintMismatch, .invalidAssertion,
       .counterWentBack, .cancelled, .pinMalformed, .pinTriesLow, .alreadyEnrolled, .notFound,

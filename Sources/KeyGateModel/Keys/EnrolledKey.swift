@@ -10,6 +10,8 @@ public enum KeyAbility: String, Codable, Sendable {
   case fingerprint
   /// It has hmac-secret, so it can open a vault.
   case secrets
+  /// An ability that a later release of KeyGate recorded.
+  case unknown
 }
 
 /// An enrolled key.
@@ -23,6 +25,8 @@ public struct EnrolledKey: Equatable, Sendable {
   public let abilities: [KeyAbility]
   /// Whether the key has been added to the vault.
   public let opensVault: Bool
+  /// What the vault asks of this key, if it has been added.
+  public let vaultPolicy: Policy?
   /// The vault asks this key to verify the person, but its firmware gives the same secret without.
   /// Whoever has the key and the files can then open the vault.
   public let opensVaultUnverified: Bool
@@ -35,8 +39,9 @@ public struct EnrolledKey: Equatable, Sendable {
     name = record.name.escaped
     model = record.model.escaped
     policy = record.policy
-    abilities = record.abilities
+    abilities = record.knownAbilities
     opensVault = record.vault != nil
+    vaultPolicy = record.vault?.policy
     opensVaultUnverified = record.vault?.ignoresVerification == true
     isProven = record.model != KeyRecord.importedModel || ledger.lastUse(of: record) != nil
     enrolledAt = Date(timeIntervalSince1970: Double(record.enrolledAt))

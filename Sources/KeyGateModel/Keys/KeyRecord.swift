@@ -30,19 +30,30 @@ package struct KeyRecord: Codable, Equatable, Sendable {
   package let model: String
   package let enrolledAt: Int64
   package var aaguid = Data()
-  package var abilities: [KeyAbility] = []
+  /// By name, so that one from a later release is written back as it was.
+  private var abilities: [String] = []
   /// The key shows the credential only after verification (credProtect 3).
   package var isHidden = false
   package var vault: VaultAccess?
 
-  package init(name: String, credential: Credential, policy: Policy, model: String) {
+  package init(
+    name: String, credential: Credential, policy: Policy, model: String, enrolledAt: Int64,
+    abilities: [KeyAbility] = []
+  ) {
     id = randomBytes(9).base64EncodedString()
-    enrolledAt = Int64(Moment.now().wall)
+    self.enrolledAt = enrolledAt
+    self.abilities = abilities.map(\.rawValue)
     self.name = name
     self.credential = credential
     self.policy = policy
     self.model = model
   }
+
+  package var knownAbilities: [KeyAbility] {
+    abilities.map { KeyAbility(rawValue: $0) ?? .unknown }
+  }
+
+  package func has(_ ability: KeyAbility) -> Bool { abilities.contains(ability.rawValue) }
 
   /// The id is written into the vault as one word, so an edited one could add a reader.
   package var isSound: Bool {

@@ -1,44 +1,83 @@
 import FoundationEssentials
 import KeyGateOS
 
-/// What a key signs: fresh randomness and the request. The log keeps it beside the signature.
+/// What a key signs: fresh randomness, the request, and where the log stood. The log keeps it
+/// beside the signature.
 package struct Challenge: Codable, Equatable, Sendable {
-  /// Longer text is shortened, and says so, before it is signed.
   private static let textLimit = 4096
+  private static let namesLimit = 256
 
   package let nonce: Data
   package let time: Int64
   package let policy: Policy
-  package let reason: String
+  /// The `Action.kind`. It is text, because a later release may add kinds.
+  package let action: String
+  package let summary: String
+  package let reason: String?
   package let command: String?
+  /// The SHA-256 of the whole command, where `command` had to be shortened.
+  package internal(set) var commandHash: String?
+  /// The secrets that are released.
   package let secrets: [String]
+  /// The secrets or keys that are changed.
+  package let names: [String]
+  /// The SHA-256 of all the names, one on each line, where `names` had to be shortened.
+  package internal(set) var namesHash: String?
   package let folder: String
   /// The chain of programs that asked, one on each line.
-  private let requester: String
+  let requester: String
+  /// Nil for a request that no key was asked to sign.
+  package let log: LogPosition?
 
   /// The program that asked, then the programs that started it.
   package var chain: [String] {
     requester.utf8.split(separator: 0x0a).map { String(decoding: $0, as: UTF8.self) }
   }
 
-  package init(_ request: Request, at now: Moment) {
-    nonce = randomBytes(32)
-    time = Int64(now.wall)
-    policy = request.policy
-    reason = request.reason.shortened(to: Self.textLimit)
-    command = request.command?.shortened(to: Self.textLimit)
-    secrets = request.secrets
-    requester = request.chain.joined(separator: "\n")
-    folder = String(validating: request.folder, as: UTF8.self) ?? request.folder.shellQuoted
+  /// The bytes whose SHA-256 the key signs. docs/formats.md has their order.
+  package var clientData: Data {
+    var fields = ["keygate-request-2", nonce.base64EncodedString(), String(time), policy.rawValue]
+    fields += [action, summary, folder, requester]
+    fields += [reason, command, commandHash, namesHash].map(Self.field(optional:))
+    fields += [log?.head, log.map { String($0.size) }, log?.refusalsHead].map(Self.field(optional:))
+    fields += [String(secrets.count)] + secrets + names
+    return Self.netstrings(fields)
   }
 
-  /// Netstrings, so that no two requests share their bytes. docs/formats.md has the order.
-  package var clientData: Data {
-    let fields =
-      [
-        "keygate-request-1", nonce.base64EncodedString(), String(time), policy.rawValue, reason,
-        command.map { "+" + $0 } ?? "", folder, requester,
-      ] + secrets
-    return Data(fields.map { "\($0.utf8.count):\($0)," }.joined().utf8)
+  static func field(optional text: String?) -> String { text.map { "+" + $0 } ?? "" }
+
+  /// Each field carries its length, so that no two requests share their bytes.
+  static func netstrings(_ fields: [String]) -> Data {
+    Data(fields.map { "\($0.utf8.count):\($0)," }.joined().utf8)
+  }
+}
+
+extension Challenge {
+  /// What is too long for the log is shortened, and signed whole by its `sha256`.
+  package init(
+    _ request: Request, nonce: Data, time: Int64, log: LogPosition?,
+    sha256: (Data) throws -> String
+  ) rethrows {
+    self.nonce = nonce
+    self.time = time
+    self.log = log
+    policy = request.policy
+    action = request.action.kind
+    summary = request.summary.shortened(to: Self.textLimit)
+    reason = request.reason?.shortened(to: Self.textLimit)
+    command = request.action.command?.shortened(to: Self.textLimit)
+    secrets = request.action.releasedSecrets
+    names = Array(request.action.changedNames.prefix(Self.namesLimit))
+    requester = request.requester.chain.joined(separator: "\n")
+    let path = request.requester.folder
+    folder = String(validating: path, as: UTF8.self) ?? path.shellQuoted
+
+    if let whole = request.action.command, whole.unicodeScalars.count > Self.textLimit {
+      commandHash = try sha256(Data(whole.utf8))
+    }
+    if request.action.changedNames.count > Self.namesLimit {
+      let lines = request.action.changedNames.map { $0 + "\n" }
+      namesHash = try sha256(Data(lines.joined().utf8))
+    }
   }
 }

@@ -1,12 +1,17 @@
 import KeyGateOS
 
-/// The settings file: `name = value` lines with `#` comments.
-package struct Settings: Equatable, Sendable {
-  package var policy = Policy.touch
-  package var timeout = Duration.seconds(30)
-  package var attempts = 3
-  package var lockout = Duration.seconds(300)
-  package var grace = Duration.zero
+/// The person's settings, which come from a file of `name = value` lines with `#` comments.
+public struct Settings: Equatable, Sendable {
+  /// The policy of a request that names none.
+  public package(set) var policy = Policy.touch
+  /// The limit on each wait for a person.
+  public package(set) var timeout = Duration.seconds(30)
+  /// How many failures in a row start a lockout.
+  public package(set) var attempts = 3
+  /// How long a lockout lasts.
+  public package(set) var lockout = Duration.seconds(300)
+  /// How long an approval spares later commands in the same terminal a touch.
+  public package(set) var grace = Duration.zero
 
   package static let timeoutRange = Duration.seconds(1)...Duration.seconds(3600)
   package static let graceRange = Duration.zero...Duration.seconds(12 * 3600)

@@ -25,7 +25,7 @@ extension Session {
   /// What a thief with this key would get. Nil if the key gives nothing without verification.
   private func secretForTouchAlone(after proof: Proof) throws -> SecretBytes? {
     guard !proof.key.isHidden, !proof.info.alwaysVerifies else { return nil }
-    ask("Test that the key's secret needs more than a touch", policy: .touch)
+    ask(.testVaultSecret, policy: .touch)
     let request = AssertionRequest(
       randomBytes(32), credentials: [proof.key.credential], needsTouch: true,
       salts: [VaultIdentity.salt])

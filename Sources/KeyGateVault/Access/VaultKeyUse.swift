@@ -17,7 +17,7 @@ package enum VaultKeyUse: SecretRequest {
     throws -> Requirement
   {
     if case .join(let wanted) = self {
-      guard key.abilities.contains(.secrets) else {
+      guard key.has(.secrets) else {
         throw KeyGateError.secretsUnsupported(key.name)
       }
       let vaultPolicy = wanted ?? (device.info.canVerify ? .verify : .touch)

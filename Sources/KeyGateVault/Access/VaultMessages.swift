@@ -14,7 +14,7 @@ extension KeyGateError {
   }
 
   static func notAReader(_ key: KeyRecord) -> Self {
-    guard key.abilities.contains(.secrets) else { return secretsUnsupported(key.name) }
+    guard key.has(.secrets) else { return secretsUnsupported(key.name) }
     return Self(
       .vaultOutOfReach, "\(key.name.quoted) has not been added to the vault.",
       hint: "Use a key that has, and add this one with `keygate secret add-key`.")

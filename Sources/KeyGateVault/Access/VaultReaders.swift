@@ -2,27 +2,34 @@ import KeyGateEngine
 import KeyGateModel
 import KeyGateOS
 
-// Who can open the vault. Its own list of readers decides; `keys.json` only says how to ask a key.
-extension Gate {
+/// Who can open the vault. Its own list of readers decides; `keys.json` only says how to ask a key.
+package struct VaultReaders {
+  private let engine: Engine
+  private let file: VaultFile
+
+  package init(_ engine: Engine) {
+    self.engine = engine
+    file = VaultFile(engine)
+  }
+
   /// Makes the vault. `deliver` gets the recovery key before the vault exists, so a vault
-  /// never exists whose recovery key nobody was given. Returns the policy.
+  /// never exists whose recovery key nobody was given.
   package func createVault(
-    policy: Policy?, _ request: Request, with interaction: any Interaction,
-    cancellation: Cancellation, deliver: (SecretBytes) throws -> Void
-  ) throws -> Policy {
+    policy: Policy?, for caller: Caller, deliver: (SecretBytes) throws -> Void
+  ) throws {
     func checkThereIsNone() throws {
-      guard try !hasVault() else {
+      guard try !file.exists else {
         throw KeyGateError(
-          .conflict, "There is a vault already, at \(locations.vault.path).",
+          .conflict, "There is a vault already, at \(engine.locations.vault.path).",
           hint:
             "Use it, or move that file away to start another. If a redirection has just emptied "
             + "your recovery file, run `keygate secret new-recovery`.")
       }
     }
-    let age = try Age(waitLimit)
+    let age = try Age(engine.waitLimit)
     try checkThereIsNone()
-    _ = try enrolledKeys()
-    let session = try Session(self, request, interaction, cancellation)
+    _ = try engine.keys.enrolled()
+    let session = try Session(.createVault, for: caller, on: engine)
     defer { withExtendedLifetime(session) {} }
     let proof = try session.approve(secret: VaultKeyUse.join(policy))
     let policy = policy ?? min(proof.strength, .verify)
@@ -33,27 +40,26 @@ extension Gate {
       .init(keyID: proof.key.id, recipient: try age.recipient(of: reader.identity))
     ]
 
-    try locations.vault.folder.locked(within: waitLimit) {
+    try engine.locations.vault.folder.locked(within: engine.waitLimit) {
       try checkThereIsNone()
-      var keyring = try loadKeyring()
+      var keyring = try engine.keys.load()
       for key in keyring.keys { keyring.setVaultAccess(nil, of: key.id) }
       keyring.setVaultAccess(reader.access, of: reader.keyID)
-      try writeVault(contents, provingWith: reader.identity) {
-        _ = try age.decrypt(locations.vault.draft, with: recovery)
+      try file.write(contents, provingWith: reader.identity) {
+        _ = try age.decrypt(engine.locations.vault.draft, with: recovery)
         // Both files are on disk by now, so a full one cannot make the delivered key worthless.
-        try locations.keys.save(keyring) { try deliver(recovery.text) }
+        try engine.keys.saveWhileLocked(keyring) { try deliver(recovery.text) }
       }
     }
-    return policy
   }
 
   /// Adds an attached, enrolled key, after a key that can open the vault has. Returns its name.
-  package func addKeyToVault(
-    _ request: Request, with interaction: any Interaction, cancellation: Cancellation
+  package func addKey(
+    for caller: Caller
   ) throws -> String {
-    try checkVaultIsUsable()
-    let session = try Session(self, request, interaction, cancellation)
-    let keys = try enrolledKeys()
+    try file.checkIsUsable()
+    let session = try Session(.addKeyToVault, for: caller, on: engine)
+    let keys = try engine.keys.enrolled()
     let nobody = KeyGateError(
       .conflict, "Every enrolled key opens the vault already.",
       hint: "Enrol a spare with `keygate enroll`.")
@@ -69,7 +75,7 @@ extension Gate {
     }
     guard !outsiders.isEmpty else { throw nobody }
     session.ask(
-      "Add a key to the vault: " + outsiders.map(\.name.quoted).joined(separator: " or "),
+      .joinVault(outsiders.map(\.name)),
       policy: .touch)
     let proof = try session.approve(
       among: outsiders, secret: VaultKeyUse.join(vault.contents.policy))
@@ -81,20 +87,19 @@ extension Gate {
   package func admit(_ new: NewReader, to vault: OpenVault, dropping lost: Set<String> = []) throws
   {
     let reader = VaultContents.Reader(
-      keyID: new.keyID, recipient: try Age(waitLimit).recipient(of: new.identity))
-    try updateVault(vault, provingWith: new.identity) { contents in
+      keyID: new.keyID, recipient: try Age(engine.waitLimit).recipient(of: new.identity))
+    try file.update(vault, provingWith: new.identity) { contents in
       contents.readers.removeAll { $0 == reader || lost.contains($0.keyID) }
       contents.readers.append(reader)
     }
-    try updateKeyring { $0.setVaultAccess(new.access, of: new.keyID) }
+    try engine.keys.update { $0.setVaultAccess(new.access, of: new.keyID) }
   }
 
   package func expel(_ key: KeyRecord, from vault: OpenVault) throws {
-    let staying = Set(try loadKeyring().keys.filter { $0.vault != nil }.map(\.id)).subtracting([
-      key.id
-    ])
+    let staying = try engine.keys.load().keys.filter { $0.vault != nil && $0.id != key.id }.map(
+      \.id)
     // The approving key may be the one that leaves, so a throw-away identity proves the file.
-    try updateVault(vault, provingWith: Age(waitLimit).newIdentity()) { contents in
+    try file.update(vault, provingWith: Age(engine.waitLimit).newIdentity()) { contents in
       contents.readers.removeAll { $0.keyID == key.id }
       guard contents.readers.contains(where: { staying.contains($0.keyID) }) else {
         throw KeyGateError.lastReader(key.name)

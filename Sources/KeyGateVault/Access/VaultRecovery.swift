@@ -2,46 +2,63 @@ import KeyGateEngine
 import KeyGateModel
 import KeyGateOS
 
-/// A reader of the vault that is not enrolled here.
-package struct AbsentReader: Hashable {
+/// A key that can open the vault, and is not enrolled here.
+public struct AbsentReader: Hashable, Sendable {
   let keyID: String
   /// Known only for a key that was once enrolled here. Any other is probably another machine's.
-  package let name: String?
+  public let name: String?
 
-  package var label: String { name?.quoted ?? "the key with id \(keyID.escaped)" }
+  /// The key's name in quotes, or else its id.
+  public var label: String { name?.quoted ?? "the key with id \(keyID.escaped)" }
 }
 
-// The recovery key.
-extension Gate {
+/// The result of adding a key to the vault with the recovery key.
+public struct Recovery: Sendable {
+  /// The key that was added.
+  public let keyName: String
+  /// The keys that no longer open the vault.
+  public let dropped: [AbsentReader]
+}
+
+/// Using and replacing the recovery key.
+package struct VaultRecovery {
+  private let engine: Engine
+  private let file: VaultFile
+
+  package init(_ engine: Engine) {
+    self.engine = engine
+    file = VaultFile(engine)
+  }
+
   /// The reader's id that a new recovery key has until it replaces the old one.
   private static let nextRecoveryID = "next-recovery"
 
   /// Replaces the recovery key. The new one opens the vault before `deliver` gets it, and the old
   /// one works until `deliver` has returned true. False means that it is out, but may yet be lost.
   package func renewRecoveryKey(
-    _ request: Request, with interaction: any Interaction, cancellation: Cancellation,
+    for caller: Caller,
     deliver: (SecretBytes) throws -> Bool
   ) throws {
-    try checkVaultIsUsable()
-    let session = try Session(self, request, interaction, cancellation)
+    try file.checkIsUsable()
+    let session = try Session(.renewRecoveryKey, for: caller, on: engine)
     defer { withExtendedLifetime(session) {} }
     let vault = try session.openVault()
-    let age = try Age(waitLimit)
+    let age = try Age(engine.waitLimit)
     let recovery = try age.newIdentity()
     let next = VaultContents.Reader(
       keyID: Self.nextRecoveryID, recipient: try age.recipient(of: recovery))
 
-    try updateVault(vault, provingWith: recovery) { $0.readers.append(next) }
+    try file.update(vault, provingWith: recovery) { $0.readers.append(next) }
     let isSafe: Bool
     do { isSafe = try deliver(recovery.text) } catch {
-      try? updateVault(vault) { $0.readers.removeAll { $0 == next } }
+      try? file.update(vault) { $0.readers.removeAll { $0 == next } }
       throw error
     }
     do {
       guard isSafe else {
         throw KeyGateError(.systemFailure, "Nothing has read the new one yet.", hint: "")
       }
-      try updateVault(vault, provingWith: recovery) { contents in
+      try file.update(vault, provingWith: recovery) { contents in
         contents.recoveryRecipient = next.recipient
         contents.readers.removeAll { $0.keyID == Self.nextRecoveryID }
       }
@@ -57,28 +74,27 @@ extension Gate {
   ///
   /// Readers that are not enrolled here are usually the keys that were lost. `shouldDrop` is asked
   /// about them before any key is. Keys that were removed here go whatever it says.
-  package func recoverVault(
-    with recoveryFile: SecretBytes, _ request: Request, with interaction: any Interaction,
-    cancellation: Cancellation, shouldDrop: ([AbsentReader]) throws -> Bool = { _ in true }
-  ) throws -> (keyName: String, dropped: [AbsentReader]) {
-    try checkVaultIsUsable()
-    let vault = try readVault(with: VaultIdentity(recoveryFile: recoveryFile))
+  package func recover(
+    with recoveryFile: SecretBytes, for caller: Caller, shouldDrop: ([AbsentReader]) throws -> Bool
+  ) throws -> Recovery {
+    try file.checkIsUsable()
+    let vault = try file.read(with: VaultIdentity(recoveryFile: recoveryFile))
     var dropped = try absentReaders(of: vault.contents)
     if !dropped.isEmpty, try !shouldDrop(dropped) { dropped.removeAll { $0.name == nil } }
 
-    let session = try Session(self, request, interaction, cancellation)
+    let session = try Session(.recoverVault, for: caller, on: engine)
     defer { withExtendedLifetime(session) {} }
     let proof = try session.approve(secret: VaultKeyUse.join(vault.contents.policy))
     let reader = try session.reader(from: proof, policy: vault.contents.policy)
-    try admit(reader, to: vault, dropping: Set(dropped.map(\.keyID)))
-    return (proof.key.name.escaped, dropped)
+    try VaultReaders(engine).admit(reader, to: vault, dropping: Set(dropped.map(\.keyID)))
+    return Recovery(keyName: proof.key.name.escaped, dropped: dropped)
   }
 
   private func absentReaders(of contents: VaultContents) throws -> [AbsentReader] {
-    let present = try enrolledKeys().map(\.id) + [Self.nextRecoveryID]
-    let retired = try loadKeyring().retired
+    let present = try engine.keys.enrolled().map(\.id) + [Self.nextRecoveryID]
+    let retired = try engine.keys.load().retired
     return Set(contents.readers.map(\.keyID)).subtracting(present).sorted().map { id in
-      AbsentReader(keyID: id, name: retired.first { $0.id == id }?.name)
+      AbsentReader(keyID: id, name: retired.first { $0.id == id }?.name.escaped)
     }
   }
 }

@@ -2,44 +2,56 @@ import KeyGateEngine
 import KeyGateModel
 import KeyGateOS
 
-// Reading and changing secrets. Each call takes one approval.
-extension Gate {
-  package func openVault(
-    _ request: Request, with interaction: any Interaction, cancellation: Cancellation
-  ) throws -> (contents: VaultContents, permit: Permit) {
-    for name in request.secrets { try VaultContents.check(name: name) }
-    try checkVaultIsUsable()
-    let session = try Session(self, request, interaction, cancellation)
-    let proof = try session.approveOpeningVault()
-    return (try session.openVault(after: proof).contents, Permit(proof.approval))
+/// Reading and changing secrets. Each call takes one approval.
+package struct VaultSecrets {
+  private let engine: Engine
+  private let file: VaultFile
+
+  package init(_ engine: Engine) {
+    self.engine = engine
+    file = VaultFile(engine)
   }
 
-  /// Stores all of `secrets` or none. Returns the names that had a value before.
-  @discardableResult
-  package func store(
-    _ secrets: [String: SecretBytes], _ request: Request, with interaction: any Interaction,
-    cancellation: Cancellation
-  ) throws -> [String] {
-    for (name, value) in secrets { try VaultContents.check(name: name, value: value) }
+  /// Opens the vault for `action`, and returns the secrets that the action names.
+  package func release(for action: Action, to caller: Caller) throws
+    -> (approval: Approval, secrets: [String: SecretBytes])
+  {
+    for name in action.releasedSecrets { try VaultContents.check(name: name) }
+    try file.checkIsUsable()
+    let session = try Session(action, for: caller, on: engine)
+    let proof = try session.approveOpeningVault()
+    let contents = try session.openVault(after: proof).contents
+    var secrets: [String: SecretBytes] = [:]
+    for name in action.releasedSecrets { secrets[name] = try contents.value(of: name) }
+    return (proof.approval, secrets)
+  }
+
+  package func names(for caller: Caller) throws -> [String] {
+    try file.checkIsUsable()
+    return try Session(.listSecrets, for: caller, on: engine).openVault().contents.names
+  }
+
+  /// Stores every entry or none. Returns the names that had a value before.
+  package func store(_ dotEnv: DotEnvFile, for caller: Caller) throws -> [String] {
+    let action = Action.importSecrets(dotEnv.secrets.keys.sorted(), from: dotEnv.path)
     var replaced: [String] = []
-    try changeVault(request, interaction, cancellation) { contents in
-      replaced = contents.names.filter { secrets[$0] != nil }
-      for (name, value) in secrets { contents.set(name, to: value) }
+    try change(action, for: caller) { contents in
+      replaced = contents.names.filter { dotEnv.secrets[$0] != nil }
+      for (name, value) in dotEnv.secrets { contents.set(name, to: value) }
     }
     return replaced
   }
 
-  /// Stores what was piped in. A failed command leaves its pipe empty, so that replaces no value.
-  /// Returns whether the name had a value before.
-  package func storePiped(
-    _ value: SecretBytes, as name: String, _ request: Request, with interaction: any Interaction,
-    cancellation: Cancellation
-  ) throws -> Bool {
+  /// Returns whether the name had a value before. A failed command leaves its pipe empty, so an
+  /// empty value replaces another only if it `mayEmpty`.
+  package func store(_ value: SecretBytes, as name: String, mayEmpty: Bool, for caller: Caller)
+    throws -> Bool
+  {
     try VaultContents.check(name: name, value: value)
     var old: SecretBytes?
-    try changeVault(request, interaction, cancellation) { contents in
+    try change(.storeSecret(name), for: caller) { contents in
       old = try? contents.value(of: name)
-      guard value.count > 0 || old?.count ?? 0 == 0 else {
+      guard mayEmpty || value.count > 0 || old?.count ?? 0 == 0 else {
         throw KeyGateError(
           .conflict, "The input was empty, so \(name.quoted) keeps its value.",
           hint:
@@ -51,21 +63,17 @@ extension Gate {
     return old != nil
   }
 
-  package func removeSecret(
-    _ name: String, _ request: Request, with interaction: any Interaction,
-    cancellation: Cancellation
-  ) throws {
+  package func remove(_ name: String, for caller: Caller) throws {
     try VaultContents.check(name: name)
-    try changeVault(request, interaction, cancellation) { try $0.remove(name) }
+    try change(.removeSecret(name), for: caller) { try $0.remove(name) }
   }
 
-  private func changeVault(
-    _ request: Request, _ interaction: any Interaction, _ cancellation: Cancellation,
-    change: (inout VaultContents) throws -> Void
+  private func change(
+    _ action: Action, for caller: Caller, _ edit: (inout VaultContents) throws -> Void
   ) throws {
-    try checkVaultIsUsable()
-    let session = try Session(self, request, interaction, cancellation)
+    try file.checkIsUsable()
+    let session = try Session(action, for: caller, on: engine)
     defer { withExtendedLifetime(session) {} }
-    try updateVault(session.openVault(), change: change)
+    try file.update(session.openVault(), change: edit)
   }
 }

@@ -24,6 +24,8 @@ package struct VaultContents {
   var recoveryRecipient: String
   var readers: [Reader] = []
   private var values: [String: Value] = [:]
+  /// Lines of a kind that a later release added. They are written back as they were.
+  private var unknownLines: [String] = []
 
   package init(policy: Policy, recoveryRecipient: String) {
     self.policy = policy
@@ -64,6 +66,7 @@ package struct VaultContents {
     let text = SecretBytes(
       "keygate-vault \(Self.version)\npolicy \(policy.rawValue)\nrecovery \(recoveryRecipient)\n")
     for reader in readers { text.append("reader \(reader.keyID) \(reader.recipient)\n".utf8) }
+    for line in unknownLines { text.append("\(line)\n".utf8) }
     for name in names {
       let value = values[name]!
       text.append("secret \(name) \(value.range.count)\n".utf8)
@@ -103,7 +106,15 @@ package struct VaultContents {
     guard let policy = Policy(rawValue: try field("policy")) else { throw damaged }
     self.init(policy: policy, recoveryRecipient: try field("recovery"))
     while position < text.count {
+      let start = position
       let words = try nextLine()
+      if let kind = words.first, !["reader", "secret"].contains(kind) {
+        let line = text.withUnsafeBytes {
+          String(decoding: $0[start..<position - 1], as: UTF8.self)
+        }
+        unknownLines.append(line)
+        continue
+      }
       guard words.count == 3 else { throw damaged }
       if words[0] == "reader" {
         readers.append(Reader(keyID: words[1], recipient: words[2]))

@@ -1,21 +1,6 @@
 import KeyGateModel
 import KeyGateOS
 
-/// The entries of a `.env` file.
-package struct DotEnvFile {
-  /// A value that other programs would read in another way.
-  package struct Doubt {
-    package let name: String
-    package let line: Int
-    package let kind: DotEnvDoubt
-  }
-
-  package fileprivate(set) var secrets: [String: SecretBytes] = [:]
-  fileprivate var doubtsByName: [String: Doubt] = [:]
-
-  package var doubts: [Doubt] { doubtsByName.values.sorted { $0.line < $1.line } }
-}
-
 /// Reads a `.env` file as python-dotenv does, with no variable expansion, and with backticks as
 /// quotes.
 package struct DotEnv {
@@ -28,7 +13,7 @@ package struct DotEnv {
   package static func parse(_ text: SecretBytes, path: String) throws -> DotEnvFile {
     try text.withUnsafeBytes { bytes in
       var reader = DotEnv(rest: bytes.dropFirst(bytes.starts(with: byteOrderMark) ? 3 : 0))
-      var file = DotEnvFile()
+      var file = DotEnvFile(path: path)
       var count = 0
       while reader.skipToEntry() {
         count += 1

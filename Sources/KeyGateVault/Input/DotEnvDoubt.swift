@@ -2,7 +2,7 @@ import KeyGateOS
 
 /// A way in which Node's dotenv, Go's godotenv and Docker Compose read a `.env` value differently
 /// from each other or from KeyGate.
-package enum DotEnvDoubt {
+package enum DotEnvDoubt: Sendable {
   case hash, comment, variable, backticks, leadingBacktick, escape, singleQuotedEscape
 
   /// `written` is the value as the file has it, without its quotes.

@@ -29,9 +29,10 @@ enum Command: String, CaseIterable {
     init(
       _ summary: String, _ operands: [String] = [], _ options: [Option] = [], example: String? = nil
     ) {
-      (self.summary, self.operands, self.options, self.example) = (
-        summary, operands, options, example
-      )
+      self.summary = summary
+      self.operands = operands
+      self.options = options
+      self.example = example
     }
   }
 

@@ -1,6 +1,5 @@
 import Glibc
 import KeyGate
-import KeyGateEngine
 import KeyGateModel
 import KeyGateOS
 
@@ -8,7 +7,7 @@ import KeyGateOS
 struct LogFilter {
   let last: Int?
   private let since: Int64?
-  private let events: [LogEntry.Event]
+  private let events: [LogEvent]
 
   init(_ invocation: Invocation, now: Int64) throws {
     last = try invocation.value(.last).map { text in
@@ -35,12 +34,12 @@ struct LogFilter {
   /// A line that could not be read has neither a time nor an event.
   func admits(_ line: LogLine) -> Bool {
     guard let entry = line.entry else { return since == nil && events.isEmpty }
-    return entry.time >= since ?? .min && (events.isEmpty || events.contains(entry.event))
+    return entry.record.time >= since ?? .min && (events.isEmpty || events.contains(entry.event))
   }
 
-  private static func event(named name: Substring) throws -> LogEntry.Event {
-    if let event = LogEntry.Event(rawValue: name.trimmed.lowercased()) { return event }
-    let names = LogEntry.Event.allCases.map(\.rawValue)
+  private static func event(named name: Substring) throws -> LogEvent {
+    if let event = LogEvent(rawValue: name.trimmed.lowercased()) { return event }
+    let names = LogEvent.allCases.map(\.rawValue)
     throw KeyGateError(
       .usage, "\(name.quoted) is not an event.",
       hint: name.closest(among: names).map { "Did you mean `\($0)`?" }

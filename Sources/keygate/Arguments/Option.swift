@@ -64,7 +64,7 @@ enum Option: String, CaseIterable {
     case .last: "Show only the last N entries"
     case .keep: "Keep the vault's keys that are enrolled elsewhere"
     case .report: "Add what a bug report about a key needs"
-    case .verify: "Check the signature of each approval"
+    case .verify: "Check each approval, and that no earlier entry is missing"
     case .passwordless: "Let the key replace the password"
     case .dryRun: "Show the change and stop"
     case .all: "Every service that KeyGate was enabled for"

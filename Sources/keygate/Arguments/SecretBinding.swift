@@ -38,9 +38,9 @@ struct SecretBinding {
   }
 
   /// `VAR=value` and a zero, as `execve` takes it.
-  func entry(from vault: VaultContents) throws -> SecretBytes {
+  func entry(holding value: SecretBytes) throws -> SecretBytes {
     let entry = SecretBytes(variable + "=".utf8)
-    entry.append(try vault.value(of: name))
+    entry.append(value)
     guard !entry.contains(0), entry.count < Self.entryLimit else {
       throw KeyGateError(
         .invalidInput,

@@ -1,5 +1,4 @@
 import KeyGate
-import KeyGateAdmin
 import KeyGateOS
 
 private struct DoctorJSON: Encodable {
@@ -10,12 +9,14 @@ private struct DoctorJSON: Encodable {
 }
 
 extension Run {
-  func doctor() throws -> Ending {
-    let (findings, report) = try answering {
+  func doctor() async throws -> Ending {
+    var report: BugReport?
+    let findings = try await answering {
       let cancellation = try holdSignals()
-      let doctor = try Doctor(locations(), cancellation: cancellation)
-      let findings = try doctor.examine().map(Self.withoutHome)
-      return (findings, invocation.has(.report) ? try BugReport(by: doctor, cancellation) : nil)
+      let context = try context()
+      let findings = try await context.diagnose()
+      if invocation.has(.report) { report = try await BugReport(asking: context, cancellation) }
+      return findings.map(Self.withoutHome)
     }
     finish()
     let faults = findings.count { $0.level == .fault }

@@ -3,17 +3,16 @@ import KeyGateAdmin
 import KeyGateOS
 
 extension Run {
-  func enroll() throws {
-    let gate = try gate()
-    let policy = try invocation.policy() ?? .touch
+  func enroll() async throws {
+    var context = try context()
     // --policy is the new credential's. The approving key answers to the settings.
-    let request = try request("Enrol a key", on: gate, policy: gate.settings.policy)
-    let enrollment = try prompting {
-      try gate.enroll(
-        name: invocation.value(.name), policy: policy, request, with: $0, cancellation: $1)
+    let policy = context.policy.take() ?? .touch
+    let enrollment = try await prompting(context) {
+      try await $0.enroll(name: invocation.value(.name), policy: policy)
     }
     let key = enrollment.key
-    let owner = gate.locations.account.map { " for \($0.name.escaped)" } ?? ""
+    let account = invocation.has(.system) ? try Account(inSystemStore: systemUser) : nil
+    let owner = account.map { " for \($0.name.escaped)" } ?? ""
     try Output.success(
       "Enrolled \(key.name.quoted)\(owner) with policy \(key.policy)."
         + (key.opensVault ? " It opens the vault." : ""))
@@ -21,12 +20,12 @@ extension Run {
     if let obstacle = enrollment.vaultObstacle {
       Output.note("note: It was not added to the vault. \(obstacle)")
     }
-    if gate.locations.account != nil {
-      do { try PamDoctor().checkLockers(for: gate) } catch {
+    if let account {
+      do { try PamDoctor().checkLockers(for: account) } catch {
         Output.note("warning: \(KeyGateError(error))")
       }
     }
-    if try gate.listKeys().count == 1 {
+    if try await context.keys().count == 1 {
       Output.note("note: Enrol a spare the same way, in case you lose this key.")
     }
   }

@@ -3,8 +3,8 @@ import KeyGate
 private struct ListJSON: Encodable { let keys: [KeyJSON] }
 
 extension Run {
-  func list() throws {
-    let keys = try answering { try gate().listKeys() }
+  func list() async throws {
+    let keys = try await answering { try await context().keys() }
     guard !invocation.has(.json) else {
       return try Output.json(ListJSON(keys: keys.map { KeyJSON($0) }))
     }

@@ -1,12 +1,11 @@
 import KeyGate
-import KeyGateEngine
 import KeyGateOS
 
 extension Run {
-  func log() throws -> Ending {
+  func log() async throws -> Ending {
     let printer = LogPrinter(asJSON: invocation.has(.json), beside: terminal)
     let tally: LogTally
-    do { tally = try readLog(into: printer) } catch {
+    do { tally = try await readLog(into: printer) } catch {
       try printer.finish(failure: KeyGateError(error))
       throw error
     }
@@ -17,25 +16,28 @@ extension Run {
     if tally.faults > tally.firstFaults.count {
       Output.note("error: \(tally.faults - tally.firstFaults.count) more lines did not verify.")
     }
-    Output.note("hint: Do not rely on these entries. Something other than KeyGate wrote them.")
+    Output.note("hint: Do not rely on these entries. Something other than KeyGate changed the log.")
     return .failed(status: 1)
   }
 
   /// `--verify` checks the whole log whatever is shown, or an edit could hide from a filter.
-  private func readLog(into printer: LogPrinter) throws -> LogTally {
+  private func readLog(into printer: LogPrinter) async throws -> LogTally {
     let filter = try LogFilter(invocation, now: Int64(Moment.now().wall))
-    let gate = try gate()
+
     let verifies = invocation.has(.verify)
-    let size = verifies ? try gate.logSize() : 0
+
     var tally = LogTally()
     var latest: ArraySlice<LogLine> = []
-    try gate.readLog(verifying: verifies) { line, bytesRead in
+    for try await line in try context().log(verifying: verifies) {
       if verifies {
         tally.add(line)
-        printer.showProgress(bytesRead, of: size)
+        printer.showProgress(at: line)
       }
-      guard filter.admits(line) else { return }
-      guard let last = filter.last else { return try printer.print(line) }
+      guard filter.admits(line) else { continue }
+      guard let last = filter.last else {
+        try printer.print(line)
+        continue
+      }
       latest.append(line)
       if latest.count > last { latest.removeFirst() }
     }
@@ -65,6 +67,6 @@ private struct LogTally {
   var summary: String {
     "\(counted(verified, "approval")) verified, \(faults) not. "
       + (torn == 0 ? "" : "\(counted(torn, "line")) cut short could not be checked. ")
-      + "Other entries are unsigned, and a deleted entry leaves no trace."
+      + "An approval vouches for the entries before it. Nothing vouches for those after the last."
   }
 }

@@ -8,7 +8,7 @@ extension Run {
     guard invocation.has(.all) == (service == nil) else {
       throw invocation.misuse("Give either SERVICE or --all.")
     }
-    try requireRoot()
+    try Account.requireRoot()
     let setup = PamSetup()
     let changes = try service.map(setup.changes(disabling:)) ?? setup.changesDisablingAll()
     // Before any output, so that a closed terminal cannot stand in the way of recovery.

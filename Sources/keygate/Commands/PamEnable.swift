@@ -1,38 +1,33 @@
 import KeyGate
 import KeyGateAdmin
-import KeyGateEngine
 import KeyGateOS
 
 extension Run {
-  func pamEnable() throws {
+  func pamEnable() async throws {
     let policy = try invocation.policy()
-    let account = try systemAccount(named: invocation.value(.user))
-    let gate = try Gate(.system(account))
+    let account = try Account(inSystemStore: systemUser)
+    let context = KeyGateContext(systemUser: systemUser)
+    let settings = try await context.settings()
     let mode: PamMode =
       invocation.has(.passwordless)
-      ? .passwordless(policy ?? max(gate.settings.policy, .verify))
-      : .secondFactor(policy ?? gate.settings.policy)
+      ? .passwordless(policy ?? max(settings.policy, .verify))
+      : .secondFactor(policy ?? settings.policy)
     let setup = PamSetup()
     let changes = try setup.changes(enabling: mode, for: operand)
     guard !changes.isEmpty else {
       return try Output.result("\(operand) is set up this way already. Nothing was changed.")
     }
 
-    guard try !gate.listKeys().isEmpty else {
+    guard try await !context.keys().isEmpty else {
       throw KeyGateError(
         .nothingEnrolled, "\(account.name.quoted) has no key for PAM, so nothing was changed.",
         hint: "Run `sudo keygate enroll --system` first.")
     }
     Output.note("First, a trial: authenticating \(account.name.quoted) through the PAM module.")
     let reaches = changes.map { PamReach(of: $0.service, in: setup.folder) }
-    try prompting { prompter, _ in
-      let trial = PamTrial(show: Output.note) {
-        try prompter.pin(for: $0, by: .now + gate.settings.timeout)
-      }
-      try trial.run(for: account, policy: mode.policy)
-      // A key can demand its PIN under any policy.
-      for reach in reaches { try reach.checkLockers(mode, asksForPIN: trial.hasAskedForPIN) }
-    }
+    let hasAskedForPIN = try runTrial(for: account, policy: mode.policy, timeout: settings.timeout)
+    // A key can demand its PIN under any policy.
+    for reach in reaches { try reach.checkLockers(mode, asksForPIN: hasAskedForPIN) }
 
     try show(changes, in: setup.folder)
     let lines =
@@ -46,6 +41,15 @@ extension Run {
     try Output.result(
       "Try it in another terminal while a root shell is open. "
         + "To undo it: `keygate pam disable \(operand)`. Backups are in \(setup.backups.path).")
+  }
+
+  /// Returns whether the key asked for its PIN.
+  private func runTrial(for account: Account, policy: Policy, timeout: Duration) throws -> Bool {
+    defer { finish() }
+    let prompter = Prompter(terminal, try holdSignals())
+    let trial = PamTrial(show: Output.note) { try prompter.pin(for: $0, by: .now + timeout) }
+    try trial.run(for: account, policy: policy)
+    return trial.hasAskedForPIN
   }
 
   func show(_ changes: [PamChange], in folder: PamFolder) throws {

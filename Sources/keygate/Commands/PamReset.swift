@@ -1,11 +1,11 @@
 import KeyGate
-import KeyGateEngine
 import KeyGateOS
 
 extension Run {
-  func pamReset() throws {
-    let gate = try Gate(.system(systemAccount(named: operand)))
-    try gate.restoreAttempts()
-    try Output.success("\(operand.quoted) is not locked out. \(try gate.attemptStatus().summary)")
+  func pamReset() async throws {
+    let context = KeyGateContext(systemUser: operand)
+    try await context.restoreAttempts()
+    let attempts = try await context.attemptStatus()
+    try Output.success("\(operand.quoted) is not locked out. \(attempts.summary)")
   }
 }

@@ -2,17 +2,16 @@ import KeyGate
 import KeyGateOS
 
 extension Run {
-  func remove() throws {
-    let gate = try gate()
-    let request = try request("Remove the key \(operand.quoted)", on: gate)
-    let removal = try prompting { try gate.remove(operand, request, with: $0, cancellation: $1) }
+  func remove() async throws {
+    let context = try context()
+    let removal = try await prompting(context) { try await $0.removeKey(operand) }
     try Output.success("Removed \(removal.keyName.quoted).")
     if removal.rewroteVault {
       Output.note(
         "note: The vault was encrypted again without it, but older copies and backups still open "
           + "with it. If it is in other hands, change the secrets themselves.")
     }
-    if try gate.listKeys().isEmpty {
+    if try await context.keys().isEmpty {
       Output.note("note: No key is left. Run `keygate enroll` to add one.")
     }
   }

@@ -2,9 +2,9 @@ import KeyGate
 import KeyGateOS
 
 extension Run {
-  func rename() throws {
+  func rename() async throws {
     let newName = invocation.operands[1]
-    try gate().rename(operand, to: newName)
+    try await context().renameKey(operand, to: newName)
     try Output.success("Renamed \(operand.quoted) to \(newName.quoted).")
   }
 }

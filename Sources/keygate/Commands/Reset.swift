@@ -2,9 +2,11 @@ import KeyGate
 import KeyGateOS
 
 extension Run {
-  func reset() throws {
-    let gate = try gate()
-    let hasVault = (try? gate.hasVault()) ?? true
+  func reset() async throws {
+    let context = try context()
+    // Broken settings are refused before anyone is asked to confirm.
+    _ = try await context.settings()
+    let hasVault = (try? await context.vault.exists()) ?? true
     let vaultNote =
       "The vault is kept, and then opens only with its recovery key: `keygate secret recover FILE`."
     if !invocation.has(.yes) {
@@ -17,11 +19,11 @@ extension Run {
         throw KeyGateError.cancelled
       }
     }
-    for path in try gate.reset() {
+    for path in try await context.reset() {
       Output.note("note: An unreadable file was kept as \(path.escaped).")
     }
     try Output.success("Forgot every key. Run `keygate enroll` to start again.")
-    let attempts = try gate.attemptStatus()
+    let attempts = try await context.attemptStatus()
     if attempts.isLockedOut { Output.note("note: The lockout stays. \(attempts.summary)") }
     if hasVault { Output.note("note: \(vaultNote)") }
   }

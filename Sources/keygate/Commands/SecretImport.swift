@@ -1,21 +1,17 @@
 import Glibc
 import KeyGate
 import KeyGateOS
-import KeyGateVault
 
 extension Run {
-  func secretImport() throws {
-    let gate = try gate()
-    let file = try DotEnv.parse(readOperand(), path: operand)
+  func secretImport() async throws {
+    let context = try context()
+    let file = try await context.vault.readDotEnv(atPath: operandPath)
     guard !file.secrets.isEmpty else {
       throw KeyGateError(
         .invalidInput, "\(operand) holds no entries.", hint: "Give a file of NAME=value lines.")
     }
     let amount = counted(file.secrets.count, "secret")
-    let request = try request("Import \(amount) from \(operand.quoted)", on: gate)
-    let replaced = try prompting {
-      try gate.store(file.secrets, request, with: $0, cancellation: $1)
-    }
+    let replaced = try await prompting(context) { try await $0.vault.store(file) }
     try Output.success("Imported \(amount).")
     if !replaced.isEmpty {
       Output.note(
@@ -30,7 +26,7 @@ extension Run {
     for doubt in doubts {
       let size = counted(file.secrets[doubt.name]?.count ?? 0, "byte")
       Output.note(
-        "note: \(doubt.name) (line \(doubt.line)) was stored as \(size), \(doubt.kind.explanation)."
+        "note: \(doubt.name) (line \(doubt.line)) was stored as \(size), \(doubt.explanation)."
       )
     }
     var status = stat()

@@ -1,55 +1,53 @@
 import KeyGate
-import KeyGateEngine
 import KeyGateOS
-import KeyGateVault
 
 // `secret init`, `new-recovery`, `add-key` and `recover`.
 extension Run {
-  func secretInit() throws {
-    let gate = try gate()
-    let wanted = try invocation.policy()
-    let request = try request("Create the vault", on: gate, policy: wanted ?? gate.settings.policy)
-    let policy = try prompting {
-      try gate.createVault(
-        policy: wanted, request, with: $0, cancellation: $1, deliver: deliverFirst)
+  func secretInit() async throws {
+    let context = try context()
+    try await prompting(context) { context in
+      try await context.vault.create(policy: context.policy) { recoveryKey in
+        // With no older key to fall back on, a reader that is merely slow is trusted to read it.
+        _ = try self.deliver(recoveryKey, patience: WaitLimit(timeout: .seconds(2)))
+      }
     }
-    Output.note("Made the vault, with policy \(policy).")
+    let keys = try await context.keys()
+    if let policy = keys.compactMap(\.vaultPolicy).first {
+      Output.note("Made the vault, with policy \(policy).")
+    }
     Output.note(Self.recoveryKeyNote)
-    try noteReaders(gate)
+    noteReaders(among: keys)
   }
 
-  func secretNewRecovery() throws {
-    let gate = try gate()
-    let request = try request("Replace the recovery key", on: gate)
+  func secretNewRecovery() async throws {
+    let context = try context()
+    let settings = try await context.settings()
     guard !Output.isDiscarded else {
       throw KeyGateError(
         .invalidInput, "The new recovery key would go to /dev/null, so the old one was kept.",
         hint: "Send it to a file: `keygate secret new-recovery > recovery.txt`.")
     }
-    try prompting {
-      try gate.renewRecoveryKey(request, with: $0, cancellation: $1) { recoveryKey in
-        terminal?.clearStatus()
-        return try Output.keepsake(recoveryKey, patience: gate.waitLimit)
-      }
+    let patience = WaitLimit(
+      timeout: context.timeout ?? settings.timeout, cancellation: context.host.cancellation)
+    try await prompting(context) { context in
+      try await context.vault.replaceRecoveryKey { try self.deliver($0, patience: patience) }
     }
     Output.note("Replaced the recovery key. The old one opens only older copies of the vault.")
     Output.note(Self.recoveryKeyNote)
   }
 
-  func secretAddKey() throws {
-    let gate = try gate()
-    let request = try request("Open the vault to add a key", on: gate)
-    let name = try prompting { try gate.addKeyToVault(request, with: $0, cancellation: $1) }
+  func secretAddKey() async throws {
+    let context = try context()
+    let name = try await prompting(context) { try await $0.vault.addKey() }
     try Output.success("\(name.quoted) now opens the vault.")
-    try noteReaders(gate)
+    noteReaders(among: try await context.keys())
   }
 
-  func secretRecover() throws {
-    let gate = try gate()
-    let request = try request("Add this key to the vault", on: gate)
+  func secretRecover() async throws {
+    let context = try context()
     let file = try readOperand()
-    let result = try prompting {
-      try gate.recoverVault(with: file, request, with: $0, cancellation: $1, shouldDrop: shouldDrop)
+    let result = try await prompting(context) { context in
+      try await context.vault.recover(with: file) { try await self.shouldDrop($0) }
     }
     try Output.success("\(result.keyName.quoted) now opens the vault.")
     if !result.dropped.isEmpty {
@@ -57,7 +55,7 @@ extension Run {
         "note: Dropped \(Self.describe(result.dropped)). "
           + "Older copies of the vault still open with a dropped key.")
     }
-    try noteReaders(gate)
+    noteReaders(among: try await context.keys())
   }
 
   private func shouldDrop(_ readers: [AbsentReader]) throws -> Bool {
@@ -81,14 +79,15 @@ extension Run {
     "note: The recovery key went to stdout, this once, and no copy is kept. It opens every secret "
     + "with no security key, so store it off this machine."
 
-  /// With no older key to fall back on, a reader that is merely slow is trusted to read it.
-  private func deliverFirst(_ recoveryKey: SecretBytes) throws {
-    terminal?.clearStatus()
-    _ = try Output.keepsake(recoveryKey, patience: WaitLimit(timeout: .seconds(2)))
+  /// Prints the recovery key from the library's thread, and says whether it has been read.
+  private nonisolated func deliver(_ recoveryKey: SecretBytes, patience: WaitLimit) throws -> Bool {
+    try CommandActor.waitFor {
+      self.terminal?.clearStatus()
+      return try Output.keepsake(recoveryKey, patience: patience)
+    }
   }
 
-  private func noteReaders(_ gate: Gate) throws {
-    let keys = try gate.listKeys()
+  private func noteReaders(among keys: [EnrolledKey]) {
     for warning in keys.compactMap(\.vaultWarning) { Output.note("warning: \(warning)") }
     for key in keys where !key.opensVault {
       Output.note(

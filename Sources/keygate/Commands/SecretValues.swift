@@ -6,15 +6,12 @@ import KeyGateVault
 
 // `secret set`, `get`, `list` and `remove`.
 extension Run {
-  func secretSet() throws {
-    let gate = try gate()
-    let request = try request("Store the secret \(operand.quoted)", on: gate)
+  func secretSet() async throws {
+    let context = try context()
     try VaultContents.check(name: operand)
-    try gate.checkVaultIsUsable()
+    try await context.vault.checkIsReady()
     let value = try readValue()
-    let replaced = try prompting {
-      try gate.storePiped(value, as: operand, request, with: $0, cancellation: $1)
-    }
+    let replaced = try await prompting(context) { try await $0.vault.store(value, as: operand) }
     try Output.success(
       "\(replaced ? "Replaced" : "Stored") \(operand.quoted) (\(counted(value.count, "byte")))."
     )
@@ -24,13 +21,10 @@ extension Run {
     }
   }
 
-  func secretGet() throws -> Permit {
-    let gate = try gate()
-    var request = try request("Print a secret", on: gate)
-    request.secrets = [operand]
-    let vault = try prompting { try gate.openVault(request, with: $0, cancellation: $1) }
-    try show(vault.contents.value(of: operand))
-    return vault.permit
+  func secretGet() async throws -> Permit {
+    let released = try await prompting(context()) { try await $0.vault.release([operand]) }
+    for value in released.secrets.values { try show(value) }
+    return released.permit
   }
 
   private func show(_ value: SecretBytes) throws {
@@ -42,21 +36,16 @@ extension Run {
       lines.dropLast(value.last == 0x0a ? 1 : 0).map { String($0).escaped }.joined(separator: "\n"))
   }
 
-  func secretList() throws {
-    let gate = try gate()
-    let request = try request("List the secrets", on: gate)
-    let names = try prompting { try gate.openVault(request, with: $0, cancellation: $1) }
-      .contents.names
+  func secretList() async throws {
+    let names = try await prompting(context()) { try await $0.vault.names() }
     guard !names.isEmpty else {
       return Output.note("The vault is empty. Add to it with `keygate secret set NAME`.")
     }
     try Output.result(names.map(\.escaped).joined(separator: "\n"))
   }
 
-  func secretRemove() throws {
-    let gate = try gate()
-    let request = try request("Remove the secret \(operand.quoted)", on: gate)
-    try prompting { try gate.removeSecret(operand, request, with: $0, cancellation: $1) }
+  func secretRemove() async throws {
+    try await prompting(context()) { try await $0.vault.remove(operand) }
     try Output.success("Removed \(operand.quoted).")
   }
 

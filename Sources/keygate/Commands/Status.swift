@@ -16,38 +16,49 @@ private struct StatusJSON: Encodable {
 }
 
 extension Run {
-  func status() throws -> Ending {
-    let (status, window) = try answering(orElse: StatusJSON.init) {
-      let gate = try gate()
-      let policy = try invocation.policy() ?? gate.settings.policy
-      return (try gate.availability(for: policy, cancellation: holdSignals()), gate.graceWindow())
+  func status() async throws -> Ending {
+    var window: GraceWindow?
+    let status = try await answering(orElse: { StatusJSON($0) }) {
+      let context = try context()
+      let settings = try await context.settings()
+      try holdSignals()
+      window = try await context.graceWindow()
+      return try await context.availability(for: context.policy ?? settings.policy)
     }
     finish()
-    let isAttached = { (key: EnrolledKey) in status.attachedKeyNames.contains(key.name) }
+
     if invocation.has(.json) {
       var json = StatusJSON(status.obstacle)
       json.attemptsRemaining = status.attempts.remaining
       json.lockoutSeconds = status.attempts.lockout.wholeSeconds
       json.graceSeconds = window?.timeLeft.wholeSeconds ?? 0
-      json.keys = status.keys.map { KeyJSON($0, attached: isAttached($0)) }
+      json.keys = status.keys.map {
+        KeyJSON($0, attached: status.attachedKeyNames.contains($0.name))
+      }
       try Output.json(json)
     } else {
-      let verdict =
-        status.obstacle.map { "\(Tone.bad.paint("Not ready.", for: 1)) \($0.message)\n\($0.hint)" }
-        ?? Tone.good.paint("Ready.", for: 1)
-      // No key is asked during a lockout or another request.
-      let absent =
-        [.lockedOut, .promptBusy].contains(status.obstacle?.code) ? "not checked" : "not attached"
-      let lines =
-        [verdict, status.attempts.summary]
-        + (window.map {
-          ["Grace window: \($0.timeLeft.clockText) left, up to policy \($0.strength)"]
-        } ?? [])
-        + status.keys.map {
-          "Key \($0.name.quoted): \(isAttached($0) ? "attached" : absent)"
-        }
-      try Output.result(lines.joined(separator: "\n"))
+      try Output.result(Self.lines(status, window).joined(separator: "\n"))
     }
     return status.obstacle.map { .failed(status: $0.exitStatus) } ?? .done
+  }
+
+  private static func lines(_ status: Availability, _ window: GraceWindow?) -> [String] {
+    var lines = [Tone.good.paint("Ready.", for: 1)]
+    if let obstacle = status.obstacle {
+      lines = ["\(Tone.bad.paint("Not ready.", for: 1)) \(obstacle.message)", obstacle.hint]
+    }
+    lines.append(status.attempts.summary)
+    if let window {
+      lines.append(
+        "Grace window: \(window.timeLeft.clockText) left, up to policy \(window.strength)")
+    }
+    // No key is asked during a lockout or another request.
+    let wasChecked = ![.lockedOut, .promptBusy].contains(status.obstacle?.code)
+    let absent = wasChecked ? "not attached" : "not checked"
+    for key in status.keys {
+      let isAttached = status.attachedKeyNames.contains(key.name)
+      lines.append("Key \(key.name.quoted): \(isAttached ? "attached" : absent)")
+    }
+    return lines
   }
 }

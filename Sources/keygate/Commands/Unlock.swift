@@ -1,6 +1,5 @@
 import KeyGate
 import KeyGateEngine
-import KeyGateModel
 import KeyGateOS
 
 private struct UnlockJSON: Encodable {
@@ -13,38 +12,34 @@ private struct UnlockJSON: Encodable {
 }
 
 extension Run {
-  func unlock() throws -> Permit {
-    func json(_ approval: Approval?, _ error: KeyGateError?) -> UnlockJSON {
-      let attempts = try? gate().attemptStatus()
-      return UnlockJSON(
-        ok: approval != nil, key: Nullable(approval?.keyName),
-        verified: approval?.isVerified ?? false,
-        attemptsRemaining: attempts?.remaining ?? 0,
-        lockoutSeconds: attempts?.lockout.wholeSeconds ?? 0,
-        error: error.map(ErrorJSON.init))
+  func unlock() async throws -> Permit {
+    let unlock = try await answering(orElse: { await json(approval: nil, error: $0) }) {
+      let context = try context()
+      let length = try invocation.duration(.graceFor, within: Settings.graceRange)
+      return try await prompting(context) { try await $0.unlock(graceWindow: length) }
     }
-    let (approval, window) = try answering(orElse: { json(nil, $0) }, askToUnlock)
+    if let obstacle = unlock.graceObstacle {
+      Output.note("note: The `grace` setting had no effect. \(obstacle)")
+    }
     if invocation.has(.json) {
-      try Output.json(json(approval, nil))
+      try Output.json(await json(approval: unlock.approval, error: nil))
     } else {
-      try Output.success(
-        "Unlocked with \(approval.keyName.quoted)."
-          + (window.map { " This terminal needs no touch for \($0.shortText)." } ?? ""))
+      let window = unlock.graceWindow.map { " This terminal needs no touch for \($0.shortText)." }
+      try Output.success("Unlocked with \(unlock.approval.keyName.quoted).\(window ?? "")")
     }
-    return Permit(approval)
+    return Permit(unlock.approval)
   }
 
-  private func askToUnlock() throws -> (Approval, window: Duration?) {
-    let gate = try gate()
-    let request = try request("Unlock", on: gate)
-    let length = try invocation.duration(.graceFor, within: Settings.graceRange)
-    if length ?? .zero > .zero { try gate.checkGraceIsPossible() }
-    let approval = try prompting { try gate.authenticate(request, with: $0, cancellation: $1) }
-    guard length ?? gate.settings.grace > .zero else { return (approval, nil) }
-    do { try gate.openGraceWindow(after: approval, for: length) } catch  where length == nil {
-      Output.note("note: The `grace` setting had no effect. \(KeyGateError(error))")
-      return (approval, nil)
-    }
-    return (approval, length ?? gate.settings.grace)
+  private func json(approval: Approval?, error: KeyGateError?) async -> UnlockJSON {
+    // Not `context()`, which refuses a bad flag.
+    var context = KeyGateContext()
+    context.timeout = try? timeout()
+    let attempts = try? await context.attemptStatus()
+    return UnlockJSON(
+      ok: approval != nil, key: Nullable(approval?.keyName),
+      verified: approval?.isVerified ?? false,
+      attemptsRemaining: attempts?.remaining ?? 0,
+      lockoutSeconds: attempts?.lockout.wholeSeconds ?? 0,
+      error: error.map(ErrorJSON.init))
   }
 }

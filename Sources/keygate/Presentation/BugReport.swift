@@ -8,9 +8,9 @@ struct BugReport: Encodable {
   let system: SystemReport
   let keys: [KeyReport]
 
-  init(by doctor: Doctor, _ cancellation: Cancellation) throws {
+  init(asking context: KeyGateContext, _ cancellation: Cancellation) async throws {
     system = SystemReport(within: WaitLimit(timeout: .seconds(5), cancellation: cancellation))
-    keys = try doctor.keyReports()
+    keys = try await context.keyReports()
   }
 
   var lines: [String] {

@@ -7,7 +7,11 @@ struct ErrorJSON: Encodable {
   let message: String
   let hint: String
 
-  init(_ error: KeyGateError) { (code, message, hint) = (error.code, error.message, error.hint) }
+  init(_ error: KeyGateError) {
+    code = error.code
+    message = error.message
+    hint = error.hint
+  }
 }
 
 /// What `list`, `log` and `doctor` print when they cannot answer.
@@ -53,11 +57,13 @@ struct Nullable<Value: Encodable>: Encodable {
 extension Run {
   /// Under `--json`, a failure of `body` prints an object too.
   func answering<Value>(
-    orElse failure: (KeyGateError) -> some Encodable = { FailureJSON(error: ErrorJSON($0)) },
-    _ body: () throws -> Value
-  ) throws -> Value {
-    do { return try body() } catch {
-      if invocation.has(.json) { try Output.json(failure(KeyGateError(error))) }
+    orElse failure: @CommandActor (KeyGateError) async -> some Encodable = {
+      FailureJSON(error: ErrorJSON($0))
+    },
+    _ body: @CommandActor () async throws -> Value
+  ) async throws -> Value {
+    do { return try await body() } catch {
+      if invocation.has(.json) { try Output.json(await failure(KeyGateError(error))) }
       throw error
     }
   }

@@ -99,7 +99,7 @@ enum Output {
   static func note(_ text: String) { diagnostic("keygate: \(text)") }
 
   static func report(_ error: KeyGateError) {
-    let beganLockout = error.attemptsAfterCharge?.isLockedOut == true
+    let beganLockout = error.attemptsAfterFailure?.isLockedOut == true
     note(
       "\(Tone.bad.paint("error:", for: 2)) \(error.messageWithAttempts)\nkeygate: hint: \(beganLockout ? "After the lockout: " : "")\(error.hint)"
     )

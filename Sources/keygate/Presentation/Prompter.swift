@@ -1,10 +1,11 @@
 import KeyGate
-import KeyGateEngine
 import KeyGateModel
 import KeyGateOS
 
 /// Shows a request to the person: on the terminal, else on stderr and the desktop.
-final class Prompter: Interaction {
+@CommandActor
+final class Prompter: PINPrompt {
+  nonisolated let asksAgain: Bool
   private let terminal: Terminal?
   private let cancellation: Cancellation
   private var limit: WaitLimit
@@ -16,24 +17,17 @@ final class Prompter: Interaction {
 
   init(_ terminal: Terminal?, _ cancellation: Cancellation) {
     self.terminal = terminal
+    asksAgain = terminal != nil
     self.cancellation = cancellation
     limit = WaitLimit(timeout: Settings().timeout, cancellation: cancellation)
   }
 
-  func begin(_ request: Request) {
+  func begin(_ prompt: Prompt) {
     hasRunAskpass = false
     isHeadingDue = true
-    limit = WaitLimit(timeout: request.timeout, cancellation: cancellation)
+    limit = WaitLimit(timeout: prompt.timeout, cancellation: cancellation)
     terminal?.limit = limit
-    let details: [(String, String?)] = [
-      ("Command", request.command?.shortened(to: 1000)),
-      ("Secrets", request.secrets.isEmpty ? nil : request.secrets.joined(separator: ", ")),
-      ("Asked by", request.requester),
-    ]
-    heading =
-      ([request.reason.shortened(to: 200)]
-      + details.compactMap { label, text in text.map { "  \(label): \($0)" } })
-      .map(\.escaped)
+    heading = prompt.lines
   }
 
   func report(_ progress: AuthenticationProgress) {
@@ -63,8 +57,6 @@ final class Prompter: Interaction {
     default: terminal.showStatus(progress.message, brief: countdown)
     }
   }
-
-  func tick() { terminal?.spin() }
 
   func pin(for request: PINRequest, by deadline: ContinuousClock.Instant) throws -> SecretBytes {
     let prompt = "PIN for \(request.keyName): "

@@ -15,30 +15,23 @@ struct Program {
 
     fileprivate init(_ name: [UInt8], _ cause: SystemError) {
       let name = String(decoding: name, as: UTF8.self).quoted
-      (status, error) =
-        switch cause.code {
-        case ENOENT:
-          (
-            127,
-            KeyGateError(
-              .notFound, "\(name) was not found.",
-              hint: "Check its spelling, your PATH, and any #! line.")
-          )
-        case E2BIG:
-          (
-            125,
-            KeyGateError(
-              .limitExceeded, "The secrets and arguments are too large for \(name).",
-              hint: "Pass fewer.")
-          )
-        default:
-          (
-            126,
-            KeyGateError(
-              .invalidInput, "\(name) cannot be run: \(cause.text).",
-              hint: "Check that it is an executable file.")
-          )
-        }
+      switch cause.code {
+      case ENOENT:
+        status = 127
+        error = KeyGateError(
+          .notFound, "\(name) was not found.",
+          hint: "Check its spelling, your PATH, and any #! line.")
+      case E2BIG:
+        status = 125
+        error = KeyGateError(
+          .limitExceeded, "The secrets and arguments are too large for \(name).",
+          hint: "Pass fewer.")
+      default:
+        status = 126
+        error = KeyGateError(
+          .invalidInput, "\(name) cannot be run: \(cause.text).",
+          hint: "Check that it is an executable file.")
+      }
     }
   }
 
@@ -93,7 +86,7 @@ struct Program {
   }
 
   /// `secrets` maps a variable to its whole environment entry.
-  @MainActor
+  @CommandActor
   func replaceThisProcess(with permit: Permit, adding secrets: [[UInt8]: SecretBytes]) throws
     -> Never
   {

@@ -1,9 +1,9 @@
 import Glibc
+import Synchronization
 
 /// What KeyGate must change about its own process, and gives back to the command that replaces it.
-@MainActor
 enum StartingState {
-  private static var childAction = sigaction()
+  private static let childAction = Mutex(sigaction())
 
   static func prepare() {
     // Left closed, these numbers would go to a key or a store, and messages with them.
@@ -13,8 +13,8 @@ enum StartingState {
     }
     // With SIGCHLD ignored, no helper's exit status could be read.
     var standard = sigaction()
-    sigaction(SIGCHLD, &standard, &childAction)
+    _ = childAction.withLock { sigaction(SIGCHLD, &standard, &$0) }
   }
 
-  static func restore() { sigaction(SIGCHLD, &childAction, nil) }
+  static func restore() { _ = childAction.withLock { sigaction(SIGCHLD, &$0, nil) } }
 }

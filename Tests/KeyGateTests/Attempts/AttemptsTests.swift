@@ -49,15 +49,15 @@ struct AttemptsTests {
 
   @Test func aLockoutFromAnEarlierBootRunsFromFirstSight() throws {
     let home = try Home()
-    func gate(_ now: Moment) throws -> Gate { try Gate(virtualKeys: [], home: home.path) { now } }
+    func ledger(at now: Moment) throws -> AttemptLedger { try home.engine { now }.attempts }
     let before = Moment(boot: "old", uptime: 900, wall: 2e9)
-    try gate(before).updateLedger {
+    try ledger(at: before).update {
       for _ in 1...3 { $0.attempts.fail(at: before, under: Settings()) }
     }
     let after = Moment(boot: "new", uptime: 10, wall: 1e9)
-    #expect(try gate(after).attemptStatus().lockout == .seconds(300))
-    #expect(try gate(after.adding(299)).attemptStatus().lockout == .seconds(1))
-    #expect(try gate(after.adding(300)).attemptStatus().remaining == 3)
+    #expect(try ledger(at: after).status().lockout == .seconds(300))
+    #expect(try ledger(at: after.adding(299)).status().lockout == .seconds(1))
+    #expect(try ledger(at: after.adding(300)).status().remaining == 3)
   }
 }
 

@@ -25,14 +25,14 @@ import Testing
   }
 
   @Test func formatOneOpensWhole() throws {
-    let gate = try Gate(virtualKeys: [], home: desk.home.path) {
+    let engine = try desk.home.engine {
       Moment(boot: "later", uptime: 1, wall: 0)
     }
-    #expect(try gate.attemptStatus().lockout == .seconds(300))
-    let ticket = try PrivateFile(folder: PrivateFolder(path: desk.home["run"]), name: "grace.json")
-      .load(GraceTicket.self)
+    #expect(try engine.attempts.status().lockout == .seconds(300))
+    let file = PrivateFile(folder: PrivateFolder(path: desk.home["run"]), name: "grace.json")
+    let ticket = try DocumentFile<GraceTicket>(file).load()
     #expect(ticket?.seconds == 300 && ticket?.strength == .touch)
-    try gate.restoreAttempts()
+    try engine.attempts.restore()
 
     try desk.run("log", "--verify").ends(0, "9 approvals verified, 0 not")
     try desk.plug { ($0.seed, $0.pin) = ("format-1", "1234") }

@@ -1,5 +1,6 @@
 import Foundation
 import KeyGate
+import KeyGateAdmin
 import KeyGateEngine
 import KeyGateModel
 import KeyGateOS
@@ -11,17 +12,17 @@ import Synchronization
 
 /// The service in this process, with a temporary store in which root has one key, of PIN 1234.
 final class PamRig: Sendable {
-  private final class Silence: Interaction {
+  private struct Silence: Interaction {
+    func begin(_ prompt: Prompt) {}
     func report(_ progress: AuthenticationProgress) {}
-    func pin(for request: PINRequest, by: ContinuousClock.Instant) -> SecretBytes {
-      SecretBytes("1234")
-    }
+    func confirmLastTry(for: PINRequest, by: ContinuousClock.Instant) -> Bool { false }
+    func pin(for: PINRequest, by: ContinuousClock.Instant) -> SecretBytes { SecretBytes("1234") }
   }
 
   private final class Log: Sendable { let lines = Mutex<[String]>([]) }
 
   let key = VirtualKey { $0.pin = "1234" }
-  let gate: Gate
+  let engine: Engine
   let home: Home
   private let server: PamServer
   private let sink = Log()
@@ -30,18 +31,19 @@ final class PamRig: Sendable {
 
   init(patience: Duration = .seconds(120), isRemoteSession: Bool = false) throws {
     home = try Home()
-    gate = try Gate(virtualKeys: [key], home: home.path)
-    _ = try gate.enroll(
-      name: "blue", policy: .touch, Request(policy: .touch, reason: "", timeout: .seconds(120)),
-      with: Silence(), cancellation: Cancellation())
+    engine = try home.engine(keys: [key])
+    let caller = Caller(
+      Requester(process: getpid(), folder: []), policy: .touch, timeout: .seconds(120),
+      interaction: Silence(), cancellation: try Cancellation())
+    _ = try KeyEnroller(engine).enroll(name: "blue", policy: .touch, for: caller)
     key.clearRecord()
 
     var judge = PamJudge(
       isRemote: { _ in isRemoteSession },
       log: { [sink] line in sink.lines.withLock { $0.append(line) } })
-    (judge.locations, judge.source, judge.patience) = (
-      { [gate] _ in gate.locations }, gate.source, patience
-    )
+    judge.locations = { [engine] _ in engine.locations }
+    judge.source = engine.source
+    judge.patience = patience
     server = PamServer(judge)
   }
 

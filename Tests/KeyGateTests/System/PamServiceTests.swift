@@ -60,7 +60,7 @@ struct PamServiceTests {
   @Test func aTimeoutCostsNoAttempt() throws {
     rig.key.configuration.touch = .timeOut
     #expect(try rig.ask().verdict() == .timedOut)
-    #expect(try rig.gate.attemptStatus().remaining == 3)
+    #expect(try rig.engine.attempts.status().remaining == 3)
   }
 
   @Test func withNoKeyOrARemoteLoginItStepsAside() throws {
@@ -101,7 +101,7 @@ struct PamServiceTests {
 
   @Test func anUnprivilegedPeerPutsNoNameOfItsChoiceInTheLogAndCannotFloodIt() throws {
     let claim = [0, 0, 0, 0] + [0, 0, 0xff, 0xfe] + Array("hunter2\0sudo".utf8)
-    unlink(rig.gate.locations.keys.path)
+    unlink(rig.engine.locations.keys.path)
     for (peer, verdict) in [(65534, PamVerdict.notEnrolled), (65533, .forbidden)] {
       let module = try rig.connect(
         sending: Frame(.accountRequest, payload: claim).bytes, peer: uid_t(peer))
@@ -119,7 +119,7 @@ struct PamServiceTests {
   }
 
   @Test func onlyAnAbsentFileInASoundStoreMeansNotEnrolled() throws {
-    let keys = rig.gate.locations.keys
+    let keys = rig.engine.locations.keys
     try rig.home.write(Home.keys, "")
     #expect(try rig.ask().verdict() == .unavailable)
     unlink(keys.path)

@@ -60,7 +60,7 @@ public final class AuthenticationManager {
   /// Returns to `start`, stops a running request, and ends every grace window as `keygate lock` does.
   public func lock() async {
     request?.cancel()
-    if state != .locked { (state, errorMessage) = (.start, nil) }
+    if state != .locked { returnToStart() }
     do { try await context.lock() } catch { errorMessage = error.description }
   }
 
@@ -99,6 +99,11 @@ public final class AuthenticationManager {
     return error
   }
 
+  private func returnToStart() {
+    state = .start
+    errorMessage = nil
+  }
+
   private func refresh() async {
     let before = (state, isAuthenticating)
     // A request that ran meanwhile has newer figures.
@@ -111,7 +116,7 @@ public final class AuthenticationManager {
     remainingAttempts = attempts.remaining
     remainingLockTime = .seconds(attempts.lockout.wholeSeconds)
     guard attempts.isLockedOut else {
-      if state == .locked { (state, errorMessage) = (.start, nil) }
+      if state == .locked { returnToStart() }
       return
     }
     state = .locked

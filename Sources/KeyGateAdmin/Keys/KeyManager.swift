@@ -1,6 +1,7 @@
 import KeyGateEngine
 import KeyGateModel
 import KeyGateOS
+import KeyGateVault
 
 /// The result of removing a key.
 public struct Removal: Sendable {
@@ -10,46 +11,54 @@ public struct Removal: Sendable {
   public let rewroteVault: Bool
 }
 
-extension Gate {
-  package func listKeys() throws -> [EnrolledKey] {
-    let ledger = try loadLedger()
-    return try loadKeyring().keys.map { EnrolledKey($0, ledger: ledger) }
+/// Lists, renames, removes and forgets enrolled keys.
+package struct KeyManager {
+  private let engine: Engine
+
+  package init(_ engine: Engine) {
+    self.engine = engine
+  }
+
+  package func list() throws -> [EnrolledKey] {
+    let ledger = try engine.attempts.load()
+    return try engine.keys.load().keys.map { EnrolledKey($0, ledger: ledger) }
   }
 
   package func rename(_ name: String, to newName: String) throws {
     var oldName = name
-    try updateKeyring { keyring in
+    try engine.keys.update { keyring in
       let index = try keyring.index(of: name)
       try keyring.checkName(newName, renaming: index)
       oldName = keyring.keys[index].name
       keyring.keys[index].formerNames.append(oldName)
       keyring.keys[index].name = newName
     }
-    try log(.renamed, key: newName, detail: "was \(oldName.quoted)")
+    try engine.log.record(.renamed, key: newName, detail: "was \(oldName.quoted)")
   }
 
   /// Removes a key once an enrolled key, which may be that one, approves.
   package func remove(
-    _ name: String, _ request: Request, with interaction: any Interaction,
-    cancellation: Cancellation
+    _ name: String, for caller: Caller
   ) throws -> Removal {
-    _ = try loadKeyring().index(of: name)
-    let session = try Session(self, request, interaction, cancellation)
-    let keyring = try loadKeyring()
+    let known = try engine.keys.load()
+    let action = Action.removeKey(known.keys[try known.index(of: name)].name)
+    let session = try Session(action, for: caller, on: engine)
+    let keyring = try engine.keys.load()
     let key = keyring.keys[try keyring.index(of: name)]
-    let hasVault = try hasVault()
+    let hasVault = try VaultFile(engine).exists
     if key.vault != nil, !keyring.keys.contains(where: { $0.id != key.id && $0.vault != nil }) {
-      throw hasVault ? KeyGateError.lastReader(key.name) : .vaultMissing(locations.vault.path)
+      throw hasVault
+        ? KeyGateError.lastReader(key.name) : .vaultMissing(engine.locations.vault.path)
     }
     let isReader = key.vault != nil && hasVault
     if isReader {
-      try expel(key, from: session.openVault())
+      try VaultReaders(engine).expel(key, from: session.openVault())
     } else {
       try session.approve()
     }
-    try updateKeyring { $0.retire { $0.id == key.id } }
+    try engine.keys.update { $0.retire { $0.id == key.id } }
     try forgetRemovedKeys()
-    try log(.removed, key: key.name)
+    try engine.log.record(.removed, key: key.name)
     return Removal(keyName: key.name.escaped, rewroteVault: isReader)
   }
 
@@ -57,21 +66,21 @@ extension Gate {
   /// unreadable files were set aside at.
   @discardableResult
   package func reset() throws -> [String] {
-    let lock = try PromptLock(locations.promptLock, purpose: "keygate reset")
+    let lock = try PromptLock(engine.locations.promptLock, purpose: "keygate reset")
     defer { withExtendedLifetime(lock) {} }
     let setAside = try [
-      setAsideIfUnreadable(locations.keys) { _ = try loadKeyring() },
-      setAsideIfUnreadable(locations.ledger) { _ = try loadLedger() },
+      setAsideIfUnreadable(engine.locations.keys) { _ = try engine.keys.load() },
+      setAsideIfUnreadable(engine.locations.ledger) { _ = try engine.attempts.load() },
     ]
-    try updateKeyring { $0.retire { _ in true } }
+    try engine.keys.update { $0.retire { _ in true } }
     try forgetRemovedKeys()
-    try log(.reset)
+    try engine.log.record(.reset)
     return setAside.compactMap { $0 }
   }
 
   private func forgetRemovedKeys() throws {
-    let keys = try loadKeyring().keys
-    try updateLedger {
+    let keys = try engine.keys.load().keys
+    try engine.attempts.update {
       $0.keepUses(of: keys)
       $0.attempts.endGraceWindows()
     }
@@ -80,8 +89,9 @@ extension Gate {
   private func setAsideIfUnreadable(_ file: PrivateFile, load: () throws -> Void) throws -> String?
   {
     do { try load() } catch  where KeyGateError(error).code != .storeTooNew {
-      let name = "\(file.name).unreadable-\(Int64(now().wall))-\(UInt16.random(in: 0...9999))"
-      try file.folder.locked(within: waitLimit) { try file.move(to: name) }
+      let name =
+        "\(file.name).unreadable-\(Int64(engine.now().wall))-\(UInt16.random(in: 0...9999))"
+      try file.folder.locked(within: engine.waitLimit) { try file.move(to: name) }
       return "\(file.folder.path)/\(name)"
     }
     return nil

@@ -1,0 +1,77 @@
+import Glibc
+import KeyGateAdmin
+import KeyGateEngine
+import KeyGateModel
+import KeyGateOS
+import KeyGateWrappers
+
+/// One call of a `KeyGateContext`, as the blocking services see it.
+struct ContextCall: Sendable {
+  let context: KeyGateContext
+  let engine: Engine
+  let cancellation: Cancellation
+
+  var requester: pid_t { context.host.requester ?? getpid() }
+
+  var wrappers: WrapperFolder { WrapperFolder(engine.locations, keygate: context.host.keygate) }
+
+  var doctor: Doctor {
+    Doctor(engine, wrappers: wrappers, requester: requester, cancellation: cancellation)
+  }
+
+  func caller() throws -> Caller {
+    let timeout = context.timeout ?? engine.settings.timeout
+    guard Settings.timeoutRange.contains(timeout) else {
+      throw KeyGateError(
+        .usage, "The timeout is out of range.", hint: "Use \(Settings.timeoutRange.expectation).")
+    }
+    var caller = Caller(
+      Requester(process: requester, folder: workingFolder()),
+      policy: context.policy ?? engine.settings.policy, timeout: timeout, interaction: self,
+      cancellation: cancellation)
+    caller.reason = context.localizedReason
+    if context.waitsForKey { caller.patience = .forKey }
+    if context.waitsForTurn { caller.patience = .forEverything }
+    caller.retriesPIN = context.pinPrompt?.asksAgain ?? false
+    caller.yieldsWhenStopped = context.host.yieldsWhenStopped
+    return caller
+  }
+
+  /// Blocks this thread on one of the app's own questions. Nil if the deadline passes first.
+  func awaitAnswer<Answer: Sendable>(
+    by deadline: ContinuousClock.Instant?, _ ask: @escaping @Sendable () async throws -> Answer
+  ) throws -> Answer? {
+    let answers = try Mailbox<Result<Answer, any Error>>()
+    let task = Task.detached {
+      do { answers.post(.success(try await ask())) } catch { answers.post(.failure(error)) }
+    }
+    defer { task.cancel() }
+    return try answers.awaitAnswer(until: deadline, cancellation)?.get()
+  }
+}
+
+extension ContextCall: Interaction {
+  func begin(_ prompt: Prompt) { context.onPrompt(prompt) }
+
+  func report(_ progress: AuthenticationProgress) { context.onProgress(progress) }
+
+  func pin(for request: PINRequest, by deadline: ContinuousClock.Instant) throws -> SecretBytes {
+    guard let prompt = context.pinPrompt ?? context.pinProvider.map(ProvidedPIN.init) else {
+      throw KeyGateError(
+        .pinUnavailable, "The key needs its PIN, and this program cannot ask for it.",
+        hint: "Its developer must set `pinProvider`.")
+    }
+    let pin = try awaitAnswer(by: deadline) { try await prompt.pin(for: request, by: deadline) }
+    guard let pin else { throw KeyGateError.pinTimedOut }
+    return pin
+  }
+
+  func confirmLastTry(for request: PINRequest, by deadline: ContinuousClock.Instant) throws -> Bool
+  {
+    guard let prompt = context.pinPrompt else { return false }
+    let answer = try awaitAnswer(by: deadline) {
+      try await prompt.confirmLastTry(for: request, by: deadline)
+    }
+    return answer == true
+  }
+}

@@ -1,0 +1,14 @@
+import Glibc
+import KeyGateOS
+
+/// What the `keygate` program tells the library about itself. An app has the defaults.
+package struct Host: Sendable {
+  /// The program on whose behalf this process asks. Nil is this process.
+  package var requester: pid_t?
+  /// Ends a call in place of its task's cancellation. Signals cancel through it.
+  package var cancellation: Cancellation?
+  /// This process cancels its request on SIGTSTP, so another may wake it to get the prompt.
+  package var yieldsWhenStopped = false
+  /// The path of `keygate`, for wrappers to call. Nil finds it on PATH.
+  package var keygate: String?
+}

@@ -1,0 +1,43 @@
+import Glibc
+import KeyGateModel
+import KeyGateOS
+
+/// Who asks, and how they want the asking done. What they ask for is an `Action`.
+package struct Caller {
+  package let requester: Requester
+  package let interaction: any Interaction
+  package let cancellation: Cancellation
+  package var policy: Policy
+  /// The limit on each wait for a person.
+  package let timeout: Duration
+  package var reason: String?
+  package var patience = Patience.none
+  /// Ask again after a wrong PIN.
+  package var retriesPIN = false
+  /// A touch that never comes costs no attempt, since nobody may be there.
+  package var isUnattended = false
+  /// This process cancels the request on SIGTSTP, so another may wake it to get the prompt.
+  package var yieldsWhenStopped = false
+
+  package init(
+    _ requester: Requester, policy: Policy, timeout: Duration, interaction: any Interaction,
+    cancellation: Cancellation
+  ) {
+    self.requester = requester
+    self.policy = policy
+    self.timeout = timeout
+    self.interaction = interaction
+    self.cancellation = cancellation
+  }
+
+  package func request(for action: Action) -> Request {
+    Request(action, reason: reason, policy: policy, requester: requester)
+  }
+}
+
+extension Requester {
+  /// Names `process` and its ancestors as the kernel does.
+  package init(process: pid_t, folder: [UInt8]) {
+    self.init(process: process, chain: ProcessStatus.chain(from: process), folder: folder)
+  }
+}

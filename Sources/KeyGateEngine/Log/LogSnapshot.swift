@@ -1,0 +1,27 @@
+import Glibc
+import KeyGateOS
+
+/// One file of the log as it stood when reading began. Entries and rotations that come during a
+/// long read would otherwise look like gaps.
+struct LogSnapshot: Sendable {
+  let path: String
+  let isOlder: Bool
+  let size: Int
+  private let descriptor: Descriptor
+
+  /// Nil if there is no such file.
+  init?(_ file: PrivateFile, isOlder: Bool) throws {
+    guard let descriptor = try file.open() else { return nil }
+    path = file.path
+    size = try descriptor.status().st_size
+    self.isOlder = isOlder
+    self.descriptor = descriptor
+  }
+
+  func read() throws -> ArraySlice<UInt8> {
+    lseek(descriptor.raw, 0, SEEK_SET)
+    do { return try descriptor.readAll(limit: LogFile.readLimit).prefix(size) } catch {
+      throw FileError.unreadable(path, error.text)
+    }
+  }
+}

@@ -1,0 +1,15 @@
+import CFido2
+import FoundationEssentials
+
+/// The SHA-256 of `data`, which is not empty, in hexadecimal.
+///
+/// libfido2 hashes client data, so KeyGate needs no other library for this.
+package func sha256(_ data: Data) throws -> String {
+  initializeFido()
+  return try withAssertion(over: data, relyingParty: "keygate") { assertion in
+    let digest = UnsafeBufferPointer(
+      start: fido_assert_clientdata_hash_ptr(assertion),
+      count: fido_assert_clientdata_hash_len(assertion))
+    return digest.map(\.hexText).joined()
+  }
+}

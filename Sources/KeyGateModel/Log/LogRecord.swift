@@ -1,0 +1,52 @@
+import FoundationEssentials
+
+/// One entry of the log, as it is stored. Only an approval is signed.
+package struct LogRecord: Codable, Equatable, Sendable {
+  package static let currentVersion = 2
+
+  package private(set) var version = currentVersion
+  /// A `LogEvent`'s name, or the name of an event from a later release.
+  package let event: String
+  package let time: Int64
+  package var key: String?
+  package var keyID: String?
+  package var request: Challenge?
+  package var assertion: Assertion?
+  /// The error's code, or what changed.
+  package var detail: String?
+  /// The hash of the entry before this one, or empty if there was none. Nil in version 1.
+  package var previous: String?
+  /// True for the first entry after a rotation, whose `previous` is in the older file.
+  package var startsFile: Bool?
+
+  package init(event: String, time: Int64) {
+    self.event = event
+    self.time = time
+  }
+
+  package var knownEvent: LogEvent { LogEvent(rawValue: event) ?? .unknown }
+}
+
+/// Where the log stood when a request was made. Signing it ties the approval to all that came
+/// before, because each entry holds the hash of the one before it.
+package struct LogPosition: Codable, Equatable, Sendable {
+  /// The hash of the log's last entry, or empty if it had none.
+  package let head: String
+  /// The bytes in the log's newer file, which tell whether a rotation was near.
+  package let size: Int
+  /// The same hash for the separate file of refusals.
+  package let refusalsHead: String
+
+  package init(head: String, size: Int, refusalsHead: String) {
+    self.head = head
+    self.size = size
+    self.refusalsHead = refusalsHead
+  }
+}
+
+/// An entry of any version, read into today's form.
+package struct DecodedLogRecord: Sendable {
+  package let record: LogRecord
+  /// The bytes that a key signed for the request, in the form of the entry's own version.
+  package let clientData: Data?
+}

@@ -1,0 +1,41 @@
+import KeyGateOS
+
+/// What a person is about to approve. Every text in it is safe to print.
+public struct Prompt: Equatable, Sendable {
+  /// The action in plain words, such as `Remove the secret "prod/DB"`.
+  public let summary: String
+  /// The reason that the caller gave.
+  public let reason: String?
+  /// The command to be run.
+  public let command: String?
+  /// The secrets whose values will leave the vault.
+  public let secrets: [String]
+  /// The secrets or keys that will be stored, enrolled or removed.
+  public let changes: [String]
+  /// The program that asks, such as `bash (pid 412)`.
+  public let requester: String
+  /// How long the person has to answer.
+  public let timeout: Duration
+
+  package init(_ request: Request, timeout: Duration) {
+    summary = request.summary.escaped
+    reason = request.reason?.shortened(to: 200).escaped
+    command = request.action.command?.shortened(to: 1000).escaped
+    secrets = request.action.releasedSecrets.map(\.escaped)
+    changes = request.action.changedNames.map(\.escaped)
+    requester = request.requester.name.escaped
+    self.timeout = timeout
+  }
+
+  /// The prompt as `keygate` shows it: the summary, then one indented line for each detail.
+  public var lines: [String] {
+    var lines = [summary]
+    if let command { lines.append("  Command: \(command)") }
+    if !secrets.isEmpty { lines.append("  Secrets: \(secrets.joined(separator: ", "))") }
+    if !changes.allSatisfy({ summary.contains("\"\($0)\"") }) {
+      lines.append("  Changes: \(changes.joined(separator: ", ").shortened(to: 1000))")
+    }
+    if let reason { lines.append("  Reason: \(reason)") }
+    return lines + ["  Asked by: \(requester)"]
+  }
+}
