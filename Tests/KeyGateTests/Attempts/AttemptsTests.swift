@@ -59,6 +59,17 @@ struct AttemptsTests {
     #expect(try ledger(at: after.adding(299)).status().lockout == .seconds(1))
     #expect(try ledger(at: after.adding(300)).status().remaining == 3)
   }
+
+  @Test func aSuccessRestoresThreeAttempts() async throws {
+    let desk = try SimulatedDesk()
+    let key = try await desk.enroll()
+    key.configuration.touch = .decline
+    for _ in 1...2 { await fails(.declined) { try await desk.unlock() } }
+    #expect(try await desk.attemptsLeft == 1)
+    key.configuration.touch = .now
+    try await desk.unlock()
+    #expect(try await desk.attemptsLeft == 3)
+  }
 }
 
 @Suite(.needsDesk) struct LockoutTests {
@@ -85,12 +96,6 @@ struct AttemptsTests {
     #expect(key.record.requests.isEmpty)
     try desk.run("reset", "--yes").ends(0)
     try desk.run("enroll").ends(3)
-  }
-
-  @Test func aSuccessRestoresThreeAttempts() throws {
-    for _ in 1...2 { try desk.run("unlock").ends(1) }
-    key.configuration.touch = .now
-    #expect(try desk.run("unlock", "--json").ends(0).json.attemptsRemaining == 3)
   }
 
   @Test func waitingCountsTheLockoutDownAndItsEndRestoresThreeAttempts() throws {

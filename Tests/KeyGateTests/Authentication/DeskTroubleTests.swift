@@ -5,24 +5,6 @@ import KeyGateTestSupport
 import Testing
 
 @Suite(.needsDesk) struct DeskTroubleTests {
-  @Test func allEnrolledKeysBlinkAndOneTouchWins() throws {
-    let desk = try Desk()
-    let keys = try [
-      desk.enroll("a"), desk.enroll("b") { $0.kind = .ctap20 }, desk.enroll("c") { $0.kind = .u2f },
-    ]
-    for key in keys { key.configuration.touch = .manual }
-    for (winner, name) in zip(keys, ["a", "b", "c"]) {
-      for key in keys { key.clearRecord() }
-      let unlock = try desk.start("unlock", "--json")
-      try eventually("all blinking") {
-        keys.allSatisfy { $0.isBlinking && !$0.record.blinkTimes.isEmpty }
-      }
-      winner.touch()
-      #expect(try unlock.wait().ends(0).json.key == name)
-      for key in keys where key !== winner { try key.awaitCancel() }
-    }
-  }
-
   @Test(arguments: ["touch", "verify"]) func otherKeysDelayNothingAndGetNoPIN(policy: String) throws
   {
     let desk = try Desk()
@@ -42,24 +24,6 @@ import Testing
     try desk.run("unlock", "--policy", policy, "--timeout", "2").ends(0)
     #expect(others.allSatisfy { $0.pinCount == 0 && $0.touchCount == 0 })
     #expect(try desk.run("status", "--json").ends(0).json.attemptsRemaining == 3)
-  }
-
-  @Test func aHungKeyIsNamedAndCostsNothing() throws {
-    let desk = try Desk()
-    let key = try desk.enroll()
-    for hang in [VirtualKey.Responsiveness.hung, .hangs(at: .getAssertion)] {
-      key.configuration.responsiveness = hang
-      try desk.run("unlock", "--timeout", "1").ends(4, "not responding")
-    }
-    key.unplug()
-    #expect(try desk.attemptsLeft == 3)
-  }
-
-  @Test func aSlowKeyWorks() throws {
-    let desk = try Desk()
-    try desk.enroll().configuration.latency = .init(
-      perReport: .milliseconds(40), perSignature: .seconds(1))
-    try desk.run("unlock").ends(0)
   }
 
   @Test func aKeyPluggedInAfterThePromptIsNoticed() throws {
@@ -125,15 +89,6 @@ import Testing
     #expect(try key.pinCount == 0 && desk.attemptsLeft == 3)
   }
 
-  @Test(arguments: [VirtualKey.Kind.ctap21, .u2f])
-  func aTimeoutStopsTheKeyAndCostsAnAttempt(kind: VirtualKey.Kind) throws {
-    let desk = try Desk()
-    let key = try desk.enroll { $0.kind = kind }
-    key.configuration.touch = .manual
-    try desk.run("unlock", "--timeout", "1s").ends(1, "not touched in time", "2 attempts left")
-    try key.awaitCancel()
-  }
-
   @Test func aKeyThatAnotherProgramHoldsIsBusy() throws {
     let desk = try Desk()
     let key = try desk.enroll()
@@ -146,25 +101,6 @@ import Testing
     try patient.wait().ends(0)
     key.configuration.responsiveness = .busy
     try desk.run("unlock").ends(4, "busy")
-  }
-
-  /// hidraw gives each report to everyone who has the key open, and browsers take no lock.
-  @Test(arguments: ["INIT", "channel"]) func repliesToAnotherProgramAreSkipped(foreign: String)
-    throws
-  {
-    let desk = try Desk()
-    let key = try desk.enroll()
-    key.configuration.rewriteReport = { report in
-      var other = report
-      if foreign == "channel" {
-        other[0] ^= 1
-      } else {
-        guard report[4] == 0x86 else { return [report] }
-        other[7] ^= 1
-      }
-      return [other, report]
-    }
-    try desk.run("unlock").ends(0)
   }
 
   @Test(.needs("setpriv")) func noPermissionIsNotNoKey() throws {

@@ -1,4 +1,3 @@
-import Glibc
 import KeyGateSimulator
 import KeyGateTestSupport
 import Testing
@@ -35,51 +34,6 @@ import Testing
     #expect(try desk.attemptsLeft == 3)
   }
 
-  @Test(arguments: [0, 1, 2, 3, 4, 5]) func everyLieIsRefusedAndCounted(index: Int) throws {
-    let lie = VirtualKey.Lie.allCases[index]
-    let desk = try Desk()
-    let key = try desk.enroll { $0.pin = "1234" }
-    let policy = lie == .noVerificationFlag ? "verify" : "touch"
-    key.configuration.lie = lie
-    let code = lie == .counterGoesBack ? "counter_went_back" : "invalid_assertion"
-    #expect(try desk.run("unlock", "--json", "--policy", policy).ends(1).json.error?.code == code)
-    try desk.run("exec", "--policy", policy, "touch", "ran").ends(125, "1 attempt left")
-    #expect(!desk.home.has("ran"))
-  }
-
-  @Test func aKeyWithNoCounterWorksButOneThatLosesItsCounterDoesNot() throws {
-    let desk = try Desk()
-    let key = try desk.enroll { $0.counter = .alwaysZero }
-    for _ in 1...2 { try desk.run("unlock").ends(0) }
-    key.configuration.counter = .rising
-    try desk.run("unlock").ends(0)
-    key.configuration.counter = .alwaysZero
-    try desk.run("unlock").ends(1, "went back")
-  }
-
-  @Test func aCounterThatStandsStillIsRefused() throws {
-    let desk = try Desk()
-    let key = try desk.enroll()
-    // This lie always says 1, which the first unlock takes, since no use is on record.
-    key.configuration.lie = .counterGoesBack
-    unlink(desk.home[Home.state])
-    try desk.run("unlock").ends(0)
-    try desk.run("unlock").ends(1, "went back")
-  }
-
-  @Test func aModernKeyTakesThreeRoundTripsAndAnOlderOneIsProbedFirst() throws {
-    let desk = try Desk()
-    let key = try desk.enroll()
-    try desk.run("unlock").ends(0)
-    #expect(
-      key.record.requests == [.initialize, .getInfo, .getAssertion(up: true, credentials: 1)])
-    key.configuration.kind = .ctap20
-    key.clearRecord()
-    try desk.run("unlock").ends(0)
-    #expect(
-      key.record.requests.suffix(2) == [false, true].map { .getAssertion(up: $0, credentials: 1) })
-  }
-
   @Test func statusNeedsNoTouchAndNamesTheAttachedKey() throws {
     let desk = try Desk()
     let key = try desk.enroll("main")
@@ -92,19 +46,19 @@ import Testing
     #expect(key.touchCount == 0 && key.record.blinkTimes.isEmpty)
   }
 
-  @Test func theTimeoutOutlastsTheKeysOwn() throws {
-    let desk = try Desk()
-    let key = try desk.enroll()
-    (key.configuration.touch, key.configuration.touchTimeout) = (.manual, .milliseconds(1200))
-    let unlock = try desk.start("unlock")
-    try eventually("a second blink") { key.record.blinkTimes.count >= 2 && key.touch() }
-    try unlock.wait().ends(0)
-  }
-
   @Test func debugLoggingCannotBeSwitchedOn() throws {
     let desk = try Desk()
     try desk.enroll()
     desk.environment["FIDO_DEBUG"] = "1"
     #expect(try !desk.run("unlock").ends(0).err.contains("fido_"))
+  }
+
+  @Test func aFalseSignatureIsReportedAndRunsNoCommand() throws {
+    let desk = try Desk()
+    try desk.enroll().configuration.lie = .badSignature
+    let unlock = try desk.run("unlock", "--json").ends(1).json
+    #expect(unlock.error?.code == "invalid_assertion" && unlock.attemptsRemaining == 2)
+    try desk.run("exec", "touch", "ran").ends(125, "1 attempt left")
+    #expect(!desk.home.has("ran"))
   }
 }

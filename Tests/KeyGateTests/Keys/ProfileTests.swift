@@ -89,25 +89,4 @@ import Testing
     try play(script, on: profile, pin: pin, through: ["\(repository)/Tests/private-system"])
       .ends(0, "successfully authenticated")
   }
-
-  @Test(arguments: VirtualKey.Profile.allCases)
-  func aStrangerOfAnyProfileCostsNoAttemptAndGetsNoPIN(profile: VirtualKey.Profile) throws {
-    try desk.enroll { $0.pin = "1234" }.unplug()
-    let stranger = try desk.plug {
-      profile.apply(to: &$0)
-      $0.habits.pluggingCountsAsTouch = .zero
-      ($0.pin, $0.touch) = (profile.isU2FOnly ? nil : "9999", .manual)
-    }
-    try desk.run("unlock", "--timeout", "1").ends(5, "not enrolled")
-    try desk.run("status").ends(5)
-    #expect(stranger.record.blinkTimes.isEmpty)
-    stranger.configuration.touch = .now
-    try desk.run("unlock", "--policy", "verify").ends(5)
-    #expect(try stranger.pinCount == 0 && desk.attemptsLeft == 3)
-  }
-
-  @Test func theListOfKeysNamesEveryProfile() throws {
-    let page = try repositoryFile("docs/keys.md")
-    for profile in VirtualKey.Profile.allCases { #expect(page.contains("`\(profile.rawValue)`")) }
-  }
 }

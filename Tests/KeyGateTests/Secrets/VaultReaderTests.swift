@@ -1,65 +1,172 @@
+import KeyGate
 import KeyGateSimulator
 import KeyGateTestSupport
 import Testing
 
-@Suite(.needsDesk, .needs("age")) struct VaultReaderTests {
+/// Which keys open the vault.
+@Suite(.needs("age")) struct VaultReaderTests {
+  let desk: SimulatedDesk
+  init() throws { desk = try SimulatedDesk() }
+
+  private func get() async throws -> String {
+    try await desk.context.vault.get("A", localizedReason: "test").unprotectedText
+  }
+
+  private func set(_ value: String) async throws {
+    try await desk.context.vault.set("A", to: SecretBytes(value))
+  }
+
+  @Test(arguments: [VirtualKey.Kind.ctap20, .ctap21])
+  func theDefaultPolicyIsVerifyWhereTheKeyCan(kind: VirtualKey.Kind) async throws {
+    let key = try await desk.enroll {
+      $0.kind = kind
+      $0.pin = "1234"
+    }
+    try await desk.makeVault(["A": "value"])
+    key.configuration.pin = "changed"
+    await fails(.wrongPIN, "Wrong PIN") { try await get() }
+    desk.answerPIN("changed")
+    #expect(try await get() == "value")
+  }
+
+  @Test func aFingerprintVaultTakesNoPIN() async throws {
+    let key = try await desk.enroll {
+      $0.pin = "1234"
+      $0.fingerprint = .match
+    }
+    try await desk.makeVault(["A": "value"], policy: .fingerprint)
+    key.configuration.fingerprint = .miss
+    await fails(.fingerprintMismatch, "not recognised") { try await get() }
+    #expect(key.pinCount == 0)
+  }
+
+  @Test func aPINSetLaterLosesNothingEvenUnderAStrongerPolicy() async throws {
+    let key = try await desk.enroll()
+    try await desk.makeVault(["A": "value"])
+    key.configuration.pin = "1234"
+    #expect(try await get() == "value")
+    desk.answerPIN("1234")
+    try desk.home.settings("policy = verify")
+    #expect(try await get() == "value")
+    #expect(key.pinCount == 1)
+  }
+
+  @Test func alwaysUvNamesBothWaysBackAndBothWork() async throws {
+    let key = try await desk.enroll { $0.pin = "1234" }
+    let recoveryKey = try await desk.makeVault(["A": "value"], policy: .touch)
+    key.configuration.alwaysUv = true
+    await fails(
+      .vaultOutOfReach, "alwaysUv", "fido2-token -D -u virtual0", "keygate secret recover"
+    ) { try await get() }
+    key.configuration.alwaysUv = false
+    #expect(try await get() == "value")
+    key.configuration.alwaysUv = true
+    try await desk.context.vault.recover(with: recoveryKey)
+    #expect(try await get() == "value")
+    key.configuration.alwaysUv = false
+    #expect(try await get() == "value")
+  }
+
+  @Test func aSpareInADrawerOpensSecretsAddedLater() async throws {
+    let key = try await desk.enroll()
+    try await desk.makeVault()
+    let spare = try await desk.enroll("spare") { $0.pin = "1234" }
+    spare.unplug()
+    try await set("value")
+    key.unplug()
+    spare.replug()
+    #expect(try await get() == "value")
+  }
+
+  @Test func editingTheKeysFileAddsNoReader() async throws {
+    let key = try await desk.enroll()
+    let intruder = try await desk.enroll("intruder")
+    intruder.unplug()
+    try await desk.makeVault(["A": "value"])
+    key.unplug()
+    intruder.replug()
+    await fails(.vaultOutOfReach, "has not been added") { try await get() }
+    let keys = try desk.home.read(Home.keys)
+    let claim = #""name" : "intruder", "vault": {"policy": "touch", "verified": false}"#
+    try desk.home.write(Home.keys, keys.replacing(#""name" : "intruder""#, with: claim))
+    intruder.unplug()
+    key.replug()
+    try await set("newer")
+    await fails(.conflict, "last key") { try await desk.context.removeKey("main") }
+    key.unplug()
+    intruder.replug()
+    await fails(.storeUnreadable) { try await get() }
+  }
+
+  @Test(arguments: [
+    "", "a b", "é", #"a age1intruder\nreader b"#, String(repeating: "A", count: 256),
+  ])
+  func anEditedKeyIDNeverReachesTheVault(id: String) async throws {
+    try await desk.enroll()
+    let edited = try desk.home.read(Home.keys).replacing(
+      /"id" : ".{12}"/, with: #""id" : "\#(id)""#)
+    try desk.home.write(Home.keys, edited)
+    await fails(.storeUnreadable, "keys.json") { try await desk.makeVault() }
+    #expect(!desk.home.has(Home.vault))
+  }
+
+  @Test(arguments: [true, false])
+  func removingAKeyShutsItOutButNeverTheLast(approvesItself: Bool) async throws {
+    let key = try await desk.enroll()
+    try await desk.makeVault(["A": "value"])
+    await fails(.conflict, "last key") { try await desk.context.removeKey("main") }
+    let spare = try await desk.enroll("spare")
+    let keysBefore = try desk.home.bytes(Home.keys)
+    (approvesItself ? spare : key).unplug()
+    #expect(try await desk.context.removeKey("main").rewroteVault)
+    key.unplug()
+    spare.replug()
+    #expect(try await get() == "value")
+    try desk.home.write(Home.keys, keysBefore)
+    spare.unplug()
+    key.replug()
+    await fails(.storeUnreadable, "did not open") { try await get() }
+  }
+
+  @Test func aRemovedKeyThatACrashLeftUnmarkedOpensNoLaterSecret() async throws {
+    let key = try await desk.enroll()
+    let spare = try await desk.enroll("spare")
+    spare.unplug()
+    try await desk.makeVault()
+    let unmarked = try desk.home.bytes(Home.keys)
+    spare.replug()
+    try await desk.context.vault.addKey()
+    let marked = try desk.home.bytes(Home.keys)
+    try desk.home.write(Home.keys, unmarked)
+    spare.unplug()
+    try await desk.context.removeKey("spare")
+    try await set("value")
+    try desk.home.write(Home.keys, marked)
+    key.unplug()
+    spare.replug()
+    await fails(.storeUnreadable, "did not open") { try await get() }
+  }
+
+  @Test func aKeyWithoutHMACSecretIsRefusedAndStillGates() async throws {
+    let plain = try await desk.enroll("plain") { $0.hmacSecret = false }
+    await fails(.secretsUnsupported, "no hmac-secret") { try await desk.makeVault() }
+    let key = try await desk.enroll()
+    try await desk.makeVault(["A": "value"])
+    plain.unplug()
+    desk.plug { $0.kind = .u2f }
+    #expect(try await desk.context.enroll(name: "old").vaultObstacle?.code == .secretsUnsupported)
+    key.unplug()
+    await fails(.secretsUnsupported, "no hmac-secret") { try await get() }
+    #expect(try await desk.unlock().keyName == "old")
+  }
+}
+
+/// What the commands print about the keys that open the vault.
+@Suite(.needsDesk, .needs("age")) struct VaultReaderCommandTests {
   let desk: Desk
   init() throws { desk = try Desk() }
 
   private func get() throws -> Outcome { try desk.run("secret", "get", "A") }
-
-  @Test(arguments: [VirtualKey.Kind.ctap20, .ctap21]) func theDefaultPolicyIsVerifyWhereTheKeyCan(
-    kind: VirtualKey.Kind
-  ) throws {
-    let key = try desk.enroll { ($0.kind, $0.pin) = (kind, "1234") }
-    try desk.makeVault(["A": "value"])
-    key.configuration.pin = "changed"
-    try get().ends(1, "Wrong PIN")
-    try desk.answerPIN("changed")
-    try get().ends(0, "value")
-  }
-
-  @Test func aFingerprintVaultTakesNoPIN() throws {
-    let key = try desk.enroll { ($0.pin, $0.fingerprint) = ("1234", .match) }
-    try desk.makeVault(["A": "value"], "--policy", "fingerprint")
-    key.configuration.fingerprint = .miss
-    #expect(try get().ends(1, "not recognised").out == "" && key.pinCount == 0)
-  }
-
-  @Test func aPINSetLaterLosesNothingEvenUnderAStrongerPolicy() throws {
-    let key = try desk.enroll()
-    try desk.makeVault(["A": "value"])
-    key.configuration.pin = "1234"
-    try get().ends(0, "value")
-    try desk.answerPIN("1234")
-    try desk.run("secret", "get", "A", "--policy", "verify").ends(0, "value")
-    #expect(key.pinCount == 1)
-  }
-
-  @Test func alwaysUvNamesBothWaysBackAndBothWork() throws {
-    let key = try desk.enroll { $0.pin = "1234" }
-    try desk.makeVault(["A": "value"], "--policy", "touch")
-    key.configuration.alwaysUv = true
-    try get().ends(4, "alwaysUv", "fido2-token -D -u /dev/hidraw0", "keygate secret recover")
-    key.configuration.alwaysUv = false
-    try get().ends(0, "value")
-    key.configuration.alwaysUv = true
-    try desk.run("secret", "recover", "recovery.txt").ends(0)
-    try get().ends(0, "value")
-    key.configuration.alwaysUv = false
-    try get().ends(0, "value")
-  }
-
-  @Test func aSpareInADrawerOpensSecretsAddedLater() throws {
-    let key = try desk.enroll()
-    try desk.makeVault()
-    let spare = try desk.enroll("spare") { $0.pin = "1234" }
-    spare.unplug()
-    try desk.run("secret", "set", "A", input: "value").ends(0)
-    key.unplug()
-    spare.replug()
-    try get().ends(0, "value")
-  }
 
   @Test func initNamesTheKeysThatAddKeyThenAdds() throws {
     let key = try desk.enroll()
@@ -73,76 +180,6 @@ import Testing
     spare.replug()
     try adding.wait().ends(0, "\"spare\" now opens the vault")
     try get().ends(0, "value")
-  }
-
-  @Test func editingTheKeysFileAddsNoReader() throws {
-    let key = try desk.enroll()
-    let intruder = try desk.enroll("intruder")
-    intruder.unplug()
-    try desk.makeVault(["A": "value"])
-    key.unplug()
-    intruder.replug()
-    try get().ends(4, "has not been added")
-    let keys = try desk.home.read(Home.keys)
-    let claim = #""name" : "intruder", "vault": {"policy": "touch", "verified": false}"#
-    try desk.home.write(Home.keys, keys.replacing(#""name" : "intruder""#, with: claim))
-    intruder.unplug()
-    key.replug()
-    try desk.run("secret", "set", "A", input: "newer").ends(0)
-    try desk.run("remove", "main").ends(1, "last key")
-    key.unplug()
-    intruder.replug()
-    #expect(try get().ends(6).out == "")
-  }
-
-  @Test(arguments: [
-    "", "a b", "é", #"a age1intruder\nreader b"#, String(repeating: "A", count: 256),
-  ])
-  func anEditedKeyIDNeverReachesTheVault(id: String) throws {
-    try desk.enroll()
-    let edited = try desk.home.read(Home.keys).replacing(
-      /"id" : ".{12}"/, with: #""id" : "\#(id)""#)
-    try desk.home.write(Home.keys, edited)
-    try desk.run("secret", "init").ends(6, "keys.json")
-    #expect(!desk.home.has(Home.vault))
-  }
-
-  @Test(arguments: [true, false]) func removingAKeyShutsItOutButNeverTheLast(approvesItself: Bool)
-    throws
-  {
-    let key = try desk.enroll()
-    try desk.makeVault(["A": "value"])
-    try desk.run("remove", "main").ends(1, "last key")
-    let spare = try desk.enroll("spare")
-    let keysBefore = try desk.home.bytes(Home.keys)
-    (approvesItself ? spare : key).unplug()
-    try desk.run("remove", "main").ends(0, "older copies")
-    key.unplug()
-    spare.replug()
-    try get().ends(0, "value")
-    try desk.home.write(Home.keys, keysBefore)
-    spare.unplug()
-    key.replug()
-    try get().ends(6, "did not open")
-  }
-
-  @Test func aRemovedKeyThatACrashLeftUnmarkedOpensNoLaterSecret() throws {
-    let key = try desk.enroll()
-    let spare = try desk.enroll("spare")
-    spare.unplug()
-    try desk.makeVault()
-    let unmarked = try desk.home.bytes(Home.keys)
-    spare.replug()
-    try desk.run("secret", "add-key").ends(0)
-    let marked = try desk.home.bytes(Home.keys)
-    try desk.home.write(Home.keys, unmarked)
-    spare.unplug()
-    try desk.run("remove", "spare").ends(0)
-    try desk.run("secret", "set", "A", input: "value").ends(0)
-    try desk.home.write(Home.keys, marked)
-    key.unplug()
-    spare.replug()
-    try get().ends(6, "did not open")
   }
 
   @Test func afterLosingEveryKeyTheRecoveryKeyBringsTheVaultBack() throws {
@@ -166,16 +203,22 @@ import Testing
     try get().ends(1, "no vault yet")
   }
 
-  @Test func aKeyWithoutHMACSecretIsRefusedAndStillGates() throws {
-    let plain = try desk.enroll("plain") { $0.hmacSecret = false }
-    try desk.run("secret", "init").ends(4, "no hmac-secret")
-    let key = try desk.enroll()
-    try desk.makeVault(["A": "value"])
-    plain.unplug()
+  @Test func thePolicyFlagsApplyToTheVault() throws {
+    let key = try desk.enroll { $0.pin = "1234" }
+    try desk.makeVault(["A": "value"], "--policy", "touch")
+    #expect(key.pinCount == 0)
+    try desk.run("secret", "get", "A", "--policy", "verify").ends(0, "value")
+    #expect(key.pinCount == 1)
+    key.configuration.touch = .decline
+    #expect(try get().ends(1, "declined").out == "")
+  }
+
+  @Test func enrolAndRemoveSayWhatTheyMeanForTheVault() throws {
+    try desk.enroll()
+    try desk.makeVault()
+    try desk.enroll("spare").unplug()
+    try desk.run("remove", "spare").ends(0, "older copies")
     try desk.plug { $0.kind = .u2f }
     try desk.run("enroll").ends(0, "not added to the vault", "no hmac-secret")
-    key.unplug()
-    try get().ends(4, "no hmac-secret")
-    try desk.run("unlock").ends(0)
   }
 }
