@@ -1,7 +1,9 @@
 import FoundationEssentials
+import Glibc
 import KeyGateProcess
 import KeyGateSimulator
 import KeyGateTestSupport
+import Synchronization
 import Testing
 
 let repository = URL(filePath: #filePath).deletingLastPathComponent().path() + "../../.."
@@ -10,25 +12,54 @@ func repositoryFile(_ path: String) throws -> String {
   try String(contentsOfFile: "\(repository)/\(path)", encoding: .utf8)
 }
 
-// `make test` installs everything and sets KEYGATE_TEST_ALL, so nothing is skipped there.
-extension Trait where Self == ConditionTrait {
-  private static var skipsNothing: Bool {
-    ProcessInfo.processInfo.environment["KEYGATE_TEST_ALL"] != nil
-  }
+/// Skips a test on a machine that lacks something, and has the run end by saying so.
+struct Need: TestTrait, SuiteTrait {
+  /// `make test` installs everything and sets this, so nothing is skipped there.
+  private static let skipsNothing = ProcessInfo.processInfo.environment["KEYGATE_TEST_ALL"] != nil
 
-  static var needsDesk: Self {
-    .enabled(if: skipsNothing || UmockdevDesk.isAvailable, "needs umockdev")
+  let isRecursive = true
+  fileprivate let missing: @Sendable () -> [String]
+
+  func prepare(for test: Test) async throws {
+    guard !Self.skipsNothing else { return }
+    // The first trait to skip a test is the last one asked, so it speaks for all.
+    let wanted = test.traits.compactMap { $0 as? Need }.flatMap { $0.missing() }
+    guard !wanted.isEmpty else { return }
+    if !test.isSuite { Skips.record(test.id, wanting: wanted) }
+    try await ConditionTrait.disabled("needs \(wanted.joined(separator: ", "))").prepare(for: test)
   }
+}
+
+extension Trait where Self == Need {
+  static var needsDesk: Self { Need { UmockdevDesk.isAvailable ? [] : ["umockdev"] } }
 
   static var needsPAMModule: Self {
-    .enabled(
-      if: skipsNothing || FileManager.default.fileExists(atPath: "\(Desk.programs)/pam_keygate.so"),
-      "needs `make pam-module`")
+    Need {
+      let isBuilt = FileManager.default.fileExists(atPath: "\(Desk.programs)/pam_keygate.so")
+      return isBuilt ? [] : ["the PAM module"]
+    }
   }
 
   static func needs(_ programs: String...) -> Self {
-    .enabled(
-      if: skipsNothing || programs.allSatisfy { ProgramSearch.helper($0) != nil },
-      "needs \(programs.joined(separator: ", "))")
+    Need { programs.filter { ProgramSearch.helper($0) == nil } }
+  }
+}
+
+/// The tests that this run skipped. Swift Testing's own last line counts them as passed.
+private enum Skips {
+  private static let wants = Mutex<[Test.ID: [String]]>([:])
+
+  static func record(_ test: Test.ID, wanting missing: [String]) {
+    wants.withLock { wants in
+      if wants.isEmpty { atexit { print(Skips.summary) } }
+      wants[test] = missing
+    }
+  }
+
+  private static var summary: String {
+    let wants = wants.withLock { $0 }
+    let count = wants.count == 1 ? "1 test was" : "\(wants.count) tests were"
+    let missing = Set(wants.values.joined()).sorted().joined(separator: ", ")
+    return "\(count) skipped for want of \(missing). `make test` gets what is missing and runs all."
   }
 }
