@@ -7,6 +7,8 @@ RACES = .build/races
 # Unlike Debian's compilers, it comes with the libFuzzer runtime.
 SWIFT_CLANG = $(dir $(realpath $(shell command -v swiftc)))clang
 FUZZ_RUNS ?= 10000
+# Without it, a target can import any other that happens to be built before it.
+CHECK_IMPORTS = --explicit-target-dependency-import-check error
 SHARE = $(DESTDIR)$(PREFIX)/share
 # Only root, or a staged install, gets the udev rule and the PAM parts.
 IS_SYSTEM_INSTALL = $(or $(DESTDIR),$(filter 0,$(shell id -u)))
@@ -35,7 +37,7 @@ build: .build/release.stamp
 .build/release.stamp: Package.swift $(shell find Sources Benchmarks Tests/KeyGateTestSupport)
 	scripts/need $(BUILD_PACKAGES)
 	mkdir -p .build/static && ln -sf "$$($(SWIFT_CLANG) -print-file-name=libstdc++.a)" .build/static/
-	swift build -c release --static-swift-stdlib $(LINK_FLAGS)
+	swift build $(CHECK_IMPORTS) -c release --static-swift-stdlib $(LINK_FLAGS)
 	touch $@
 
 demo: build
@@ -54,14 +56,15 @@ lint:
 test-swift: pam-module
 	scripts/need $(BUILD_PACKAGES) $(TEST_PACKAGES)
 	KEYGATE_TEST_ALL=1 KEYGATE_TEST_BIN="$(CURDIR)/$(RELEASE)" \
-		swift test -Xswiftc -warnings-as-errors --no-parallel $(if $(ONLY),--filter '$(ONLY)')
+		swift test $(CHECK_IMPORTS) -Xswiftc -warnings-as-errors --no-parallel \
+		$(if $(ONLY),--filter '$(ONLY)')
 
 test-races:
 	scripts/need $(BUILD_PACKAGES)
 	mkdir -p $(RACES)
 	$(SWIFT_CLANG) -Wall -Werror -fPIC -c -o $(RACES)/mutex.o Tests/Races/contended_mutex.c
 	nm $(RACES)/mutex.o | sed -n 's/.* __wrap_/--wrap=/p' >$(RACES)/wrapped
-	swift test --scratch-path $(RACES) --sanitize=thread --no-parallel \
+	swift test $(CHECK_IMPORTS) --scratch-path $(RACES) --sanitize=thread --no-parallel \
 		--filter 'HostileKeyTests|PamServiceTests' \
 		-Xlinker "$(CURDIR)/$(RACES)/mutex.o" -Xswiftc -Xclang-linker -Xswiftc -Wl,@$(RACES)/wrapped
 
