@@ -14,7 +14,6 @@ final class PamInteraction: Interaction {
 
   init(_ request: PamRequest, over connection: PamConnection) {
     self.connection = connection
-
     mayAskForPIN = request.policy == .verify || !PamRequest.blindServices.contains(request.service)
   }
 

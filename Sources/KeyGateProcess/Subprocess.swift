@@ -4,6 +4,7 @@ import KeyGateOS
 
 /// Runs a helper program to its end. What it reads and writes passes through pipes only.
 package struct Subprocess {
+  /// How the program ended, and what it printed.
   package struct Result {
     package let succeeded: Bool
     package let output: SecretBytes
@@ -58,7 +59,9 @@ package struct Subprocess {
   private func start(
     input: Descriptor
   ) throws -> (id: pid_t, output: Descriptor, errors: Descriptor) {
-    let (output, errors, side) = try (Descriptor.pipe(), Descriptor.pipe(), Descriptor.pipe())
+    let output = try Descriptor.pipe()
+    let errors = try Descriptor.pipe()
+    let side = try Descriptor.pipe()
     defer { withExtendedLifetime((output, errors, side)) {} }
     try writeAll(sideInput, to: side.writer.raw)
 
@@ -109,7 +112,10 @@ package struct Subprocess {
     }
     polls.append(pollfd(fd: writer!.raw, events: Int16(POLLOUT), revents: 0))
     while polls[0].fd >= 0 {
-      if sent == input.count { (writer, polls[3].fd) = (nil, -1) }
+      if sent == input.count {
+        writer = nil
+        polls[3].fd = -1
+      }
       let wait = Int32(((deadline - .now).seconds * 1000).rounded(.up))
       guard wait > 0, try systemCall({ poll(&polls, 4, wait) }) > 0 else {
         throw SystemError(ETIMEDOUT)

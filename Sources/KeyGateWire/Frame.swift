@@ -1,6 +1,7 @@
 /// One message between `pam_keygate.so` and `keygated`: a version, a kind, a big-endian 16-bit
 /// length, then the payload. `pam/pam_keygate.c` is the other end.
 package struct Frame: Equatable, Sendable {
+  /// What a frame carries.
   package enum Kind: UInt8, Sendable {
     // From the module.
     case request = 1
@@ -11,6 +12,7 @@ package struct Frame: Equatable, Sendable {
     case accountRequest
   }
 
+  /// The peer sent something other than the frame that was due.
   package struct Garbled: Error {}
 
   package static let headerSize = 4

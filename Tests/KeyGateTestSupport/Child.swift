@@ -59,7 +59,8 @@ package final class Child {
       var unlocked = Int32(0)
       var number = Int32(0)
       var size = winsize(ws_row: 24, ws_col: columns, ws_xpixel: 0, ws_ypixel: 0)
-      let (unlock, getNumber): (UInt, UInt) = (0x4004_5431, 0x8004_5430)
+      let unlock: UInt = 0x4004_5431
+      let getNumber: UInt = 0x8004_5430
       _ = (ioctl(master.raw, unlock, &unlocked), ioctl(master.raw, getNumber, &number))
       _ = ioctl(master.raw, UInt(TIOCSWINSZ), &size)
       posix_spawn_file_actions_addopen(&actions, 0, "/dev/pts/\(number)", O_RDWR, 0)

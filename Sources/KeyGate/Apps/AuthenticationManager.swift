@@ -93,7 +93,11 @@ public final class AuthenticationManager {
     isAuthenticating = false
     progress = nil
     self.request = nil
-    state = error.map { $0.code == .cancelled ? .start : .failure } ?? .success
+    switch error?.code {
+    case nil: state = .success
+    case .cancelled: state = .start
+    default: state = .failure
+    }
     errorMessage = state == .failure ? error?.description : nil
     if let attempts { show(attempts) }
     return error

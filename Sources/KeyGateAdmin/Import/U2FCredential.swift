@@ -4,6 +4,7 @@ import KeyGateOS
 
 /// One credential of a pam_u2f file.
 package struct U2FCredential: Equatable, Sendable {
+  /// Why a credential cannot be imported, in the words that the person is shown.
   package enum Flaw: String, Error, Sendable {
     case notACredential = "text that is not a credential"
     case resident = "a resident credential, whose id is not in the file; enrol that key again"
@@ -44,9 +45,9 @@ package struct U2FCredential: Equatable, Sendable {
       guard let algorithm = Credential.Algorithm(rawValue: parts[2].lowercased())
       else { return (.failure(.unknownType), parts.count == 4 ? String(rest) : nil) }
       // To pam_u2f, +verification alone means the key's own sensor and never the PIN.
-      let policy: Policy =
-        options.contains("+pin")
-        ? .verify : options.contains("+verification") ? .fingerprint : .touch
+      var policy = Policy.touch
+      if options.contains("+verification") { policy = .fingerprint }
+      if options.contains("+pin") { policy = .verify }
       return (make(parts[0], algorithm, bytes(base64: parts[1]), policy), String(rest))
     default:
       return (.failure(.notACredential), nil)

@@ -3,12 +3,14 @@ import KeyGateOS
 /// The credentials in a pam_u2f file, each with the user it certainly belongs to, and an account
 /// of what had to be repaired or skipped.
 package struct U2FFile: Sendable {
+  /// One credential, and the user that it belongs to.
   package struct Entry: Equatable, Sendable {
     package let line: Int
     package let user: String
     package let credential: U2FCredential
   }
 
+  /// Something that had to be repaired or skipped.
   package enum Finding: Equatable, Sendable {
     case joinedLines(nextUser: String)
     case repeatedUser(String)
@@ -20,11 +22,15 @@ package struct U2FFile: Sendable {
     case commentedOut
   }
 
+  /// A finding, and the line that it is about.
   package struct Note: Equatable, Sendable {
     package let line: Int
     package let finding: Finding
 
-    package init(line: Int, finding: Finding) { (self.line, self.finding) = (line, finding) }
+    package init(line: Int, finding: Finding) {
+      self.line = line
+      self.finding = finding
+    }
   }
 
   package static let sizeLimit = 1024 * 1024

@@ -35,7 +35,7 @@ package struct AvailabilityCheck {
     self.engine = engine
   }
 
-  private struct Sighting: Sendable {
+  private struct AttachedKey: Sendable {
     let match: CredentialMatch
     let info: KeyInfo
     let obstacle: KeyGateError?
@@ -71,16 +71,17 @@ package struct AvailabilityCheck {
     let outcomes = try engine.source.survey(cancellation, isEnough: { $0.obstacle == nil }) {
       try Self.examine($0, ordered, policy)
     }.map(\.outcome)
-    let sightings = outcomes.compactMap { try? $0.get() }
-    let obstacle = sightings.first?.obstacle ?? outcomes.compactMap(\.failure).mostTelling ?? .noKey
+    let attachedKeys = outcomes.compactMap { try? $0.get() }
+    let obstacle =
+      attachedKeys.first?.obstacle ?? outcomes.compactMap(\.failure).mostTelling ?? .noKey
     return report(
-      sightings.contains { $0.obstacle == nil } ? nil : obstacle,
-      Self.biometry(sightings.map(\.info.abilities)), sightings.flatMap(\.match.keys))
+      attachedKeys.contains { $0.obstacle == nil } ? nil : obstacle,
+      Self.biometry(attachedKeys.map(\.info.abilities)), attachedKeys.flatMap(\.match.keys))
   }
 
   private static func examine(_ device: any Authenticator, _ keys: [KeyRecord], _ policy: Policy)
     throws
-    -> Sighting
+    -> AttachedKey
   {
     guard let match = try device.match(among: keys) else { throw KeyGateError.keyNotEnrolled }
     do {
@@ -88,8 +89,8 @@ package struct AvailabilityCheck {
       if requirement.policy > .touch, !device.info.hasFingerprint, try device.pinTries() == 0 {
         throw KeyGateError.pinBlocked
       }
-      return Sighting(match: match, info: device.info, obstacle: nil)
-    } catch { return Sighting(match: match, info: device.info, obstacle: KeyGateError(error)) }
+      return AttachedKey(match: match, info: device.info, obstacle: nil)
+    } catch { return AttachedKey(match: match, info: device.info, obstacle: KeyGateError(error)) }
   }
 
   private static func biometry(_ keys: [[KeyAbility]]) -> BiometryType {

@@ -15,7 +15,6 @@ struct NewCredential: Sendable {
       name: name, credential: credential, policy: policy, model: node.product.shortened(to: 64),
       enrolledAt: Int64(now.wall), abilities: info.abilities)
     key.aaguid = info.aaguid
-
     key.isHidden = isHidden
     return key
   }

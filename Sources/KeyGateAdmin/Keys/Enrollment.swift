@@ -24,9 +24,7 @@ package struct KeyEnroller {
   }
 
   /// Enrols the attached key that is not enrolled yet, once an enrolled key, if any, approves.
-  package func enroll(
-    name: String?, policy: Policy, for caller: Caller
-  ) throws -> Enrollment {
+  package func enroll(name: String?, policy: Policy, for caller: Caller) throws -> Enrollment {
     try engine.keys.load().checkRoom(forName: name)
     let session = try Session(.enrollKey(named: name), for: caller, on: engine)
     let keyring = try engine.keys.load()

@@ -37,9 +37,7 @@ package struct KeyManager {
   }
 
   /// Removes a key once an enrolled key, which may be that one, approves.
-  package func remove(
-    _ name: String, for caller: Caller
-  ) throws -> Removal {
+  package func remove(_ name: String, for caller: Caller) throws -> Removal {
     let known = try engine.keys.load()
     let action = Action.removeKey(known.keys[try known.index(of: name)].name)
     let session = try Session(action, for: caller, on: engine)
@@ -66,7 +64,8 @@ package struct KeyManager {
   /// unreadable files were set aside at.
   @discardableResult
   package func reset() throws -> [String] {
-    let lock = try PromptLock(engine.locations.promptLock, purpose: "keygate reset")
+    let lock = try PromptLock(engine.locations.promptLock)
+    lock.describe(purpose: "keygate reset")
     defer { withExtendedLifetime(lock) {} }
     let setAside = try [
       setAsideIfUnreadable(engine.locations.keys) { _ = try engine.keys.load() },

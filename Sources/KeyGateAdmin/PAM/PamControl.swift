@@ -1,5 +1,6 @@
 /// What a PAM rule's result does to its stack. See pam.conf(5).
 package enum PamControl: Equatable, Sendable {
+  /// What libpam does next, for one result of a module.
   package enum Action: Equatable, Sendable {
     case ignore, bad, die, ok, done, reset
     case jump(Int)

@@ -9,7 +9,10 @@ package struct PamDoctor {
   private let folder: PamFolder
   private let uses: [PamFolder.Use]
 
-  package init(_ folder: PamFolder = PamFolder()) { (self.folder, uses) = (folder, folder.uses) }
+  package init(_ folder: PamFolder = PamFolder()) {
+    self.folder = folder
+    uses = folder.uses
+  }
 
   /// The module and the service matter only once a stack depends on them.
   package func examine() -> [Finding] {

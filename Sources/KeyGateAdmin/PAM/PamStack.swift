@@ -1,6 +1,7 @@
 /// A file of `/etc/pam.d`, read as libpam reads it. Every line keeps its bytes, so an edit
 /// changes nothing but the lines that it adds or removes.
 package struct PamStack: Equatable, Sendable {
+  /// What a line means for authentication.
   package enum Statement: Equatable, Sendable {
     /// A blank line, a comment, or a rule that takes no part in authentication.
     case other

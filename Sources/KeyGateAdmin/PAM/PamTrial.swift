@@ -15,10 +15,11 @@ package final class PamTrial {
   private typealias Call = @convention(c) (OpaquePointer?, Int32) -> Int32
 
   // From <security/_pam_types.h>.
-  private static let (success, conversationError, moduleUnknown): (Int32, Int32, Int32) = (
-    0, 19, 28
-  )
-  private static let (hiddenPrompt, errorMessage): (Int32, Int32) = (1, 3)
+  private static let success: Int32 = 0
+  private static let conversationError: Int32 = 19
+  private static let moduleUnknown: Int32 = 28
+  private static let hiddenPrompt: Int32 = 1
+  private static let errorMessage: Int32 = 3
 
   private let show: (String) -> Void
   private let askPIN: (PINRequest) throws -> SecretBytes

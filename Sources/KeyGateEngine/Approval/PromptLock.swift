@@ -28,8 +28,16 @@ package final class PromptLock {
 
   private let file: Descriptor
 
-  /// Throws `promptBusy`, naming the holder. `purpose` is what others are told of this one.
-  package init(_ location: PrivateFile, purpose: String, yieldsWhenStopped: Bool = false) throws {
+  /// Nil unless the lock is free at this instant.
+  init?(ifFree location: PrivateFile) {
+    guard let file = try? location.openForWriting(O_RDWR), (try? file.tryLock()) == true else {
+      return nil
+    }
+    self.file = file
+  }
+
+  /// Throws `promptBusy`, naming the holder.
+  package init(_ location: PrivateFile) throws {
     let file = try location.openForWriting(O_RDWR)
     // A status check holds the lock for an instant.
     var isTaken = try WaitLimit(timeout: .milliseconds(30)).retry { try file.tryLock() }
@@ -41,15 +49,19 @@ package final class PromptLock {
     }
     guard isTaken else { throw Note(of: file).obstacle }
     self.file = file
+  }
 
+  /// Says what others are to be told of this holder.
+  package func describe(purpose: String, yieldsWhenStopped: Bool = false) {
     var fields = [purpose.shortened(to: 200)]
     if yieldsWhenStopped, let status = ProcessStatus(of: getpid()) {
       fields += [String(getpid()), String(status.startTime)]
     }
     // The note is a courtesy. A full disk is refused by the ledger, with the right message.
-    ftruncate(file.raw, 0)
+    let note = fields.joined(separator: "\0")
     lseek(file.raw, 0, SEEK_SET)
-    try? writeAll(fields.joined(separator: "\0"), to: file.raw)
+    try? writeAll(note, to: file.raw)
+    ftruncate(file.raw, note.utf8.count)
   }
 
   deinit { flock(file.raw, LOCK_UN) }

@@ -9,23 +9,39 @@ package final class Session {
   /// A PIN that this very key just accepted, so that enrolling asks for it once.
   var acceptedPIN: (node: KeyNode, pin: SecretBytes)?
   private var lock: PromptLock?
+  /// Keys that are open already, for the first race to use.
+  private var openedKeys: [KeyThread] = []
 
   /// Asks once. It returns only after a verified signature by an enrolled key.
   package static func approve(_ action: Action, for caller: Caller, on engine: Engine) throws
     -> Approval
   {
-    _ = try engine.keys.enrolled()
-    return try Session(action, for: caller, on: engine).approve().approval
+    let session = try Session(action, for: caller, on: engine) { _ = try engine.keys.enrolled() }
+    return try session.approve().approval
   }
 
   /// Returns when no other request holds the prompt and there is no lockout.
-  package init(_ action: Action, for caller: Caller, on engine: Engine) throws {
+  ///
+  /// With `check`, which throws if the request is pointless, the keys are opened meanwhile. The
+  /// caller must then go straight on to `approve`.
+  package init(
+    _ action: Action, for caller: Caller, on engine: Engine,
+    openingKeysDuring check: (() throws -> Void)? = nil
+  ) throws {
     self.engine = engine
     self.caller = caller
     request = caller.request(for: action)
+    if check != nil, let headStart = HeadStart(engine) {
+      lock = headStart.lock
+      openedKeys = headStart.keys
+    }
+    try check?()
     caller.interaction.begin(Prompt(request, timeout: caller.timeout))
     try waitForTurn()
   }
+
+  /// The keys are closed before the next request gets its turn.
+  deinit { openedKeys = [] }
 
   /// Goes on to another touch for the same action.
   package func ask(_ step: Request.Step, policy: Policy) {
@@ -107,7 +123,8 @@ package final class Session {
     let race = Race(
       timeout: caller.timeout, patience: node == nil ? caller.patience : .none,
       absence: node == nil ? absence : .unplugged)
-    let runner = try RaceRunner(race, on: engine.source, only: node, work)
+    let runner = try RaceRunner(race, on: engine.source, only: node, opened: openedKeys, work)
+    openedKeys = []
     return try runner.run(caller.interaction, caller.cancellation)
   }
 
@@ -144,14 +161,16 @@ package final class Session {
     let what = (request.action.command ?? request.summary).quoted
     let why = request.reason.map { " (\($0.shortened(to: 60).quoted))" } ?? ""
     do {
-      lock = try PromptLock(
-        engine.locations.promptLock, purpose: "\(what)\(why) from \(request.requester.name)",
-        yieldsWhenStopped: caller.yieldsWhenStopped)
+      lock = try lock ?? PromptLock(engine.locations.promptLock)
     } catch let error as KeyGateError where error.code == .promptBusy {
       return error
     }
+    lock?.describe(
+      purpose: "\(what)\(why) from \(request.requester.name)",
+      yieldsWhenStopped: caller.yieldsWhenStopped)
     let attempts = try engine.attempts.status()
     guard attempts.isLockedOut else { return nil }
+    openedKeys = []
     lock = nil
     return .lockedOut(attempts)
   }

@@ -20,6 +20,12 @@ package struct AttemptLedger: Sendable {
 
   var exists: Bool { get throws { try document.file.open() != nil } }
 
+  /// A guess, in a tenth of the time that decoding takes. Only `status` can tell.
+  var mayHoldLockout: Bool {
+    let bytes = (try? document.file.read(limit: Self.reservedSize)) ?? []
+    return bytes.split(separator: UInt8(ascii: "\"")).contains { $0.elementsEqual("lockout".utf8) }
+  }
+
   /// Refuses, before any key is asked, when a failure could not be counted.
   package func checkCanRecord() throws {
     try document.file.folder.locked(within: waitLimit) {

@@ -23,6 +23,8 @@ final class RaceRunner<Value: Sendable> {
   private let work: KeyWork<Value>
   private let started = ContinuousClock.now
   private let reports: Mailbox<Report>
+  /// Threads that were started before the race, and have no job yet.
+  private var opened: [KeyThread]
   private var threads: [KeyNode: KeyThread] = [:]
   private var rivalAnswers: [KeyNode: Mailbox<Bool>] = [:]
   private var values: [KeyNode: Value] = [:]
@@ -31,19 +33,23 @@ final class RaceRunner<Value: Sendable> {
 
   /// With `chosen`, no other key takes part.
   init(
-    _ race: Race, on source: any AuthenticatorSource, only chosen: KeyNode?,
+    _ race: Race, on source: any AuthenticatorSource, only chosen: KeyNode?, opened: [KeyThread],
     _ work: @escaping KeyWork<Value>
   ) throws {
     self.race = race
     self.source = source
     self.chosen = chosen
+    self.opened = opened
     self.work = work
     reports = try Mailbox()
   }
 
   /// The result of the winner's work. Every key is closed by the time that this returns.
   func run(_ interaction: any Interaction, _ cancellation: Cancellation) throws -> Value {
-    defer { threads = [:] }
+    defer {
+      threads = [:]
+      opened = []
+    }
     var events = [scan()]
     while true {
       // Checked after the events were taken: a touch that comes with a cancel must not count.
@@ -54,7 +60,6 @@ final class RaceRunner<Value: Sendable> {
         }
       }
       events = awaitEvents(cancellation)
-
     }
   }
 
@@ -99,7 +104,9 @@ final class RaceRunner<Value: Sendable> {
   }
 
   private func start(_ node: KeyNode) throws {
-    let thread = try KeyThread(opening: node, from: source)
+    let early = opened.first { $0.node == node }
+    opened.removeAll { $0.node.path == node.path }
+    let thread = try early ?? KeyThread(opening: node, from: source)
     let answers = try Mailbox<Bool>()
     threads[node] = thread
     rivalAnswers[node] = answers

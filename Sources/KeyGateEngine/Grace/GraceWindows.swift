@@ -76,9 +76,9 @@ package struct GraceWindows: Sendable {
     if try attempts.exists { try attempts.update { $0.attempts.endGraceWindows() } }
   }
 
-  private func ticketFile(for requester: pid_t) throws -> (
-    file: PrivateFile, binding: SessionBinding
-  ) {
+  private func ticketFile(for requester: pid_t) throws
+    -> (file: PrivateFile, binding: SessionBinding)
+  {
     var status = stat()
     guard let runtime = runtimeFolder,
       stat(String(runtime.dropLast("/keygate".count)), &status) == 0,

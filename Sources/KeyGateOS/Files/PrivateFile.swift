@@ -6,7 +6,10 @@ package struct PrivateFile: Sendable {
   package let folder: PrivateFolder
   package let name: String
 
-  package init(folder: PrivateFolder, name: String) { (self.folder, self.name) = (folder, name) }
+  package init(folder: PrivateFolder, name: String) {
+    self.folder = folder
+    self.name = name
+  }
 
   package var path: String { "\(folder.path)/\(name)" }
 

@@ -8,6 +8,7 @@ import Synchronization
 /// A node is a pseudo-terminal. A session's leader that has no terminal must open it with
 /// `O_NOCTTY`, or it becomes that process's `/dev/tty` and unplugging sends SIGHUP.
 package final class UmockdevDesk: Sendable {
+  /// The device file of a key that is plugged in.
   package struct Node: Sendable, Equatable {
     /// `/dev/hidrawN`, as a child sees it. A key keeps its number on a desk.
     package let path: String

@@ -8,7 +8,10 @@ final class Authenticator {
   var hasAcceptedPIN = false
   var hasBeenTouched = false
 
-  init(port: Port) { (self.port, transport) = (port, Transport(port: port)) }
+  init(port: Port) {
+    self.port = port
+    transport = Transport(port: port)
+  }
 
   var memory: Memory { port.memory }
   var configuration: VirtualKey.Configuration { memory.configuration }

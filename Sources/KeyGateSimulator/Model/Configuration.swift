@@ -65,6 +65,7 @@ extension VirtualKey {
     }
   }
 
+  /// The version of the protocol that a key speaks.
   public enum Kind: Sendable, CaseIterable {
     /// Speaks U2F alone: no PIN, no extensions, ES256.
     case u2f
@@ -100,19 +101,24 @@ extension VirtualKey {
     case neverPresented
   }
 
+  /// A signature scheme, by its COSE number.
   package enum Algorithm: Int, Sendable, CaseIterable {
     case es256 = -7
     case edDSA = -8
     case rs256 = -257
   }
 
+  /// A version of CTAP's PIN/UV auth protocol.
   package enum PINProtocol: Int, Sendable, CaseIterable {
     case one = 1
     case two = 2
   }
 
+  /// The statement that comes with a new credential.
   package enum Attestation: Sendable, CaseIterable { case packedSelf, packedCertificate, none }
+  /// How the signature counter moves.
   package enum Counter: Sendable { case rising, alwaysZero }
+  /// How the key treats CTAP's credProtect extension.
   package enum CredProtect: Sendable { case unsupported, supported, forcesLevel3 }
 
   /// Limits are enforced whether or not getInfo advertises them. Nil is no limit.
@@ -124,6 +130,7 @@ extension VirtualKey {
     package var areAdvertised = true
   }
 
+  /// Whether the key answers.
   package enum Responsiveness: Sendable, Equatable {
     case normal
     /// Answers nothing.
@@ -134,6 +141,7 @@ extension VirtualKey {
     case busy
   }
 
+  /// The time that the key takes for each HID report and each signature.
   package struct Latency: Sendable, Equatable {
     package var perReport: Duration
     package var perSignature: Duration

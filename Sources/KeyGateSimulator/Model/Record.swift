@@ -3,6 +3,7 @@ import Glibc
 extension VirtualKey {
   /// What a key has been asked and has done. Times are on `CLOCK_MONOTONIC`.
   package struct Record: Sendable {
+    /// One request, and when it came.
     package struct Entry: Sendable {
       package let request: Request
       package let time: Duration

@@ -27,11 +27,13 @@ extension VirtualKey {
     case initialize, getInfo, makeCredential, getAssertion, clientPIN, u2f, cancel, other
   }
 
+  /// The subcommands of CTAP's authenticatorClientPIN.
   package enum PINCommand: Int, Sendable {
     case getPINRetries = 1
     case getKeyAgreement, setPIN, changePIN, getPINToken, getTokenUsingUV, getUVRetries
     case getTokenUsingPIN = 9
   }
 
+  /// The requests of U2F. `check` asks, with no touch, whether a key handle is the key's own.
   package enum U2FCommand: Sendable { case register, check, authenticate, version }
 }

@@ -78,7 +78,8 @@ final class Transport {
     lastChannel = lastChannel % (.max - 1) + 1
     let channel =
       message.channel == Message.broadcast ? Bytes(bigEndian: lastChannel) : message.channel
-    let (wink, cbor): (UInt8, UInt8) = (0x01, 0x04)
+    let wink: UInt8 = 0x01
+    let cbor: UInt8 = 0x04
     let claimsCBOR = configuration.kind != .u2f || configuration.habits.infoAnswer == .errorReport
     let versionsAndAbilities = [2, 1, 0, 0, claimsCBOR ? wink | cbor : wink]
     reply(to: call, message.payload + channel + versionsAndAbilities)

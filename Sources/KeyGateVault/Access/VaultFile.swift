@@ -60,8 +60,8 @@ package struct VaultFile {
   ) throws {
     try engine.locations.vault.folder.locked(within: engine.waitLimit) {
       let isCurrent = try currentStamp() == vault.stamp
-      var contents = try (isCurrent ? vault : read(with: vault.identity))
-        .contents
+      let newest = isCurrent ? vault : try read(with: vault.identity)
+      var contents = newest.contents
       // A crash can leave a reader that `keys.json` does not mark, and that `remove` then misses.
       let removed = Set(try engine.keys.load().retired.map(\.id))
       contents.readers.removeAll { removed.contains($0.keyID) }

@@ -54,9 +54,7 @@ package struct VaultReaders {
   }
 
   /// Adds an attached, enrolled key, after a key that can open the vault has. Returns its name.
-  package func addKey(
-    for caller: Caller
-  ) throws -> String {
+  package func addKey(for caller: Caller) throws -> String {
     try file.checkIsUsable()
     let session = try Session(.addKeyToVault, for: caller, on: engine)
     let keys = try engine.keys.enrolled()
@@ -74,9 +72,7 @@ package struct VaultReaders {
       key.vault == nil || !vault.contents.readers.contains { $0.keyID == key.id }
     }
     guard !outsiders.isEmpty else { throw nobody }
-    session.ask(
-      .joinVault(outsiders.map(\.name)),
-      policy: .touch)
+    session.ask(.joinVault(outsiders.map(\.name)), policy: .touch)
     let proof = try session.approve(
       among: outsiders, secret: VaultKeyUse.join(vault.contents.policy))
     try admit(session.reader(from: proof, policy: vault.contents.policy), to: vault)
@@ -96,8 +92,8 @@ package struct VaultReaders {
   }
 
   package func expel(_ key: KeyRecord, from vault: OpenVault) throws {
-    let staying = try engine.keys.load().keys.filter { $0.vault != nil && $0.id != key.id }.map(
-      \.id)
+    let otherReaders = try engine.keys.load().keys.filter { $0.vault != nil && $0.id != key.id }
+    let staying = otherReaders.map(\.id)
     // The approving key may be the one that leaves, so a throw-away identity proves the file.
     try file.update(vault, provingWith: Age(engine.waitLimit).newIdentity()) { contents in
       contents.readers.removeAll { $0.keyID == key.id }

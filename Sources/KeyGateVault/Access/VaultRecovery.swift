@@ -35,10 +35,7 @@ package struct VaultRecovery {
 
   /// Replaces the recovery key. The new one opens the vault before `deliver` gets it, and the old
   /// one works until `deliver` has returned true. False means that it is out, but may yet be lost.
-  package func renewRecoveryKey(
-    for caller: Caller,
-    deliver: (SecretBytes) throws -> Bool
-  ) throws {
+  package func renewRecoveryKey(for caller: Caller, deliver: (SecretBytes) throws -> Bool) throws {
     try file.checkIsUsable()
     let session = try Session(.renewRecoveryKey, for: caller, on: engine)
     defer { withExtendedLifetime(session) {} }

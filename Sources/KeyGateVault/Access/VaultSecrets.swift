@@ -17,8 +17,8 @@ package struct VaultSecrets {
     -> (approval: Approval, secrets: [String: SecretBytes])
   {
     for name in action.releasedSecrets { try VaultContents.check(name: name) }
-    try file.checkIsUsable()
-    let session = try Session(action, for: caller, on: engine)
+    let session = try Session(
+      action, for: caller, on: engine, openingKeysDuring: file.checkIsUsable)
     let proof = try session.approveOpeningVault()
     let contents = try session.openVault(after: proof).contents
     var secrets: [String: SecretBytes] = [:]

@@ -113,8 +113,10 @@ enum Command: String, CaseIterable {
   var words: [String] { rawValue.split(separator: " ").map(String.init) }
 
   var usage: String {
-    let options = entry.options.isEmpty ? [] : ["[OPTION...]"] + (self == .exec ? ["[--]"] : [])
-    return (["keygate", rawValue] + options + entry.operands).joined(separator: " ")
+    var parts = ["keygate", rawValue]
+    if !entry.options.isEmpty { parts.append("[OPTION...]") }
+    if self == .exec { parts.append("[--]") }
+    return (parts + entry.operands).joined(separator: " ")
   }
 
   /// The words that can follow `prefix`, in the table's order.

@@ -44,7 +44,12 @@ extension Run {
 
 extension Finding {
   var lines: [String] {
-    let tone: Tone = level == .ok ? .good : level == .note ? .waiting : .bad
+    let tone: Tone =
+      switch level {
+      case .ok: .good
+      case .note: .waiting
+      case .fault: .bad
+      }
     return ["\(tone.paint(level.rawValue.padded(to: 5), for: 1)) \(check): \(message)"]
       + (fix.map { ["      fix: \($0)"] } ?? [])
   }

@@ -83,7 +83,7 @@ extension Run {
   private nonisolated func deliver(_ recoveryKey: SecretBytes, patience: WaitLimit) throws -> Bool {
     try CommandActor.waitFor {
       self.terminal?.clearStatus()
-      return try Output.keepsake(recoveryKey, patience: patience)
+      return try Output.onlyCopy(recoveryKey, patience: patience)
     }
   }
 

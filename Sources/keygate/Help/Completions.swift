@@ -92,8 +92,8 @@ enum Completions {
       ]
         + (choices.isEmpty ? [] : [line(after: "\(command.rawValue) ", "-f -a '\(choices)'")])
         + command.entry.options.map { option in
-          let value =
-            option == .policy ? " -x -a '\(policies)'" : option.placeholder == nil ? "" : " -x"
+          var value = option.placeholder == nil ? "" : " -x"
+          if option == .policy { value += " -a '\(policies)'" }
           return line(
             after: "\(command.rawValue) *",
             "-l \(option.rawValue)\(value) -d \(option.summary.shellQuoted)")

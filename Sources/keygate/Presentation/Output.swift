@@ -44,7 +44,7 @@ enum Output {
 
   /// Prints the only copy of something. A file is made private and synced. Returns false if it is
   /// still unread in a pipe after `patience`, and throws if the pipe's reader has left it so.
-  static func keepsake(_ bytes: SecretBytes, patience: WaitLimit) throws -> Bool {
+  static func onlyCopy(_ bytes: SecretBytes, patience: WaitLimit) throws -> Bool {
     var output = stat()
     fstat(1, &output)
     let kind = output.st_mode & S_IFMT
@@ -100,9 +100,9 @@ enum Output {
 
   static func report(_ error: KeyGateError) {
     let beganLockout = error.attemptsAfterFailure?.isLockedOut == true
-    note(
-      "\(Tone.bad.paint("error:", for: 2)) \(error.messageWithAttempts)\nkeygate: hint: \(beganLockout ? "After the lockout: " : "")\(error.hint)"
-    )
+    let label = Tone.bad.paint("error:", for: 2)
+    let hint = beganLockout ? "After the lockout: \(error.hint)" : error.hint
+    note("\(label) \(error.messageWithAttempts)\nkeygate: hint: \(hint)")
   }
 
   /// Local time, to the second.

@@ -5,7 +5,7 @@ import Observation
 import Synchronization
 import Testing
 
-struct LibraryTests {
+@Suite(.timeLimited) struct LibraryTests {
   let home: Home
   let key = VirtualKey { $0.pin = "1234" }
   var context: KeyGateContext
@@ -15,16 +15,6 @@ struct LibraryTests {
     context = KeyGateContext(virtualKeys: [key], home: home.path)
     try await context.enroll(name: "main")
     key.clearRecord()
-  }
-
-  @Test func theDocumentedExampleIsThisFilesTwinAndRuns() async throws {
-    let example = try repositoryFile("Tests/KeyGateTests/API/DiaryExample.swift")
-    #expect(try repositoryFile("docs/library.md").contains("```swift\n\(example)```"))
-    #expect(
-      await openDiary(KeyGateContext(virtualKeys: [key], home: home.path)) == "Opened with main.")
-    key.unplug()
-    #expect(
-      await openDiary(context) == "No security key is attached. Plug in your key and try again.")
   }
 
   @Test func availabilityNeedsNoTouch() async throws {

@@ -7,13 +7,16 @@ import Testing
 
 @testable import KeyGateModel
 
-struct AttemptsTests {
+@Suite(.timeLimited) struct AttemptsTests {
   /// The model knows true time. The state machine sees only clocks that reboot and jump.
   @Test(arguments: 0..<20) func agreesWithAModelAcrossRebootsAndClockJumps(seed: UInt64) throws {
     var random = Seeded(state: seed)
     let settings = Settings()
-    var (attempts, now) = (Attempts(), Moment(boot: "0", uptime: 50, wall: 1e9))
-    var (failures, owed, wallError) = (0, 0.0, 0.0)
+    var attempts = Attempts()
+    var now = Moment(boot: "0", uptime: 50, wall: 1e9)
+    var failures = 0
+    var owed = 0.0
+    var wallError = 0.0
     func pass(_ seconds: Double) {
       now = now.adding(seconds)
       if owed > 0, owed <= seconds { failures = 0 }
@@ -24,20 +27,29 @@ struct AttemptsTests {
       case 0..<4:
         attempts.fail(at: now, under: settings)
         if owed == 0 { failures += 1 }
-        if owed == 0, failures == 3 { (owed, wallError) = (300, 0) }
+        if owed == 0, failures == 3 {
+          owed = 300
+          wallError = 0
+        }
       case 4 where owed == 0:
         attempts.restore()
         failures = 0
       case 5:
         let jump = Double(Int.random(in: -1000...1000, using: &random))
-        (now.wall, wallError) = (now.wall + jump, wallError + jump)
+        now.wall = now.wall + jump
+        wallError = wallError + jump
       case 6:
         // Across a reboot only the wall clock is left, and it can cost at most one whole lockout.
         if owed > 0 {
           owed = min(owed - wallError, 300)
-          if owed <= 0 { (owed, failures) = (0, 0) }
+          if owed <= 0 {
+            owed = 0
+            failures = 0
+          }
         }
-        (now.boot, now.uptime, wallError) = ("\(step + 1)", 5, 0)
+        now.boot = "\(step + 1)"
+        now.uptime = 5
+        wallError = 0
       default: pass(Double(Int.random(in: 0...120, using: &random)))
       }
       attempts.advance(to: now)
@@ -72,7 +84,7 @@ struct AttemptsTests {
   }
 }
 
-@Suite(.needsDesk) struct LockoutTests {
+@Suite(.timeLimited, .needsDesk) struct LockoutTests {
   let desk: Desk
   let key: VirtualKey
 

@@ -5,7 +5,7 @@ import KeyGateTestSupport
 import Testing
 
 /// Which answers approve a request, and what the others cost.
-struct ApprovalTests {
+@Suite(.timeLimited) struct ApprovalTests {
   let desk: SimulatedDesk
   init() throws { desk = try SimulatedDesk() }
 

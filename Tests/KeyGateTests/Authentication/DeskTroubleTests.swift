@@ -4,12 +4,16 @@ import KeyGateSimulator
 import KeyGateTestSupport
 import Testing
 
-@Suite(.needsDesk) struct DeskTroubleTests {
+@Suite(.timeLimited, .needsDesk) struct DeskTroubleTests {
   @Test(arguments: ["touch", "verify"]) func otherKeysDelayNothingAndGetNoPIN(policy: String) throws
   {
     let desk = try Desk()
     let others = try [
-      desk.plug { $0.pin = "9999" }, desk.plug { ($0.kind, $0.pin) = (.ctap20, "9999") },
+      desk.plug { $0.pin = "9999" },
+      desk.plug {
+        $0.kind = .ctap20
+        $0.pin = "9999"
+      },
       desk.plug { $0.responsiveness = .hung },
       desk.plug { $0.responsiveness = .hangs(at: .getAssertion) },
       desk.plug {

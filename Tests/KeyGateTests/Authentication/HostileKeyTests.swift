@@ -6,10 +6,14 @@ import Synchronization
 import Testing
 
 /// These run in process, so that `make test-races` can put them under ThreadSanitizer.
-struct HostileKeyTests {
+@Suite(.timeLimited) struct HostileKeyTests {
   private func enrolled(_ kind: VirtualKey.Kind) async throws -> (Home, VirtualKey, KeyGateContext)
   {
-    let (home, key) = (try Home(), VirtualKey { ($0.kind, $0.pin) = (kind, "1234") })
+    let home = try Home()
+    let key = VirtualKey {
+      $0.kind = kind
+      $0.pin = "1234"
+    }
     var context = KeyGateContext(virtualKeys: [key], home: home.path)
     context.pinProvider = { _ in SecretBytes("1234") }
     context.timeout = .seconds(600)

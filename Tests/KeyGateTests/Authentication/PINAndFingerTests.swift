@@ -3,7 +3,7 @@ import KeyGateSimulator
 import Testing
 
 /// Which key gets a PIN, when a finger serves instead, and what each failure costs.
-struct PINAndFingerTests {
+@Suite(.timeLimited) struct PINAndFingerTests {
   let desk: SimulatedDesk
   init() throws { desk = try SimulatedDesk() }
 

@@ -2,7 +2,7 @@ import KeyGateSimulator
 import KeyGateTestSupport
 import Testing
 
-@Suite(.needsDesk) struct UnlockTests {
+@Suite(.timeLimited, .needsDesk) struct UnlockTests {
   @Test(arguments: VirtualKey.Kind.allCases)
   func enrolThenUnlockThenRun(kind: VirtualKey.Kind) throws {
     let desk = try Desk()

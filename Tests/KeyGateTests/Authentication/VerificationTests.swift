@@ -4,7 +4,7 @@ import KeyGateSimulator
 import KeyGateTestSupport
 import Testing
 
-@Suite(.needsDesk) struct VerificationTests {
+@Suite(.timeLimited, .needsDesk) struct VerificationTests {
   let desk: Desk
   init() throws { desk = try Desk() }
 
@@ -47,7 +47,8 @@ import Testing
     let key = try desk.enroll { $0.pin = "1234" }
     let unlock = try desk.onTerminal("unlock", "--policy", "verify").awaits("PIN for")
     key.unplug()
-    (key.configuration.seed, key.configuration.pin) = ("another key in the same port", "9999")
+    key.configuration.seed = "another key in the same port"
+    key.configuration.pin = "9999"
     key.replug()
     try unlock.type("1234\n").awaits("not enrolled").type("\u{3}").wait()
     #expect(key.pinCount == 0)

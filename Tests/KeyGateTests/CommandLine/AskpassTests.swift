@@ -2,7 +2,7 @@ import KeyGateSimulator
 import KeyGateTestSupport
 import Testing
 
-@Suite(.needsDesk) struct AskpassTests {
+@Suite(.timeLimited, .needsDesk) struct AskpassTests {
   let desk: Desk
   let key: VirtualKey
 

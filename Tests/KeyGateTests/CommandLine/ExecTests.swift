@@ -3,7 +3,7 @@ import KeyGateSimulator
 import KeyGateTestSupport
 import Testing
 
-@Suite(.needsDesk) struct ExecTests {
+@Suite(.timeLimited, .needsDesk) struct ExecTests {
   let desk: Desk
   let key: VirtualKey
 
@@ -110,7 +110,8 @@ import Testing
     )
     try desk.run("exec", "--reason", "<b>&", "true").ends(0)
     try eventually("a notice") { desk.home.has("notice") }
-    #expect(try desk.home.read("notice").contains("&lt;b&gt;&amp;\nCommand: "))
+    #expect(
+      try desk.home.read("notice").contains("Command: /usr/bin/true\nReason: &lt;b&gt;&amp;\n"))
     try desk.home.write("go", "")
   }
 }

@@ -3,7 +3,7 @@ import KeyGateTestSupport
 import Testing
 
 /// Ways in which a command that guards something could end in 0 with no approval.
-@Suite(.needsDesk, .needs("cc")) struct FailClosedTests {
+@Suite(.timeLimited, .needsDesk, .needs("cc")) struct FailClosedTests {
   let desk: Desk
   init() throws { desk = try Desk() }
 

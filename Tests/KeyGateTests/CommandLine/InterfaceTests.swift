@@ -2,7 +2,7 @@ import KeyGate
 import KeyGateTestSupport
 import Testing
 
-@Suite(.needsDesk) struct InterfaceTests {
+@Suite(.timeLimited, .needsDesk) struct InterfaceTests {
   let desk: Desk
   init() throws { desk = try Desk() }
 

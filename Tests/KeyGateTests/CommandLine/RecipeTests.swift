@@ -3,7 +3,7 @@ import KeyGateTestSupport
 import Testing
 
 /// Runs the examples of docs/recipes.md, as they stand there.
-@Suite(.needsDesk) struct RecipeTests {
+@Suite(.timeLimited, .needsDesk) struct RecipeTests {
   let desk: Desk
   let key: VirtualKey
 

@@ -2,7 +2,7 @@ import Testing
 
 @testable import KeyGateFIDO
 
-struct HidrawBusTests {
+@Suite(.timeLimited) struct HidrawBusTests {
   @Test func onlyTheFidoUsagePageMakesAKey() {
     #expect(HidrawBus.isFido(reportDescriptor: [0x06, 0xd0, 0xf1, 0x09, 0x01]))
     #expect(HidrawBus.isFido(reportDescriptor: [0x09, 0x01, 0x07, 0xd0, 0xf1, 0, 0]))

@@ -2,7 +2,7 @@ import KeyGateSimulator
 import KeyGateTestSupport
 import Testing
 
-@Suite(.needsDesk) struct DoctorTests {
+@Suite(.timeLimited, .needsDesk) struct DoctorTests {
   @Test func aSoundDeskHasNoFaultAndNeedsNoTouch() throws {
     let desk = try Desk()
     let key = try desk.enroll("my private name") { $0.pin = "1234" }

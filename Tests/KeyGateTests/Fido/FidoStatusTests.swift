@@ -4,7 +4,7 @@ import Testing
 
 @testable import KeyGateFIDO
 
-struct FidoStatusTests {
+@Suite(.timeLimited) struct FidoStatusTests {
   @Test func everyCodeHasWordsAndAnUnknownOneKeepsItsNumber() {
     for code in Int32(-11)...255 {
       let error = FidoStatus(code).error

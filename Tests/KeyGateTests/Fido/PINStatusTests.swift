@@ -6,7 +6,7 @@ import KeyGateSimulator
 import Testing
 
 /// Whether a failure costs an attempt hangs on how far its PIN got.
-struct PINStatusTests {
+@Suite(.timeLimited) struct PINStatusTests {
   private static let kinds = [VirtualKey.Kind.ctap20, .ctap21]
 
   /// An open key with the PIN 1234, and a credential on it.

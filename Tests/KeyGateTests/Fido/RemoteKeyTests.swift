@@ -9,7 +9,7 @@ import Synchronization
 import Testing
 
 /// The engine takes any `Authenticator`, and trusts none.
-struct RemoteKeyTests {
+@Suite(.timeLimited) struct RemoteKeyTests {
   let home: Home
   let key = VirtualKey { $0.pin = "1234" }
 
@@ -76,5 +76,5 @@ struct RemoteKeyTests {
 }
 
 private func makeContext(on source: some AuthenticatorSource, home: String) -> KeyGateContext {
-  KeyGateContext { try Gate(.user { $0 == "HOME" ? home : nil }, source: source) }
+  KeyGateContext(source: source) { try Locations(home: home) }
 }

@@ -8,7 +8,7 @@ import Testing
 
 @testable import KeyGateEngine
 
-@Suite(.needsDesk) struct GraceTests {
+@Suite(.timeLimited, .needsDesk) struct GraceTests {
   let desk: Desk
   let key: VirtualKey
   let shell: Child
@@ -136,7 +136,7 @@ import Testing
   }
 }
 
-struct GraceTicketTests {
+@Suite(.timeLimited) struct GraceTicketTests {
   @Test(arguments: [
     ("a", 160.0, 1060.0, 240), ("a", 400, 1060, nil), ("a", 160, 1300, nil), ("a", 160, 900, nil),
     ("a", 99, 1060, nil), ("b", 160, 1060, nil),

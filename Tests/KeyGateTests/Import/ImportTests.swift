@@ -7,7 +7,7 @@ import KeyGateTestSupport
 import Testing
 
 /// Imports what Debian's pamu2fcfg writes, and then unlocks with it.
-@Suite(.needsDesk, .needs("pamu2fcfg")) struct ImportTests {
+@Suite(.timeLimited, .needsDesk, .needs("pamu2fcfg")) struct ImportTests {
   private let desk: Desk
   private let key: VirtualKey
   private let me: Account

@@ -20,7 +20,7 @@ extension U2FFile {
   fileprivate var findings: [Finding] { notes.map(\.finding) }
 }
 
-struct U2FFileTests {
+@Suite(.timeLimited) struct U2FFileTests {
   @Test func readsOldAndNewEntriesOfEveryType() {
     let file = read("alice:\(key(1)):\(oldKey):\(key(2, "eddsa")):\(key(3, "rs256"))")
     #expect(file.entries.map(\.credential.algorithm) == [.es256, .es256, .eddsa, .rs256])

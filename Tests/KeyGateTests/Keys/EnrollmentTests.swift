@@ -4,7 +4,7 @@ import KeyGateTestSupport
 import Testing
 
 /// Adding, renaming and removing keys.
-struct EnrollmentTests {
+@Suite(.timeLimited) struct EnrollmentTests {
   let desk: SimulatedDesk
   init() throws { desk = try SimulatedDesk() }
 

@@ -3,7 +3,7 @@ import KeyGateSimulator
 import Testing
 
 /// One test for each way in which real firmware is less tidy than the default virtual key.
-struct FirmwareHabitTests {
+@Suite(.timeLimited) struct FirmwareHabitTests {
   let desk: SimulatedDesk
   init() throws { desk = try SimulatedDesk() }
 

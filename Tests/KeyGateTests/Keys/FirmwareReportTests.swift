@@ -3,7 +3,7 @@ import KeyGateTestSupport
 import Testing
 
 /// What the commands tell a person about their key's firmware.
-@Suite(.needsDesk) struct FirmwareReportTests {
+@Suite(.timeLimited, .needsDesk) struct FirmwareReportTests {
   let desk: Desk
   init() throws { desk = try Desk() }
 

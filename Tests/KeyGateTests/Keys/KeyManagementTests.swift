@@ -2,7 +2,7 @@ import KeyGateSimulator
 import KeyGateTestSupport
 import Testing
 
-@Suite(.needsDesk) struct KeyManagementTests {
+@Suite(.timeLimited, .needsDesk) struct KeyManagementTests {
   let desk: Desk
   init() throws { desk = try Desk() }
 

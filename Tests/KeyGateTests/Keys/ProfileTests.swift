@@ -4,7 +4,7 @@ import KeyGateTestSupport
 import Testing
 
 /// Every flow on every profile, through `keygate-sim --profile` as a person would run it.
-@Suite(.needsDesk, .needs("age", "fido2-assert")) struct ProfileTests {
+@Suite(.timeLimited, .needsDesk, .needs("age", "fido2-assert")) struct ProfileTests {
   let desk: Desk
   init() throws { desk = try Desk() }
 

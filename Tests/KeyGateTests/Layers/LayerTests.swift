@@ -3,7 +3,7 @@ import KeyGateTestSupport
 import Testing
 
 /// The root service must hold only what it needs. `keygate` holds it all, and is the control.
-@Suite(.needs("nm")) struct ServiceSymbolTests {
+@Suite(.timeLimited, .needs("nm")) struct ServiceSymbolTests {
   private func symbols(of program: String, _ flags: String...) throws -> [Substring] {
     let home = try Home()
     defer { withExtendedLifetime(home) {} }
@@ -46,7 +46,7 @@ import Testing
 }
 
 /// SwiftPM lets a target import whatever its dependencies depend on, so it cannot check this.
-struct ImportLayerTests {
+@Suite(.timeLimited) struct ImportLayerTests {
   @Test func onlyTheFIDOLayerImportsLibfido2() throws {
     let files = try FileManager.default.subpathsOfDirectory(atPath: "\(repository)/Sources")
     let importers = try files.filter { $0.hasSuffix(".swift") }.filter {

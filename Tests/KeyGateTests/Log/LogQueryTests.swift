@@ -2,7 +2,7 @@ import KeyGateSimulator
 import KeyGateTestSupport
 import Testing
 
-@Suite(.needsDesk) struct LogQueryTests {
+@Suite(.timeLimited, .needsDesk) struct LogQueryTests {
   let desk: Desk
   let key: VirtualKey
 
@@ -63,7 +63,9 @@ import Testing
 
   @Test func verifyingALongLogShowsProgressOnTheTerminalAlone() throws {
     #expect(try desk.onTerminal("log", "--verify").wait().screen == "")
-    try desk.shell("line=$(grep refused \(Home.log)); yes \"$line\" | head -n 2000 >>\(Home.log)")
+    let unchained = #"{"event":"renamed","time":1583064000,"version":1}"# + "\n"
+    try desk.home.write(
+      Home.log, desk.home.read(Home.log) + String(repeating: unchained, count: 9000))
     let outcome = try desk.onTerminal("log", "--verify").wait().ends(0)
     #expect(
       outcome.screen.contains("Verifying the log: 50%") && outcome.screen.hasSuffix("\r\u{1b}[K"))

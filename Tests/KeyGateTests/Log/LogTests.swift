@@ -2,7 +2,7 @@ import KeyGateSimulator
 import KeyGateTestSupport
 import Testing
 
-@Suite(.needsDesk) struct LogTests {
+@Suite(.timeLimited, .needsDesk) struct LogTests {
   let desk: Desk
   let key: VirtualKey
 

@@ -4,7 +4,7 @@ import KeyGateOS
 import KeyGateProcess
 import Testing
 
-struct PlatformTests {
+@Suite(.timeLimited) struct PlatformTests {
   @Test(arguments: ["sh", "a b", "x) S 9 9 9", "new\nline", ")"])
   func aProcessNameCannotShiftItsFields(name: String) throws {
     let text = "7 (\(name)) S 5 6 4 34816 7 0 0 0 0 0 0 0 0 0 20 0 1 0 12345 99\n"

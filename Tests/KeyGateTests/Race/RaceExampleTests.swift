@@ -1,7 +1,7 @@
 import KeyGateModel
 import Testing
 
-struct RaceExampleTests {
+@Suite(.timeLimited) struct RaceExampleTests {
   private let first = KeyNode(path: "first", product: "", plugID: "1")
   private let second = KeyNode(path: "second", product: "", plugID: "2")
   private var race = Race(timeout: .seconds(30), patience: .none, absence: .noKey)

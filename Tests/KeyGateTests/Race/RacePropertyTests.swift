@@ -2,7 +2,7 @@ import KeyGateModel
 import Testing
 
 /// What must hold for every ordering of events. A failure names its seed.
-struct RacePropertyTests {
+@Suite(.timeLimited) struct RacePropertyTests {
   private static let races = (0..<2000).map(RandomRace.init)
 
   @Test func everyRaceFinishesOnceAndNothingFollows() throws {

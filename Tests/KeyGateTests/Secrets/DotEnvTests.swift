@@ -4,7 +4,7 @@ import KeyGateTestSupport
 import KeyGateVault
 import Testing
 
-struct DotEnvTests {
+@Suite(.timeLimited) struct DotEnvTests {
   private func parse(_ text: String) throws -> [String: String] {
     try DotEnv.parse(SecretBytes(text), path: ".env").secrets.mapValues(\.unprotectedText)
   }

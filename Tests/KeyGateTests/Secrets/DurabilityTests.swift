@@ -3,7 +3,7 @@ import KeyGateSimulator
 import KeyGateTestSupport
 import Testing
 
-@Suite(.needsDesk, .needs("age")) struct DurabilityTests {
+@Suite(.timeLimited, .needsDesk, .needs("age")) struct DurabilityTests {
   let desk: Desk
   let key: VirtualKey
 
@@ -20,7 +20,7 @@ import Testing
     for call in ["write", "ftruncate", "fchmod", "fsync", "renameat"] {
       for count in 1... {
         let kill =
-          "strace -o /dev/null -e trace=\(call) -e inject=\(call):signal=KILL:when=\(count)"
+          "strace -f -o /dev/null -e trace=\(call) -e inject=\(call):signal=KILL:when=\(count)"
         let outcome = try desk.shell(
           "rm -r .local; cp -a start .local; printf new | \(kill) keygate \(command)")
         try check()

@@ -2,7 +2,7 @@ import KeyGateSimulator
 import KeyGateTestSupport
 import Testing
 
-@Suite(.needsDesk, .needs("age")) struct RecoveryTests {
+@Suite(.timeLimited, .needsDesk, .needs("age")) struct RecoveryTests {
   let desk: Desk
   let key: VirtualKey
 
@@ -37,7 +37,8 @@ import Testing
     var printedBeforeFailing = 0
     for call in ["fsync", "renameat"] {
       for count in 1... {
-        let strace = "strace -o /dev/null -e trace=\(call) -e inject=\(call):\(fault):when=\(count)"
+        let strace =
+          "strace -f -o /dev/null -e trace=\(call) -e inject=\(call):\(fault):when=\(count)"
         let outcome = try desk.shell(
           "rm -r .local; cp -a start .local; \(strace) keygate secret new-recovery | cat >new.txt; test -s new.txt"
         )

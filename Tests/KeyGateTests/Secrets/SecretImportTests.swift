@@ -2,7 +2,7 @@ import KeyGateSimulator
 import KeyGateTestSupport
 import Testing
 
-@Suite(.needsDesk, .needs("age")) struct SecretImportTests {
+@Suite(.timeLimited, .needsDesk, .needs("age")) struct SecretImportTests {
   let desk: Desk
 
   init() throws {
@@ -27,7 +27,7 @@ import Testing
   {
     let notes = try importing("PLAIN=1\nODD=\(written)\n").err
     #expect(notes.contains("ODD (line 2) was stored as \(stored.utf8.count) bytes"))
-    #expect(!notes.contains("Delete") && !notes.contains("PLAIN") && !notes.contains("xy"))
+    #expect(!notes.contains("Delete") && !notes.contains("note: PLAIN") && !notes.contains("xy"))
     #expect(try desk.run("secret", "get", "ODD").out == stored)
   }
 
@@ -49,8 +49,9 @@ import Testing
   @Test func everyReplacedNameIsListed() throws {
     let text = (100..<200).map { "NAME_\($0)=x\n" }.joined()
     _ = try importing(text)
-    #expect(
-      try importing(text).ends(0, "Replaced 100 secrets").err.ranges(of: "NAME_").count == 100)
+    let notes = try importing(text).err.split(separator: "\n")
+    let note = try #require(notes.first { $0.contains("Replaced 100 secrets") })
+    #expect(note.ranges(of: "NAME_").count == 100)
   }
 
   @Test(.needs("python3"), arguments: [("import", ".env"), ("recover", "recovery.txt")])

@@ -3,7 +3,7 @@ import KeyGateSimulator
 import KeyGateTestSupport
 import Testing
 
-@Suite(.needsDesk, .needs("age")) struct SecretTests {
+@Suite(.timeLimited, .needsDesk, .needs("age")) struct SecretTests {
   let desk: Desk
   let key: VirtualKey
 

@@ -2,7 +2,7 @@ import KeyGate
 import KeyGateVault
 import Testing
 
-struct VaultContentsTests {
+@Suite(.timeLimited) struct VaultContentsTests {
   private func parse(_ start: String, _ word: [UInt8], _ end: String) throws -> VaultContents {
     let text = SecretBytes("keygate-vault 1\npolicy touch\n" + start)
     text.append(word + end.utf8)

@@ -4,7 +4,7 @@ import KeyGateTestSupport
 import Testing
 
 /// Which keys open the vault.
-@Suite(.needs("age")) struct VaultReaderTests {
+@Suite(.timeLimited, .needs("age")) struct VaultReaderTests {
   let desk: SimulatedDesk
   init() throws { desk = try SimulatedDesk() }
 
@@ -162,7 +162,7 @@ import Testing
 }
 
 /// What the commands print about the keys that open the vault.
-@Suite(.needsDesk, .needs("age")) struct VaultReaderCommandTests {
+@Suite(.timeLimited, .needsDesk, .needs("age")) struct VaultReaderCommandTests {
   let desk: Desk
   init() throws { desk = try Desk() }
 

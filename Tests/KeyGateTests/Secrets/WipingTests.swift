@@ -2,7 +2,7 @@ import KeyGateSimulator
 import KeyGateTestSupport
 import Testing
 
-@Suite(.needsDesk, .needs("age", "cc")) struct WipingTests {
+@Suite(.timeLimited, .needsDesk, .needs("age", "cc")) struct WipingTests {
   let desk: Desk
   let report = "freed unwiped"
   // Both are too long to be stored inside a String, and the value outgrows its first buffer.
@@ -11,7 +11,8 @@ import Testing
 
   init() throws {
     desk = try Desk()
-    let (source, watcher) = ("\(repository)/Tests/Wiping/watch_free.c", desk.home["watch_free.so"])
+    let source = "\(repository)/Tests/Wiping/watch_free.c"
+    let watcher = desk.home["watch_free.so"]
     try desk.launch(["cc", "-Wall", "-Werror", "-shared", "-fPIC", "-o", watcher, source]).wait()
       .ends(0)
     try desk.enroll { $0.pin = pin }

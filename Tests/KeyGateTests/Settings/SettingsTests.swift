@@ -3,7 +3,7 @@ import KeyGateModel
 import KeyGateTestSupport
 import Testing
 
-struct SettingsTests {
+@Suite(.timeLimited) struct SettingsTests {
   private func parse(_ text: String) throws -> Settings {
     try Settings(parsing: Array(text.utf8), path: "config")
   }
@@ -15,8 +15,11 @@ struct SettingsTests {
   ])
   func aFileReadsHoweverItWasSaved(text: String) throws {
     var expected = Settings()
-    (expected.policy, expected.timeout, expected.attempts) = (.verify, .seconds(45), 5)
-    (expected.lockout, expected.grace) = (.seconds(3600), .seconds(300))
+    expected.policy = .verify
+    expected.timeout = .seconds(45)
+    expected.attempts = 5
+    expected.lockout = .seconds(3600)
+    expected.grace = .seconds(300)
     #expect(try parse(text) == expected)
   }
 

@@ -17,7 +17,8 @@ final class PeerBench: Sendable {
   private let files: Directory
 
   init(_ configure: (inout VirtualKey.Configuration) -> Void = { _ in }) throws {
-    (key, desk) = (VirtualKey(configure: configure), try UmockdevDesk())
+    key = VirtualKey(configure: configure)
+    desk = try UmockdevDesk()
     node = try desk.plug(key).path
     files = try Directory(temporary: "keygate-peer")
   }

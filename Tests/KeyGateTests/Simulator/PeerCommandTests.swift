@@ -3,7 +3,7 @@ import KeyGate
 import KeyGateTestSupport
 import Testing
 
-@Suite(.needsDesk, .needs("fido2-token", "fido2-cred"))
+@Suite(.timeLimited, .needsDesk, .needs("fido2-token", "fido2-cred"))
 struct PeerCommandTests {
   private func simulate(_ options: String..., script: String) async throws -> Outcome {
     try await Peer.run([Peer.simulator] + options + ["--", "sh", "-c", script])

@@ -2,7 +2,7 @@ import Foundation
 import KeyGateSimulator
 import Testing
 
-@Suite(.needsDesk, .needs("fido2-cred", "fido2-assert"))
+@Suite(.timeLimited, .needsDesk, .needs("fido2-cred", "fido2-assert"))
 struct PeerCredentialTests {
   @Test(arguments: ["es256", "eddsa", "rs256"], [false, true])
   func eachAlgorithmSigns(type: String, selfAttested: Bool) async throws {
@@ -30,7 +30,10 @@ struct PeerCredentialTests {
   }
 
   @Test func aU2FKeyRegistersAndSigns() async throws {
-    let bench = try PeerBench { ($0.kind, $0.touch) = (.u2f, .after(.milliseconds(150))) }
+    let bench = try PeerBench {
+      $0.kind = .u2f
+      $0.touch = .after(.milliseconds(150))
+    }
     let credential = try await bench.enroll()
     #expect(try await bench.verifies(bench.assert(credential), credential))
     #expect(Set(bench.key.record.commands) == [.initialize, .u2f])
@@ -39,7 +42,8 @@ struct PeerCredentialTests {
 
   @Test(arguments: [(VirtualKey.Kind.ctap20, 1), (.ctap21, 0), (.u2f, 0)])
   func aForeignCredentialIsRefused(kind: VirtualKey.Kind, touches: Int) async throws {
-    let (owner, stranger) = (try PeerBench(), try PeerBench { $0.kind = kind })
+    let owner = try PeerBench()
+    let stranger = try PeerBench { $0.kind = kind }
     #expect(try await stranger.assert(owner.enroll()).err.contains("NO_CREDENTIALS"))
     #expect(stranger.key.touchCount == touches)
   }
@@ -59,7 +63,8 @@ struct PeerCredentialTests {
   ])
   func liesAreRefused(lie: VirtualKey.Lie) async throws {
     let bench = try PeerBench { $0.pin = "1234" }
-    let (credential, flags) = (try await bench.enroll(), ["-p", "-v"])
+    let credential = try await bench.enroll()
+    let flags = ["-p", "-v"]
     #expect(
       try await bench.verifies(bench.assert(credential, flags, pin: "1234"), credential, flags))
     bench.key.configuration.lie = lie
@@ -83,8 +88,12 @@ struct PeerCredentialTests {
 
   @Test(arguments: VirtualKey.PINProtocol.allCases)
   func hmacSecretDependsOnSaltAndVerification(version: VirtualKey.PINProtocol) async throws {
-    let bench = try PeerBench { ($0.pin, $0.pinProtocols) = ("1234", [version]) }
-    let (credential, salt) = (try await bench.enroll(["-h"]), PeerBench.random())
+    let bench = try PeerBench {
+      $0.pin = "1234"
+      $0.pinProtocols = [version]
+    }
+    let credential = try await bench.enroll(["-h"])
+    let salt = PeerBench.random()
     func secret(_ salt: String, pin: String? = nil) async throws -> String? {
       let flags = ["-p", "-h"] + (pin == nil ? [] : ["-v"])
       let assertion = try await bench.assert(credential, flags, pin: pin, salt: salt)
@@ -101,7 +110,10 @@ struct PeerCredentialTests {
 
   @Test(arguments: [VirtualKey.CredProtect.supported, .forcesLevel3])
   func protectionLevel3HidesACredentialUntilVerified(mode: VirtualKey.CredProtect) async throws {
-    let bench = try PeerBench { ($0.pin, $0.credProtect) = ("1234", mode) }
+    let bench = try PeerBench {
+      $0.pin = "1234"
+      $0.credProtect = mode
+    }
     let made = try await bench.make(mode == .supported ? ["-c", "3"] : [])
     try #require(made.status == 0)
     let credential = PeerBench.Credential(id: made.lines[4], publicKey: "", type: "es256")

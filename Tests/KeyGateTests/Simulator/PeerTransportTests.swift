@@ -17,12 +17,14 @@ private final class Client {
 
   func send(_ command: UInt8, _ payload: [UInt8] = []) {
     var header = channel + [command, UInt8(payload.count >> 8), UInt8(payload.count & 0xff)]
-    var (rest, sequence) = (payload[...], UInt8(0))
+    var rest = payload[...]
+    var sequence = UInt8(0)
     repeat {
       let report = [0] + header + rest.prefix(64 - header.count) + repeatElement(0, count: 64)
       #expect(write(descriptor, report, 65) == 65)
       rest = rest.dropFirst(64 - header.count)
-      (header, sequence) = (channel + [sequence], sequence + 1)
+      header = channel + [sequence]
+      sequence = sequence + 1
     } while !rest.isEmpty
   }
 
@@ -45,7 +47,7 @@ private final class Client {
   }
 }
 
-struct PeerTransportTests {
+@Suite(.timeLimited) struct PeerTransportTests {
   private let getInfo: [UInt8] = [0x04]
   private let selection: [UInt8] = [0x0b]
 

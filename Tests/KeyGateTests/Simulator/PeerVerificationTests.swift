@@ -2,14 +2,17 @@ import Foundation
 import KeyGateSimulator
 import Testing
 
-@Suite(.needsDesk, .needs("fido2-token", "fido2-cred", "fido2-assert"))
+@Suite(.timeLimited, .needsDesk, .needs("fido2-token", "fido2-cred", "fido2-assert"))
 struct PeerVerificationTests {
   @Test(arguments: [
     (VirtualKey.Kind.ctap20, VirtualKey.PINProtocol.one), (.ctap21, .one), (.ctap21, .two),
   ])
   func aPINIsSetChangedAndUsed(kind: VirtualKey.Kind, version: VirtualKey.PINProtocol) async throws
   {
-    let bench = try PeerBench { ($0.kind, $0.pinProtocols) = (kind, [version]) }
+    let bench = try PeerBench {
+      $0.kind = kind
+      $0.pinProtocols = [version]
+    }
     #expect(
       try await bench.run(["fido2-token", "-S", bench.node], typing: ["1234", "1234"]).status == 0)
     #expect(bench.key.configuration.pin == "1234")
@@ -44,7 +47,11 @@ struct PeerVerificationTests {
   }
 
   @Test func aForcedChangeNeedsANewPINThatIsLongEnough() async throws {
-    let bench = try PeerBench { ($0.pin, $0.forcePINChange, $0.minPINLength) = ("123456", true, 6) }
+    let bench = try PeerBench {
+      $0.pin = "123456"
+      $0.forcePINChange = true
+      $0.minPINLength = 6
+    }
     let credential = try await bench.enroll()
     #expect(try await bench.assert(credential, ["-v"], pin: "123456").err.contains("POLICY"))
     for (new, status) in [("12345", 1), ("123456", 1), ("654321", 0)] as [(String, Int32)] {
@@ -56,7 +63,10 @@ struct PeerVerificationTests {
   }
 
   @Test func aKeyCanDemandItsPIN() async throws {
-    let bench = try PeerBench { ($0.pin, $0.makeCredUvNotRqd) = ("1234", false) }
+    let bench = try PeerBench {
+      $0.pin = "1234"
+      $0.makeCredUvNotRqd = false
+    }
     let credential = try await bench.enroll(pin: "1234")
     #expect(bench.key.pinCount == 1)
     #expect(try await bench.assert(credential).status == 0)
@@ -71,7 +81,8 @@ struct PeerVerificationTests {
   ])
   func aFingerMatchesMissesAndBlocks(kind: VirtualKey.Kind, errors: [String]) async throws {
     let bench = try PeerBench { $0.kind = kind }
-    let (credential, finger) = (try await bench.enroll(), ["-t", "uv=true"])
+    let credential = try await bench.enroll()
+    let finger = ["-t", "uv=true"]
     bench.key.configuration.pin = "1234"
     bench.key.configuration.fingerprint = .match
     bench.key.clearRecord()

@@ -7,7 +7,7 @@ import Testing
 @testable import KeyGateEngine
 
 /// Files that each format version wrote, with a virtual key of that seed. They never change.
-@Suite(.needsDesk, .needs("age")) struct FormatFixtureTests {
+@Suite(.timeLimited, .needsDesk, .needs("age")) struct FormatFixtureTests {
   let desk: Desk
 
   init() throws {
@@ -35,7 +35,10 @@ import Testing
     try engine.attempts.restore()
 
     try desk.run("log", "--verify").ends(0, "9 approvals verified, 0 not")
-    try desk.plug { ($0.seed, $0.pin) = ("format-1", "1234") }
+    try desk.plug {
+      $0.seed = "format-1"
+      $0.pin = "1234"
+    }
     try desk.answerPIN("1234")
     try desk.run("unlock").ends(0, "\"main\"")
     #expect(try desk.run("secret", "get", "BINARY").ends(0).out == "two\nlines\0")

@@ -5,7 +5,7 @@ import Testing
 
 @testable import KeyGateOS
 
-struct PrivateFolderTests {
+@Suite(.timeLimited) struct PrivateFolderTests {
   let home: Home
   init() throws { home = try Home() }
 

@@ -3,7 +3,7 @@ import KeyGateSimulator
 import KeyGateTestSupport
 import Testing
 
-@Suite(.needsDesk) struct StoreTests {
+@Suite(.timeLimited, .needsDesk) struct StoreTests {
   let desk: Desk
   let key: VirtualKey
 

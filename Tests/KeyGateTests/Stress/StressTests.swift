@@ -5,7 +5,7 @@ import KeyGateTestSupport
 import Testing
 
 /// `make stress` sets KEYGATE_STRESS for the full counts.
-@Suite(.needsDesk) struct StressTests {
+@Suite(.timeLimited, .needsDesk) struct StressTests {
   private let isFull = ProcessInfo.processInfo.environment["KEYGATE_STRESS"] != nil
   private let desk: Desk
 
@@ -17,7 +17,10 @@ import Testing
     let key = try desk.enroll { $0.pin = "1234" }
     try desk.makeVault(["KEPT": "kept", "CHANGING": "0"], "--policy", "touch")
     try desk.answerPIN("0000")
-    var (names, value, kills, round) = (["main"], "0", 0, 0)
+    var names = ["main"]
+    var value = "0"
+    var kills = 0
+    var round = 0
     // Each command's usual length, so that the kills fall all over it on any machine.
     var spans = [0.05, 0.05, 0.05]
 
@@ -52,7 +55,8 @@ import Testing
       try #require(
         secrets == "kept\n\(written)\n" || (secrets == "kept\n\(value)\n" && status != 0),
         "round \(round)")
-      (names, value) = (now, secrets.split(separator: "\n").last.map(String.init) ?? "")
+      names = now
+      value = secrets.split(separator: "\n").last.map(String.init) ?? ""
       if names.count > 4 { try desk.succeed(["remove", names.removeLast()]) }
     }
     try desk.run("log", "--verify").ends(0)
@@ -96,7 +100,8 @@ import Testing
     // The first two batches let the allocator and the crypto library settle.
     let samples = try scene.wait().ends(0).out.split(separator: "\n").dropFirst()
       .map { $0.split(separator: " ").map { Int($0)! } }
-    let (first, last) = (try #require(samples.first), try #require(samples.last))
+    let first = try #require(samples.first)
+    let last = try #require(samples.last)
     print(
       "keygated after \(key.touchCount - 2) authentications: descriptors and KiB went from \(first) to \(last)"
     )

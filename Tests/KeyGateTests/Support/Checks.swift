@@ -15,7 +15,7 @@ struct Report: Decodable {
   }
   struct Entry: Decodable {
     let verdict: String
-    let event, key, command, folder, reason, detail: String?
+    let event, key, command, folder, reason, detail, action, summary, commandHash: String?
   }
   struct Check: Decodable {
     let check, level, message: String

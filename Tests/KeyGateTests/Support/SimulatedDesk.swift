@@ -79,6 +79,11 @@ final class SimulatedDesk: Sendable {
     return try await context.evaluatePolicy(policy, localizedReason: "test")
   }
 
+  /// The whole log, verified.
+  func logLines() async throws -> [LogLine] {
+    try await context.log(verifying: true).reduce(into: []) { $0.append($1) }
+  }
+
   /// Makes a vault, and returns its recovery key.
   @discardableResult
   func makeVault(_ secrets: [String: String] = [:], policy: Policy? = nil) async throws

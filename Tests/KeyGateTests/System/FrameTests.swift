@@ -9,7 +9,7 @@ private func request(_ bytes: [UInt8]) throws -> PamRequest {
 /// The bytes that the module's own tests expect it to send.
 private let sample = [1, 1, 0, 14, 2, 1, 1, 44] + Array("alice\0test".utf8)
 
-struct FrameTests {
+@Suite(.timeLimited) struct FrameTests {
   @Test func readsTheModulesRequest() throws {
     let request = try request(sample)
     #expect(request.policy == .verify && request.timeout == .seconds(300) && request.isRemote)

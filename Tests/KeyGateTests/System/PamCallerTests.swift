@@ -4,7 +4,8 @@ import KeyGateTestSupport
 import Testing
 
 /// The module and the service under callers that are less tidy than a person at sudo.
-@Suite(.needsDesk, .needsPAMModule, .needs("pamtester", "nsenter", "perl")) struct PamCallerTests {
+@Suite(.timeLimited, .needsDesk, .needsPAMModule, .needs("pamtester", "nsenter", "perl"))
+struct PamCallerTests {
   let machine: PamMachine
   var key: VirtualKey { machine.key }
 
@@ -40,7 +41,8 @@ import Testing
 
   @Test func aPasswordTypedAtThePINPromptSpendsOneTryAndNoMore() throws {
     try enable("sudo", "--passwordless")
-    let (password, warning) = (PamMachine.password, "PIN, not your password")
+    let password = PamMachine.password
+    let warning = "PIN, not your password"
     try type([("PIN of", password), ("Password", password)]).ends(0, warning, "Wrong PIN")
     try type([("PIN of", password), ("Send it", password), ("Password", password)]).ends(
       0, "not sent")

@@ -5,7 +5,7 @@ import KeyGateTestSupport
 import KeyGateWire
 import Testing
 
-struct PamServiceTests {
+@Suite(.timeLimited) struct PamServiceTests {
   private let rig: PamRig
 
   init() throws { rig = try PamRig() }

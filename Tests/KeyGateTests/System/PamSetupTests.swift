@@ -6,7 +6,7 @@ import KeyGateTestSupport
 import Testing
 
 /// A machine's PAM files under a temporary root.
-struct PamSetupTests {
+@Suite(.timeLimited) struct PamSetupTests {
   private let home: Home
   private var root: String { home.path }
   private var setup: PamSetup { PamSetup(root: root) }

@@ -3,7 +3,7 @@ import KeyGateTestSupport
 import Testing
 
 /// What `pam enable` does to stacks shaped like the distributions', as libpam then runs them.
-@Suite(.needsDesk, .needsPAMModule, .needs("pamtester", "nsenter", "perl"))
+@Suite(.timeLimited, .needsDesk, .needsPAMModule, .needs("pamtester", "nsenter", "perl"))
 struct PamStackBehaviourTests {
   static let password = "auth required pam_unix.so nodelay"
   static let arch = """

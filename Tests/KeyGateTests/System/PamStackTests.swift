@@ -21,7 +21,7 @@ private func text(_ stack: PamStack) -> String { String(decoding: stack.bytes, a
 private let both = PamMode.secondFactor(.touch)
 private let either = PamMode.passwordless(.verify)
 
-struct PamStackTests {
+@Suite(.timeLimited) struct PamStackTests {
   /// In each stack, `<` marks where the passwordless line goes and `>` the second factor's.
   @Test(arguments: [
     "#%PAM-1.0\n\nsession required pam_limits.so\n<@include common-auth\n>@include common-account\n",

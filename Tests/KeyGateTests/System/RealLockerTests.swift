@@ -2,7 +2,8 @@ import KeyGateSimulator
 import Testing
 
 /// Debian's i3lock, on a display of its own. It gives the typed text to every prompt.
-@Suite(.needsDesk, .needsPAMModule, .needs("i3lock", "Xvfb", "xdotool", "nsenter", "perl"))
+@Suite(
+  .timeLimited, .needsDesk, .needsPAMModule, .needs("i3lock", "Xvfb", "xdotool", "nsenter", "perl"))
 struct RealLockerTests {
   @Test(arguments: [(PamMachine.password, 0), ("4711", 1)])
   func passwordlessI3lockOpensWithEitherTextAndOnlyThePINReachesTheKey(text: String, pins: Int)

@@ -1,7 +1,7 @@
 import KeyGateOS
 import Testing
 
-struct EscapingTests {
+@Suite(.timeLimited) struct EscapingTests {
   @Test func controlAndDirectionCharactersAreSpelledOut() {
     #expect("a\u{1b}[2J\n\u{202e}é\u{9b}".escaped == "a\\u{1B}[2J\\n\\u{202E}é\\u{9B}")
   }

@@ -5,7 +5,7 @@ import KeyGateTestSupport
 import Testing
 
 /// Requests that share a terminal with other jobs.
-@Suite(.needsDesk) struct JobControlTests {
+@Suite(.timeLimited, .needsDesk) struct JobControlTests {
   let desk: Desk
   let key: VirtualKey
 
@@ -65,6 +65,6 @@ import Testing
     usleep(700_000)
     #expect(terminal.screen.hasSuffix("PIN for main: "))
     let screen = try terminal.type("1234\n").wait().ends(0).screen
-    #expect(screen.ranges(of: "\u{1b}[1mSecond").count == 2 && key.touchCount == 3)
+    #expect(screen.ranges(of: "  Reason: Second").count == 2 && key.touchCount == 3)
   }
 }

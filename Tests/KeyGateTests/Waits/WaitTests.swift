@@ -5,7 +5,7 @@ import KeyGateTestSupport
 import Testing
 
 /// Each thing that is waited for here lasts longer than the rig waits for a program to end.
-@Suite(.needsDesk, .needs("age")) struct WaitTests {
+@Suite(.timeLimited, .needsDesk, .needs("age")) struct WaitTests {
   enum Ending: CaseIterable { case timeout, signal }
 
   let desk: Desk

@@ -2,7 +2,7 @@ import KeyGateSimulator
 import KeyGateTestSupport
 import Testing
 
-@Suite(.needsDesk) struct PatternTests {
+@Suite(.timeLimited, .needsDesk) struct PatternTests {
   let desk: Desk
 
   /// With no key enrolled, a gated call exits 125.

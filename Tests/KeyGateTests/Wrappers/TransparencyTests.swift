@@ -3,7 +3,7 @@ import KeyGateTestSupport
 import Testing
 
 /// A wrapper changes nothing about a call but whether it needs a touch.
-@Suite(.needsDesk) struct TransparencyTests {
+@Suite(.timeLimited, .needsDesk) struct TransparencyTests {
   let desk: Desk
   let key: VirtualKey
   let folder = ".local/share/keygate/bin"

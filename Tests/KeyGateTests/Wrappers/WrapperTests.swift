@@ -3,7 +3,7 @@ import KeyGateSimulator
 import KeyGateTestSupport
 import Testing
 
-@Suite(.needsDesk) struct WrapperTests {
+@Suite(.timeLimited, .needsDesk) struct WrapperTests {
   let desk: Desk
   let key: VirtualKey
   let folder = ".local/share/keygate/bin"
@@ -57,7 +57,8 @@ import Testing
   }
 
   @Test func namesAndOptionsStayText() throws {
-    let (name, text) = ("a 'b\" $(touch hit) `touch hit`;*", "*'\n$(touch hit)|x)")
+    let name = "a 'b\" $(touch hit) `touch hit`;*"
+    let text = "*'\n$(touch hit)|x)"
     try desk.home.script(name, "echo ran")
     try desk.run("wrap", name, "--when", text, "--reason", text).ends(0)
     putFirstOnPath()

@@ -13,7 +13,7 @@ func repositoryFile(_ path: String) throws -> String {
 }
 
 /// Skips a test on a machine that lacks something, and has the run end by saying so.
-struct Need: TestTrait, SuiteTrait {
+struct Prerequisite: TestTrait, SuiteTrait {
   /// `make test` installs everything and sets this, so nothing is skipped there.
   private static let skipsNothing = ProcessInfo.processInfo.environment["KEYGATE_TEST_ALL"] != nil
 
@@ -23,25 +23,25 @@ struct Need: TestTrait, SuiteTrait {
   func prepare(for test: Test) async throws {
     guard !Self.skipsNothing else { return }
     // The first trait to skip a test is the last one asked, so it speaks for all.
-    let wanted = test.traits.compactMap { $0 as? Need }.flatMap { $0.missing() }
+    let wanted = test.traits.compactMap { $0 as? Prerequisite }.flatMap { $0.missing() }
     guard !wanted.isEmpty else { return }
     if !test.isSuite { Skips.record(test.id, wanting: wanted) }
     try await ConditionTrait.disabled("needs \(wanted.joined(separator: ", "))").prepare(for: test)
   }
 }
 
-extension Trait where Self == Need {
-  static var needsDesk: Self { Need { UmockdevDesk.isAvailable ? [] : ["umockdev"] } }
+extension Trait where Self == Prerequisite {
+  static var needsDesk: Self { Prerequisite { UmockdevDesk.isAvailable ? [] : ["umockdev"] } }
 
   static var needsPAMModule: Self {
-    Need {
+    Prerequisite {
       let isBuilt = FileManager.default.fileExists(atPath: "\(Desk.programs)/pam_keygate.so")
       return isBuilt ? [] : ["the PAM module"]
     }
   }
 
   static func needs(_ programs: String...) -> Self {
-    Need { programs.filter { ProgramSearch.helper($0) == nil } }
+    Prerequisite { programs.filter { ProgramSearch.helper($0) == nil } }
   }
 }
 
