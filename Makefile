@@ -28,7 +28,7 @@ TEST_PACKAGES = umockdev fido2-tools pamu2fcfg libpam-u2f shellcheck python3-dot
 SCRIPTS = $(shell grep -rlE '^\#!.*\b(ba)?sh$$' .ci scripts packaging pam Tests --exclude=*.swift \
 	--exclude-dir=Fixtures)
 
-.PHONY: build demo lint test test-swift test-races test-install test-hardware stress fuzz bench \
+.PHONY: build demo docs lint test test-swift test-races test-install test-hardware stress fuzz bench \
 	install uninstall clean
 .NOTPARALLEL:
 
@@ -37,12 +37,24 @@ build: .build/release.stamp
 .build/release.stamp: Package.swift $(shell find Sources Benchmarks Tests/KeyGateTestSupport)
 	scripts/need $(BUILD_PACKAGES)
 	mkdir -p .build/static && ln -sf "$$($(SWIFT_CLANG) -print-file-name=libstdc++.a)" .build/static/
-	swift build $(CHECK_IMPORTS) -c release --static-swift-stdlib $(LINK_FLAGS)
+	swift build $(CHECK_IMPORTS) -c release --static-swift-stdlib --disable-local-rpath $(LINK_FLAGS)
 	touch $@
 
 demo: build
 	scripts/need umockdev
 	scripts/demo $(RELEASE)
+
+# A link that leads nowhere fails it.
+docs:
+	scripts/need $(BUILD_PACKAGES)
+	rm -rf .build/symbols && mkdir -p .build/symbols
+	swift build --target KeyGate
+	swift symbolgraph-extract -module-name KeyGate -output-dir .build/symbols \
+		-target "$$(swiftc -print-target-info | sed -n 's/.*"triple": "\(.*\)".*/\1/p')" \
+		-I .build/debug/Modules $(addprefix -I ,$(dir $(shell find Sources -name module.modulemap))) \
+		-experimental-allowed-reexported-modules=KeyGateOS,KeyGateModel,KeyGateEngine,KeyGateVault,KeyGateWrappers,KeyGateAdmin
+	docc convert Sources/KeyGate/KeyGate.docc --additional-symbol-graph-dir .build/symbols \
+		--warnings-as-errors --output-path .build/KeyGate.doccarchive
 
 test: lint test-swift test-pam test-install
 

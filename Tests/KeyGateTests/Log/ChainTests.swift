@@ -39,9 +39,9 @@ import Testing
     try desk.home.write(file, entries.map { $0 + "\n" }.joined())
   }
 
-  /// Blank lines take room, and are no entries.
+  /// A torn line takes room, and is no entry.
   private func pad(by size: Int) throws {
-    try desk.home.write(Home.log, desk.home.bytes(Home.log) + repeatElement(0x0a, count: size))
+    try desk.home.write(Home.log, desk.home.bytes(Home.log) + repeatElement(0x78, count: size))
   }
 
   private func rotate() async throws {
@@ -138,7 +138,7 @@ import Testing
     try await rotate()
     try await desk.unlock()
     try await rotate()
-    #expect(try await desk.logLines().map(\.verdict) == [.verified, .verified, .verified])
+    #expect(try await desk.logLines().map(\.verdict) == [.verified, .verified, .torn, .verified])
     try write(Array(entries(in: Self.older).dropFirst()), to: Self.older)
     #expect(try await faults == [.chainBroken])
   }
