@@ -17,9 +17,10 @@ IS_LIVE_INSTALL = $(if $(DESTDIR),,$(IS_SYSTEM_PREFIX))
 
 # The static C++ library, which the linker takes from a folder that holds no other, and packed
 # relocations, where the C library's loader knows them, each save about 1 MiB of memory.
+# The linker can drop unused code only if the programs export none.
 HAS_PACKED_RELOCATIONS = $(shell grep -ls GLIBC_ABI_DT_RELR "$$($(SWIFT_CLANG) -print-file-name=libc.so.6)")
-LINK_FLAGS = -Xswiftc -use-ld=lld -Xlinker --gc-sections -Xswiftc -L"$(CURDIR)/.build/static" \
-	$(if $(HAS_PACKED_RELOCATIONS),-Xlinker -zpack-relative-relocs)
+LINK_FLAGS = -Xswiftc -use-ld=lld -Xlinker --gc-sections -Xlinker --no-export-dynamic \
+	-Xswiftc -L"$(CURDIR)/.build/static" $(if $(HAS_PACKED_RELOCATIONS),-Xlinker -zpack-relative-relocs)
 
 BUILD_PACKAGES = libfido2-dev libcbor-dev libudev-dev age
 TEST_PACKAGES = umockdev fido2-tools pamu2fcfg libpam-u2f shellcheck python3-dotenv zsh fish git \
