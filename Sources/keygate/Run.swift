@@ -49,6 +49,7 @@ final class Run {
     context.host.requester = getppid()
     context.host.cancellation = interruption.cancellation
     context.host.yieldsWhenStopped = true
+    context.host.questionsEndByThemselves = true
     context.host.keygate = "/proc/self/exe"
     return context
   }
@@ -62,9 +63,12 @@ final class Run {
     var context = context
     context.waitsForKey = terminal != nil
     context.pinPrompt = prompter
-    // The main thread takes these in order, and before the call's result.
-    context.onPrompt = { prompt in Task { @CommandActor in prompter.begin(prompt) } }
-    context.onProgress = { progress in Task { @CommandActor in prompter.report(progress) } }
+    // The request goes on only once it has been shown, so no PIN is asked for an unseen action.
+    let shown = try Mailbox<Void>()
+    context.onPrompt = { prompt in CommandActor.waitFor(through: shown) { prompter.begin(prompt) } }
+    context.onProgress = { progress in
+      CommandActor.waitFor(through: shown) { prompter.report(progress) }
+    }
     CommandActor.onIdle = terminal?.spin
     return try await body(context)
   }

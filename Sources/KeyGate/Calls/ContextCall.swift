@@ -46,6 +46,7 @@ struct ContextCall: Sendable {
       do { answers.post(.success(try await ask())) } catch { answers.post(.failure(error)) }
     }
     defer { task.cancel() }
+    if context.host.questionsEndByThemselves { return try answers.awaitAnswer().get() }
     return try answers.awaitAnswer(until: deadline, cancellation)?.get()
   }
 }

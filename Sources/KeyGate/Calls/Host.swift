@@ -9,6 +9,9 @@ package struct Host: Sendable {
   package var cancellation: Cancellation?
   /// This process cancels its request on SIGTSTP, so another may wake it to get the prompt.
   package var yieldsWhenStopped = false
+  /// Its questions heed the deadline and the cancellation, so the request waits for them to return.
+  /// Otherwise the next request could get the terminal before this one has turned its echo back on.
+  package var questionsEndByThemselves = false
   /// The path of `keygate`, for wrappers to call. Nil finds it on PATH.
   package var keygate: String?
 }

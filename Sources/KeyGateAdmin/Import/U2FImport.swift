@@ -51,7 +51,8 @@ package struct U2FImporter {
     var outcomes = try rehearsal.adopt(entries, origin: origin, at: engine.now())
     guard rehearsal.keys.count > count else { return outcomes }
 
-    let session = try Session(.importKeys(count: entries.count), for: caller, on: engine)
+    let names = rehearsal.keys.dropFirst(count).map(\.name)
+    let session = try Session(.importKeys(names), for: caller, on: engine)
     try withExtendedLifetime(session) {
       if try !engine.keys.load().keys.isEmpty { try session.approve() }
       try engine.keys.update { outcomes = try $0.adopt(entries, origin: origin, at: engine.now()) }

@@ -51,7 +51,7 @@ struct CredentialMaker: Sendable {
 
   /// Spares a request that cannot wait for a swap from an approval that would lead nowhere.
   func checkForNewKey(on source: any AuthenticatorSource, _ cancellation: Cancellation) throws {
-    let results = try source.survey(cancellation, isEnough: { _ in true }) { try checkIsNew($0) }
+    let results = try source.survey(cancellation, isEnough: { _ in true }, { try checkIsNew($0) })
     let failures = results.compactMap(\.outcome.failure)
     if failures.count == results.count, let error = failures.mostTelling { throw error }
   }

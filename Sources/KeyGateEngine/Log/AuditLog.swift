@@ -7,6 +7,8 @@ package struct AuditLog: Sendable {
   /// Past this, refusals go to a file of their own. They take no key, so a stream of them must not
   /// rotate approvals away.
   private static let sharedSize = 1 << 20
+  /// Entries that come between a request and its approval take far less room than this leaves.
+  private static let nearRotation = LogFile.rotationSize - (256 << 10)
 
   let main: LogFile
   let refusals: LogFile
@@ -26,7 +28,10 @@ package struct AuditLog: Sendable {
   /// A fresh challenge for `request`, which also covers every entry so far.
   func challenge(for request: Request) throws -> Challenge {
     let position = try locked {
-      LogPosition(head: try main.head(), size: try main.size(), refusalsHead: try refusals.head())
+      let head = try main.head()
+      let isNearRotation = try head.isInOlderFile || main.size() >= Self.nearRotation
+      return LogPosition(
+        head: head.hash, isNearRotation: isNearRotation, refusalsHead: try refusals.head().hash)
     }
     return try challenge(for: request, at: position)
   }

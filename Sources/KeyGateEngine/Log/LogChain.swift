@@ -1,4 +1,3 @@
-import KeyGateFIDO
 import KeyGateModel
 
 /// Finds deleted, changed and moved entries.
@@ -8,13 +7,10 @@ import KeyGateModel
 struct LogChain {
   /// The entries in the separate file of refusals, whose last one each approval signs too.
   struct Refusals {
-    fileprivate var hashes: Set<String> = [""]
+    fileprivate var hashes: Set<String> = []
     /// Rotation has dropped entries that old approvals may name.
     fileprivate var hasDroppedEntries = false
   }
-
-  /// Entries that come between a request and its approval take far less room than this.
-  private static let nearRotation = LogFile.rotationSize - (256 << 10)
 
   private let refusals: Refusals
   /// The hash of the latest entry. Nil before the first.
@@ -26,18 +22,24 @@ struct LogChain {
   private var followsDroppedEntries = false
   /// A fault has been reported since the last approval, and would only be reported again.
   private var isKnownBroken = false
+  /// Rotation drops the oldest refusals, so this ends at the first that an approval names and is there.
+  private var mayNameDroppedRefusal: Bool
   private var missingRefusals: Set<String> = []
 
-  init(refusals: Refusals) { self.refusals = refusals }
+  init(refusals: Refusals) {
+    self.refusals = refusals
+    mayNameDroppedRefusal = refusals.hasDroppedEntries
+  }
 
   /// Takes each line in order, with the verdict on its signature. It says whether the line is the
   /// first to show that something before it is wrong.
-  mutating func isBroken(before item: LogCursor.Item) throws -> Bool {
+  mutating func isBroken(before item: LogCursor.Item) -> Bool {
     if item.line.verdict.isFault { isKnownBroken = true }
-    guard let record = item.decoded?.record else { return false }
-    var isSound = isLinked(record, isInOlderFile: item.isInOlderFile)
+    guard let hash = item.hash else { return false }
+    let record = item.decoded?.record
+    var isSound = record.map { isLinked($0, isInOlderFile: item.isInOlderFile) } ?? true
     let isApproval = item.line.verdict == .verified
-    if isApproval, let signed = record.request?.log, !holds(signed) { isSound = false }
+    if isApproval, let signed = record?.request?.log, !holds(signed) { isSound = false }
 
     let isNewFault = !isSound && !isKnownBroken
     isKnownBroken = !isApproval && (isKnownBroken || !isSound)
@@ -45,7 +47,7 @@ struct LogChain {
       possibleHeads = []
       followsDroppedEntries = false
     }
-    let hash = try sha256(item.text)
+
     last = hash
     possibleHeads.insert(hash)
     return isNewFault
@@ -61,9 +63,14 @@ struct LogChain {
 
   /// Whether the log still holds what it held when this was signed.
   private mutating func holds(_ signed: LogPosition) -> Bool {
-    let wasDropped = followsDroppedEntries && signed.size >= Self.nearRotation
+    let wasDropped = followsDroppedEntries && signed.isNearRotation
     guard possibleHeads.contains(signed.head) || wasDropped else { return false }
-    if refusals.hasDroppedEntries || refusals.hashes.contains(signed.refusalsHead) { return true }
+    if signed.refusalsHead.isEmpty { return true }
+    if refusals.hashes.contains(signed.refusalsHead) {
+      mayNameDroppedRefusal = false
+      return true
+    }
+    if mayNameDroppedRefusal { return true }
     // Many approvals may name one missing refusal, and the first says enough.
     return !missingRefusals.insert(signed.refusalsHead).inserted
   }
@@ -71,11 +78,10 @@ struct LogChain {
 
 extension LogChain.Refusals {
   init(in files: [LogSnapshot]) throws {
-    var cursor = LogCursor(files)
+    var cursor = LogCursor(files, computesHashes: true)
     while let item = try cursor.next() {
-      guard let record = item.decoded?.record else { continue }
-      if item.isInOlderFile, record.startsFile == true { hasDroppedEntries = true }
-      hashes.insert(try sha256(item.text))
+      if item.isInOlderFile, item.decoded?.record.startsFile == true { hasDroppedEntries = true }
+      if let hash = item.hash { hashes.insert(hash) }
     }
   }
 }

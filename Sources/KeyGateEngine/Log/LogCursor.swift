@@ -1,4 +1,3 @@
-import FoundationEssentials
 import KeyGateModel
 import KeyGateOS
 
@@ -8,8 +7,8 @@ struct LogCursor {
   struct Item {
     var line: LogLine
     var decoded: DecodedLogRecord?
-    /// The bytes that the next entry's hash covers.
-    var text = Data()
+    /// What the next entry names this one by. Nil for a torn line, and where nobody asked.
+    var hash: String?
     var isInOlderFile = false
   }
 
@@ -31,8 +30,14 @@ struct LogCursor {
   private var isInOlderFile = false
   private var position = Position()
   private var tornLines = 0
+  private let computesHashes: Bool
+  /// The hash of the latest entry in this file.
+  private var lastHash = ""
 
-  init(_ files: [LogSnapshot]) { pending = files }
+  init(_ files: [LogSnapshot], computesHashes: Bool) {
+    pending = files
+    self.computesHashes = computesHashes
+  }
 
   var bytesRead: Int { position.bytesRead }
 
@@ -46,20 +51,12 @@ struct LogCursor {
       isInOlderFile = file.isOlder
       position.rest = try file.read()
       position.number = 0
+      lastHash = ""
     }
   }
 
   private mutating func item(from text: ArraySlice<UInt8>) throws -> Item {
-    if LogFile.mayBeEntry(text), text.count <= LogFile.lineLimit {
-      let json = Data(text)
-      if let decoded = Migrations.logRecord(from: json) {
-        let line = line(LogEntry(decoded.record), .unchecked)
-        return Item(line: line, decoded: decoded, text: json, isInOlderFile: isInOlderFile)
-      }
-      if let version = Migrations.version(of: json), version > LogRecord.currentVersion {
-        throw KeyGateError.tooNew(path, version: version)
-      }
-    }
+    if let link = ChainLink(text) { return try item(from: link) }
     if Self.entryEndings.contains(where: { text.suffix($0.count).elementsEqual($0) }) {
       return Item(line: line(nil, .edited))
     }
@@ -67,13 +64,29 @@ struct LogCursor {
     tornLines += 1
     while tornLines > Self.tornLinesListed {
       let before = position
-      guard let following = nextText(), !LogFile.mayBeEntry(following) else {
+      guard let following = nextText(), !ChainLink.mayBeEntry(following) else {
         position = before
         break
       }
       torn.count += 1
     }
     return Item(line: torn)
+  }
+
+  private mutating func item(from link: ChainLink) throws -> Item {
+    guard link.version <= LogRecord.currentVersion else {
+      throw KeyGateError.tooNew(path, version: link.version)
+    }
+    let decoded = Migrations.logRecord(from: link.text)
+    let entry = decoded.map { LogEntry($0.record) }
+    var item = Item(
+      line: line(entry, entry == nil ? .edited : .unchecked), decoded: decoded,
+      isInOlderFile: isInOlderFile)
+    if computesHashes {
+      lastHash = try link.hash(after: lastHash)
+      item.hash = lastHash
+    }
+    return item
   }
 
   private func line(_ entry: LogEntry?, _ verdict: LogLine.Verdict) -> LogLine {
@@ -87,7 +100,7 @@ struct LogCursor {
       position.rest = position.rest.dropFirst(line.count + 1)
       position.bytesRead += line.count + 1
       position.number += 1
-      let text = LogFile.trimmed(line)
+      let text = ChainLink.trimmed(line)
       if !text.isEmpty { return text }
     }
     return nil

@@ -1,17 +1,20 @@
-import FoundationEssentials
 import Glibc
-import KeyGateFIDO
 import KeyGateModel
 import KeyGateOS
 
 /// A file of entries, and the older file that it becomes when it is full. Each entry holds the
 /// hash of the one before it. A writer holds the folder's lock.
 struct LogFile: Sendable {
+  /// The last entry.
+  struct Head {
+    /// Empty if there is none, or none that can be read: a damaged log must not shut its owner out.
+    var hash = ""
+    var isInOlderFile = false
+  }
+
   /// Past this the file becomes the older file, and the older file is dropped.
   static let rotationSize = 4 << 20
   static let readLimit = 4 * rotationSize
-  /// Decoding takes many times a line's size, and no entry comes near this.
-  static let lineLimit = 3 << 20
   /// The last entry nearly always lies within this many bytes of the end.
   private static let tailSize = 8192
 
@@ -22,49 +25,44 @@ struct LogFile: Sendable {
   /// The bytes in the newer file. It throws unless that file can be written.
   func size() throws -> Int { try openForAppending().status().st_size }
 
-  /// The hash of the last entry. It is empty if there is none, or none that can be read: a log
-  /// that is damaged must not shut its owner out.
-  func head() throws -> String {
-    guard let line = Self.lastEntry(in: newer) ?? Self.lastEntry(in: older) else { return "" }
-    return try sha256(line)
+  func head() throws -> Head {
+    if let hash = try Self.lastHash(in: newer) { return Head(hash: hash) }
+    guard let hash = try Self.lastHash(in: older) else { return Head() }
+    return Head(hash: hash, isInOlderFile: true)
   }
 
   func append(_ record: LogRecord) throws {
+    var head = try head()
+    if try size() >= Self.rotationSize {
+      try newer.move(to: older.name)
+      head.isInOlderFile = true
+    }
     var record = record
-    record.previous = try head()
-    if try size() >= Self.rotationSize { try newer.move(to: older.name) }
-    let file = try openForAppending()
-    if record.previous != "", Self.lastEntry(in: newer) == nil { record.startsFile = true }
+    record.previous = head.hash
+    if head.isInOlderFile { record.startsFile = true }
     // The first newline ends whatever a crash left torn.
     let line = "\n\(String(decoding: try record.json(), as: UTF8.self))\n"
+    let file = try openForAppending()
     do {
       try writeAll(line, to: file.raw)
       try systemCall { fdatasync(file.raw) }
     } catch { throw FileError.writing(newer.path, error) }
   }
 
-  /// The older file and then the newer, as they stand now.
+  /// The older file and then the newer, as they stand now. It takes no lock.
   func snapshots() throws -> [LogSnapshot] {
-    try [LogSnapshot(older, isOlder: true), LogSnapshot(newer, isOlder: false)].compactMap { $0 }
-  }
-
-  /// A line without what editors add around it, which the chain does not cover.
-  static func trimmed(_ line: ArraySlice<UInt8>) -> ArraySlice<UInt8> {
-    var text = line.starts(with: byteOrderMark) ? line.dropFirst(byteOrderMark.count) : line
-    while let last = text.last, last == 0x0d || last == 0x20 || last == 0x09 { text.removeLast() }
-    return text
-  }
-
-  /// A quick test that spares most junk the decoder.
-  static func mayBeEntry(_ text: ArraySlice<UInt8>) -> Bool {
-    text.count >= #"{"version":1}"#.utf8.count && text.last == UInt8(ascii: "}")
+    // In this order, a rotation in between gives one file twice, and never a gap.
+    var newer = try LogSnapshot(newer, isOlder: false)
+    let older = try LogSnapshot(older, isOlder: true)
+    if newer?.inode == older?.inode { newer = nil }
+    return [older, newer].compactMap { $0 }
   }
 
   private func openForAppending() throws -> Descriptor {
     try newer.openForWriting(O_WRONLY | O_APPEND)
   }
 
-  private static func lastEntry(in file: PrivateFile) -> Data? {
+  private static func lastHash(in file: PrivateFile) throws -> String? {
     guard let descriptor = try? file.open(), let size = try? descriptor.status().st_size else {
       return nil
     }
@@ -72,24 +70,26 @@ struct LogFile: Sendable {
       let start = max(size - length, 0)
       lseek(descriptor.raw, start, SEEK_SET)
       guard let tail = try? descriptor.readAll(limit: length) else { return nil }
-      if let entry = lastEntry(among: tail[...], startsWithWholeLine: start == 0) { return entry }
-      if start == 0 { break }
+      let links = lastLinks(among: tail[...], startsWithWholeLine: start == 0)
+      guard start == 0 || links.first?.namesPrevious == true else { continue }
+      return links.isEmpty ? nil : try links.reduce("") { try $1.hash(after: $0) }
     }
     return nil
   }
 
-  /// A torn line is no part of the chain.
-  private static func lastEntry(among lines: ArraySlice<UInt8>, startsWithWholeLine: Bool) -> Data?
+  /// The last entry that names the one before it, and the entries of version 1 that follow.
+  private static func lastLinks(among lines: ArraySlice<UInt8>, startsWithWholeLine: Bool)
+    -> [ChainLink]
   {
+    var lastFirst: [ChainLink] = []
     var rest = lines
-    while !rest.isEmpty {
+    while !rest.isEmpty, lastFirst.last?.namesPrevious != true {
       let newline = rest.lastIndex(of: 0x0a)
-      guard newline != nil || startsWithWholeLine else { return nil }
-      let text = trimmed(rest[(newline.map { $0 + 1 } ?? rest.startIndex)...])
-      rest = rest[..<(newline ?? rest.startIndex)]
-      guard mayBeEntry(text), text.count <= lineLimit else { continue }
-      if Migrations.version(of: Data(text)) != nil { return Data(text) }
+      guard newline != nil || startsWithWholeLine else { break }
+      let line = newline.map { rest[($0 + 1)...] } ?? rest
+      rest = rest.dropLast(line.count + 1)
+      if let link = ChainLink(ChainLink.trimmed(line)) { lastFirst.append(link) }
     }
-    return nil
+    return lastFirst.reversed()
   }
 }

@@ -20,7 +20,7 @@ package struct LogReader: Sendable {
     let main = try log.main.snapshots()
     let refusals = try log.refusals.snapshots()
     totalBytes = (main + refusals).reduce(0) { $0 + $1.size }
-    sources = [Source(cursor: LogCursor(main)), Source(cursor: LogCursor(refusals))]
+    sources = [main, refusals].map { Source(cursor: LogCursor($0, computesHashes: keyring != nil)) }
     for index in sources.indices { sources[index].next = try sources[index].cursor.next() }
     guard let keyring else { return }
     signatures = LogSignatures(keyring)
@@ -37,7 +37,7 @@ package struct LogReader: Sendable {
     if let decoded = item.decoded, let verdict = signatures?.verdict(on: decoded) {
       item.line.verdict = verdict
     }
-    if try sources[index].chain?.isBroken(before: item) == true { item.line.verdict = .chainBroken }
+    if sources[index].chain?.isBroken(before: item) == true { item.line.verdict = .chainBroken }
     item.line.bytesRead = sources.reduce(0) { $0 + $1.cursor.bytesRead }
     item.line.totalBytes = totalBytes
     take(item.line)

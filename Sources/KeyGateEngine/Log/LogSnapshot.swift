@@ -7,13 +7,16 @@ struct LogSnapshot: Sendable {
   let path: String
   let isOlder: Bool
   let size: Int
+  let inode: ino_t
   private let descriptor: Descriptor
 
   /// Nil if there is no such file.
   init?(_ file: PrivateFile, isOlder: Bool) throws {
     guard let descriptor = try file.open() else { return nil }
     path = file.path
-    size = try descriptor.status().st_size
+    let status = try descriptor.status()
+    size = status.st_size
+    inode = status.st_ino
     self.isOlder = isOlder
     self.descriptor = descriptor
   }

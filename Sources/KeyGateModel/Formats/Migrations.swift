@@ -15,7 +15,10 @@ package enum Migrations {
 
   /// One line of the log.
   package static func logRecord(from json: Data) -> DecodedLogRecord? {
-    try? JSONDecoder().decode(LogRecordOfAnyVersion.self, from: json).decoded
+    if let record = try? JSONDecoder().decode(LogRecordOfAnyVersion.self, from: json) {
+      return record.decoded
+    }
+    return try? JSONDecoder().decode(LaterEvent.self, from: json).decoded
   }
 
   /// The rules of a version 1 wrapper: a shell script, which describes itself on its second line.
@@ -58,6 +61,21 @@ private struct LogRecordOfAnyVersion: Decodable {
       decoded = DecodedLogRecord(record: record, clientData: record.request?.clientData)
     default: decoded = nil
     }
+  }
+}
+
+/// What can be read of an event from a later release, whose other fields may have any shape.
+private struct LaterEvent: Decodable {
+  let event: String
+  let time: Int64
+  let previous: String?
+  let startsFile: Bool?
+
+  var decoded: DecodedLogRecord? {
+    var record = LogRecord(event: event, time: time)
+    record.previous = previous
+    record.startsFile = startsFile
+    return record.knownEvent == .unknown ? DecodedLogRecord(record: record, clientData: nil) : nil
   }
 }
 

@@ -32,14 +32,15 @@ package struct LogRecord: Codable, Equatable, Sendable {
 package struct LogPosition: Codable, Equatable, Sendable {
   /// The hash of the log's last entry, or empty if it had none.
   package let head: String
-  /// The bytes in the log's newer file, which tell whether a rotation was near.
-  package let size: Int
+  /// Whether a rotation may put that entry and the approval in different files. Only then may the
+  /// entry be gone while the approval is still there.
+  package let isNearRotation: Bool
   /// The same hash for the separate file of refusals.
   package let refusalsHead: String
 
-  package init(head: String, size: Int, refusalsHead: String) {
+  package init(head: String, isNearRotation: Bool, refusalsHead: String) {
     self.head = head
-    self.size = size
+    self.isNearRotation = isNearRotation
     self.refusalsHead = refusalsHead
   }
 }

@@ -12,10 +12,11 @@ package enum Action: Equatable, Sendable {
   case removeSecret(String)
   case createVault
   case addKeyToVault
-  case recoverVault
+  /// The keys that are dropped no longer open the vault.
+  case recoverVault(dropping: [String])
   case renewRecoveryKey
   case enrollKey(named: String?)
-  case importKeys(count: Int)
+  case importKeys([String])
   case removeKey(String)
   case pam(service: String)
 
@@ -52,10 +53,12 @@ package enum Action: Equatable, Sendable {
     case .removeSecret(let name): "Remove the secret \(name.quoted)"
     case .createVault: "Create the vault"
     case .addKeyToVault: "Open the vault to add a key"
-    case .recoverVault: "Add this key to the vault"
+    case .recoverVault(dropping: []): "Add this key to the vault"
+    case .recoverVault(let dropped):
+      "Add this key to the vault, and drop \(counted(dropped.count, "key"))"
     case .renewRecoveryKey: "Replace the recovery key"
     case .enrollKey: "Enrol a key"
-    case .importKeys(let count): "Import \(counted(count, "key")) from pam_u2f"
+    case .importKeys(let names): "Import \(counted(names.count, "key")) from pam_u2f"
     case .removeKey(let name): "Remove the key \(name.quoted)"
     case .pam(let service): service.shortened(to: 40)
     }
@@ -80,7 +83,7 @@ package enum Action: Equatable, Sendable {
     case .storeSecret(let name), .removeSecret(let name), .removeKey(let name),
       .enrollKey(named: let name?):
       [name]
-    case .importSecrets(let names, _): names
+    case .importSecrets(let names, _), .importKeys(let names), .recoverVault(let names): names
     default: []
     }
   }

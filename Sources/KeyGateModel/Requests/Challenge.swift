@@ -39,7 +39,8 @@ package struct Challenge: Codable, Equatable, Sendable {
     var fields = ["keygate-request-2", nonce.base64EncodedString(), String(time), policy.rawValue]
     fields += [action, summary, folder, requester]
     fields += [reason, command, commandHash, namesHash].map(Self.field(optional:))
-    fields += [log?.head, log.map { String($0.size) }, log?.refusalsHead].map(Self.field(optional:))
+    let isNearRotation = log.map { String($0.isNearRotation) }
+    fields += [log?.head, isNearRotation, log?.refusalsHead].map(Self.field(optional:))
     fields += [String(secrets.count)] + secrets + names
     return Self.netstrings(fields)
   }

@@ -33,7 +33,7 @@ public struct Prompt: Equatable, Sendable {
     if let command { lines.append("  Command: \(command)") }
     if !secrets.isEmpty { lines.append("  Secrets: \(secrets.joined(separator: ", "))") }
     if !changes.allSatisfy({ summary.contains("\"\($0)\"") }) {
-      lines.append("  Changes: \(changes.joined(separator: ", ").shortened(to: 1000))")
+      lines.append("  Names: \(changes.joined(separator: ", ").shortened(to: 1000))")
     }
     if let reason { lines.append("  Reason: \(reason)") }
     return lines + ["  Asked by: \(requester)"]

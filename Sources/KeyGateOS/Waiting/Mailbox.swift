@@ -30,6 +30,14 @@ package final class Mailbox<Message: Sendable>: Sendable {
     }
   }
 
+  /// Waits for the one answer to a question, however long it takes.
+  package func awaitAnswer() -> Message {
+    while true {
+      waitForInput(on: [descriptor.raw], for: nil)
+      if let answer = takeAll().first { return answer }
+    }
+  }
+
   /// Waits for the one answer to a question. Nil if the deadline passes first.
   package func awaitAnswer(
     until deadline: ContinuousClock.Instant? = nil, _ cancellation: Cancellation

@@ -79,7 +79,8 @@ package struct VaultRecovery {
     var dropped = try absentReaders(of: vault.contents)
     if !dropped.isEmpty, try !shouldDrop(dropped) { dropped.removeAll { $0.name == nil } }
 
-    let session = try Session(.recoverVault, for: caller, on: engine)
+    let action = Action.recoverVault(dropping: dropped.map { $0.name ?? $0.keyID })
+    let session = try Session(action, for: caller, on: engine)
     defer { withExtendedLifetime(session) {} }
     let proof = try session.approve(secret: VaultKeyUse.join(vault.contents.policy))
     let reader = try session.reader(from: proof, policy: vault.contents.policy)

@@ -52,12 +52,14 @@ private struct LogTally {
 
   private var verified = 0
   private var torn = 0
+  private var hasBrokenChain = false
   private(set) var faults = 0
   private(set) var firstFaults: [String] = []
 
   mutating func add(_ line: LogLine) {
     if line.verdict == .verified { verified += 1 }
     if line.verdict == .torn { torn += line.count }
+    if line.verdict == .chainBroken { hasBrokenChain = true }
     guard line.verdict.isFault else { return }
     faults += 1
     guard faults <= Self.faultsNamed else { return }
@@ -65,8 +67,11 @@ private struct LogTally {
   }
 
   var summary: String {
-    "\(counted(verified, "approval")) verified, \(faults) not. "
-      + (torn == 0 ? "" : "\(counted(torn, "line")) cut short could not be checked. ")
-      + "An approval vouches for the entries before it. Nothing vouches for those after the last."
+    // A break can show at any entry, so it is not counted as an approval that failed.
+    let rest = hasBrokenChain ? "and \(counted(faults, "fault")) found" : "\(faults) not"
+    var sentences = ["\(counted(verified, "approval")) verified, \(rest)."]
+    if torn > 0 { sentences.append("\(counted(torn, "line")) cut short could not be checked.") }
+    sentences.append("Entries after the last approval, and their loss, cannot be checked.")
+    return sentences.joined(separator: " ")
   }
 }

@@ -81,10 +81,11 @@ extension Run {
 
   /// Prints the recovery key from the library's thread, and says whether it has been read.
   private nonisolated func deliver(_ recoveryKey: SecretBytes, patience: WaitLimit) throws -> Bool {
-    try CommandActor.waitFor {
+    let result = CommandActor.waitFor(through: try Mailbox()) {
       self.terminal?.clearStatus()
-      return try Output.onlyCopy(recoveryKey, patience: patience)
+      return Result { try Output.onlyCopy(recoveryKey, patience: patience) }
     }
+    return try result.get()
   }
 
   private func noteReaders(among keys: [EnrolledKey]) {

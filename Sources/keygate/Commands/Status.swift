@@ -18,7 +18,7 @@ private struct StatusJSON: Encodable {
 extension Run {
   func status() async throws -> Ending {
     var window: GraceWindow?
-    let status = try await answering(orElse: { StatusJSON($0) }) {
+    let status = try await answering(orElse: StatusJSON.init) {
       let context = try context()
       let settings = try await context.settings()
       try holdSignals()

@@ -13,7 +13,7 @@ private struct UnlockJSON: Encodable {
 
 extension Run {
   func unlock() async throws -> Permit {
-    let unlock = try await answering(orElse: { await json(approval: nil, error: $0) }) {
+    let unlock = try await answering(orElse: json(refusal:)) {
       let context = try context()
       let length = try invocation.duration(.graceFor, within: Settings.graceRange)
       return try await prompting(context) { try await $0.unlock(graceWindow: length) }
@@ -28,6 +28,10 @@ extension Run {
       try Output.success("Unlocked with \(unlock.approval.keyName.quoted).\(window ?? "")")
     }
     return Permit(unlock.approval)
+  }
+
+  private func json(refusal: KeyGateError) async -> UnlockJSON {
+    await json(approval: nil, error: refusal)
   }
 
   private func json(approval: Approval?, error: KeyGateError?) async -> UnlockJSON {

@@ -83,7 +83,7 @@ extension LoggedRequest {
     if let commandHash { parts.append("(SHA-256 \(commandHash))") }
     if !secrets.isEmpty { parts.append("with secrets " + secrets.joined(separator: ", ")) }
     if !changes.allSatisfy({ summary.contains("\"\($0)\"") }) {
-      parts.append("changing " + changes.joined(separator: ", "))
+      parts.append("(names: \(changes.joined(separator: ", ")))")
     }
     if let reason { parts.append("for the reason \"\(reason)\"") }
     let place = folder.isEmpty ? "" : "in \(folder), "

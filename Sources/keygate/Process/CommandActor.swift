@@ -26,15 +26,11 @@ actor CommandActor {
   }
 
   /// Has the main thread do `work`, and blocks until it is done. It is for the library's threads.
-  static func waitFor<Value: Sendable>(_ work: @escaping @CommandActor () throws -> Value) throws
-    -> Value
-  {
-    let results = try Mailbox<Result<Value, any Error>>()
-    Task { @CommandActor in results.post(Result { try work() }) }
-    while true {
-      waitForInput(on: [results.descriptor.raw], for: nil)
-      if let result = results.takeAll().first { return try result.get() }
-    }
+  static func waitFor<Value>(
+    through results: Mailbox<Value>, _ work: @escaping @CommandActor () -> Value
+  ) -> Value {
+    Task { @CommandActor in results.post(work()) }
+    return results.awaitAnswer()
   }
 }
 

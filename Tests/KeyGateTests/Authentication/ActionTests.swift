@@ -22,7 +22,7 @@ import Testing
     ("secret remove prod/DB", "remove_secrets", #"Remove the secret "prod/DB""#),
     ("secret set prod/DB", "store_secrets", #"Store the secret "prod/DB""#),
     ("secret get prod/DB", "read_secrets", "Secrets: prod/DB"),
-    ("secret import .env", "store_secrets", "Changes: A, B"),
+    ("secret import .env", "store_secrets", "Names: A, B"),
     ("secret list", "list_secrets", "List the secrets"),
     ("secret new-recovery", "renew_recovery_key", "Replace the recovery key"),
     ("unlock", "unlock", "Unlock"),
@@ -48,6 +48,13 @@ import Testing
     try desk.run("log", "--verify").ends(1, "this entry was edited")
   }
 
+  @Test func aRecoveryNamesTheKeysThatItDrops() throws {
+    try desk.succeed(["reset", "--yes"])
+    try desk.succeed(["enroll", "--name", "new"])
+    try desk.run("secret", "recover", "recovery.txt").ends(0, "and drop 1 key", "Names: main")
+    try desk.run("log", "--verify", "--json").ends(0, #""changes":["main"]"#)
+  }
+
   @Test func allOfALongCommandIsSignedByItsHash() throws {
     let word = String(repeating: "x", count: 5000) + "END"
     try desk.succeed(["exec", "/usr/bin/true", word])
@@ -66,7 +73,7 @@ import Testing
     return Challenge(
       Request(action, reason: reason, policy: .verify, requester: requester),
       nonce: Data([1, 2, 3]),
-      time: 99, log: LogPosition(head: "ab", size: 12, refusalsHead: ""),
+      time: 99, log: LogPosition(head: "ab", isNearRotation: false, refusalsHead: ""),
       // It stands in for a hash, and keeps the end of the text, which shortening loses.
       sha256: { String(decoding: $0.suffix(8), as: UTF8.self) })
   }
@@ -76,7 +83,7 @@ import Testing
     #expect(
       String(decoding: bytes, as: UTF8.self)
         == "17:keygate-request-2,4:AQID,2:99,6:verify,3:run,13:Run a command,1:/,"
-        + "23:sh (pid 7)\ninit (pid 1),4:+why,6:+ls é,0:,0:,3:+ab,3:+12,1:+,1:1,1:A,")
+        + "23:sh (pid 7)\ninit (pid 1),4:+why,6:+ls é,0:,0:,3:+ab,6:+false,1:+,1:1,1:A,")
   }
 
   @Test func noTwoActionsShareTheirBytes() {
@@ -92,7 +99,8 @@ import Testing
       .run(command: long + "a", secrets: []), .run(command: long + "b", secrets: []),
       .importSecrets(many + ["A"], from: "f"), .importSecrets(many + ["B"], from: "f"),
       .listSecrets,
-      .createVault, .addKeyToVault, .recoverVault, .renewRecoveryKey, .importKeys(count: 1),
+      .createVault, .addKeyToVault, .recoverVault(dropping: []), .recoverVault(dropping: ["A"]),
+      .renewRecoveryKey, .importKeys(["A"]),
     ]
     #expect(Set(actions.map { challenge($0).clientData }).count == actions.count)
   }

@@ -32,7 +32,7 @@ import Testing
   }
 
   private func entries(in file: String = Home.log) throws -> [String] {
-    try desk.home.read(file).split(separator: "\n").map(String.init)
+    try desk.home.read(file).split(separator: "\n").filter { $0.first == "{" }.map(String.init)
   }
 
   private func write(_ entries: [String], to file: String = Home.log) throws {
@@ -141,6 +141,43 @@ import Testing
     #expect(try await desk.logLines().map(\.verdict) == [.verified, .verified, .torn, .verified])
     try write(Array(entries(in: Self.older).dropFirst()), to: Self.older)
     #expect(try await faults == [.chainBroken])
+  }
+
+  @Test func aCrashInTheMiddleOfARotationIsNoFault() async throws {
+    try FileManager.default.moveItem(atPath: desk.home[Home.log], toPath: desk.home[Self.older])
+    try await desk.unlock()
+    #expect(try await faults == [])
+    try await rotate()
+    #expect(try await faults == [])
+  }
+
+  /// They come before an upgrade, and after it from an older program that is still in use.
+  @Test func entriesOfVersionOneDoNotCutTheChain() async throws {
+    let old = (1...200).map { #"{"event":"renamed","time":\#($0),"version":1}"# }
+    try write(Array(old.prefix(2)))
+    try await desk.unlock()
+    try write(entries() + old.dropFirst(2))
+    try await desk.unlock()
+    #expect(try await faults == [])
+    let whole = try entries()
+    for deleted in [0, 1, 2, 3, 100, 200] {
+      try write(whole.indices.filter { $0 != deleted }.map { whole[$0] })
+      #expect(try await faults.contains(.chainBroken), "entry \(deleted)")
+    }
+  }
+
+  @Test func aRotationOfTheRefusalsExcusesOnlyTheOldest() async throws {
+    try pad(by: 1 << 20)
+    for _ in 1...2 {
+      try await refuse()
+      try await desk.unlock()
+    }
+    try write(
+      [#"{"event":"refused","previous":"x","startsFile":true,"time":1,"version":2}"#],
+      to: Self.refusals + ".1")
+    try write(Array(entries(in: Self.refusals).prefix(1)), to: Self.refusals)
+    let lastLine = try await desk.logLines().last { $0.entry?.event == .approved }
+    #expect(lastLine?.verdict == .chainBroken)
   }
 
   @Test func aDeletionCannotPassForARotation() async throws {

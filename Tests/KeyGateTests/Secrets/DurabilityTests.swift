@@ -17,10 +17,11 @@ import Testing
   private func killAtEveryStep(_ command: String, check: () throws -> Void) throws {
     try desk.shell("cp -a .local start").ends(0)
     var kills = 0
-    for call in ["write", "ftruncate", "fchmod", "fsync", "renameat"] {
+    for call in ["write", "ftruncate", "fchmod", "fsync", "fdatasync", "renameat"] {
+      // It follows the threads, and leaves age alone.
       for count in 1... {
         let kill =
-          "strace -f -o /dev/null -e trace=\(call) -e inject=\(call):signal=KILL:when=\(count)"
+          "strace -f -b execve -o /dev/null -e trace=\(call) -e inject=\(call):signal=KILL:when=\(count)"
         let outcome = try desk.shell(
           "rm -r .local; cp -a start .local; printf new | \(kill) keygate \(command)")
         try check()

@@ -38,7 +38,7 @@ import Testing
     for call in ["fsync", "renameat"] {
       for count in 1... {
         let strace =
-          "strace -f -o /dev/null -e trace=\(call) -e inject=\(call):\(fault):when=\(count)"
+          "strace -f -b execve -o /dev/null -e trace=\(call) -e inject=\(call):\(fault):when=\(count)"
         let outcome = try desk.shell(
           "rm -r .local; cp -a start .local; \(strace) keygate secret new-recovery | cat >new.txt; test -s new.txt"
         )

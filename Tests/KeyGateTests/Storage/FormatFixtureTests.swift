@@ -45,14 +45,15 @@ import Testing
     #expect(try desk.shell(".local/share/keygate/bin/printenv TOKEN").ends(0).out == "hello\n")
     try desk.run("wrap", "--list").ends(0, "printenv: gated on TOKEN, with --secret TOKEN")
     try desk.run("secret", "recover", "recovery.txt").ends(0)
-try desk.run("log", "--verify").ends(0, "13 approvals verified, 0 not")
-}
+    try desk.run("log", "--verify").ends(0, "13 approvals verified, 0 not")
+  }
 
-/// The sample is the log of format 1, continued in format 2.
-@Test func theLogOfFormatTwoVerifies() throws {
-try desk.home.write(Home.log, repositoryFile("Tests/KeyGateTests/Fixtures/format-2/log.jsonl"))
-try desk.run("log", "--verify").ends(
-0, "13 approvals verified, 0 not", #"Unlock for the reason "Just checking""#, "(SHA-256 ", "Import 260 secrets", #"Remove the secret "N1""#)
-try desk.shell("sed -i '/lockout/d' \(Home.log); keygate log --verify").ends(1, "was deleted")
-}
+  /// The sample is the log of format 1, continued in format 2.
+  @Test func theLogOfFormatTwoVerifies() throws {
+    try desk.home.write(Home.log, repositoryFile("Tests/KeyGateTests/Fixtures/format-2/log.jsonl"))
+    try desk.run("log", "--verify").ends(
+      0, "13 approvals verified, 0 not", #"Unlock for the reason "Just checking""#, "(SHA-256 ",
+      "Import 260 secrets", #"Remove the secret "N1""#)
+    try desk.shell("sed -i '/lockout/d' \(Home.log); keygate log --verify").ends(1, "was deleted")
+  }
 }

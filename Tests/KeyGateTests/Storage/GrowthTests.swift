@@ -83,9 +83,9 @@ import Testing
     #expect(try files.map(desk.home.read) == before)
   }
 
-  @Test(arguments: [1, 2])
-  func anUnknownEventIsShownAsUnknownAndJoinsTheChain(version: Int) async throws {
-    let entry = #"{"event":"leased","scope":"dev/","time":1900000000,"version":\#(version)}"#
+  @Test(arguments: [1, 2], [#""scope":"dev/""#, #""request":{"peer":"x"},"detail":[1]"#])
+  func anUnknownEventIsShownAsUnknownAndJoinsTheChain(version: Int, fields: String) async throws {
+    let entry = #"{"event":"leased","time":1900000000,"version":\#(version),\#(fields)}"#
     try desk.home.write(Home.log, desk.home.read(Home.log) + entry + "\n")
     try await desk.unlock()
     let lines = try await desk.logLines()

@@ -94,6 +94,6 @@ import Testing
       keygate unlock
       """)
     try desk.shell("unshare -Urm scene").ends(6, "cannot be written", "status 6")
-    #expect(key.record.requests.isEmpty)
+    #expect(!key.record.commands.contains(.getAssertion))
   }
 }

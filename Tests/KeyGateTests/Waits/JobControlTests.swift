@@ -1,7 +1,9 @@
 import Glibc
+import KeyGate
 import KeyGateOS
 import KeyGateSimulator
 import KeyGateTestSupport
+import Synchronization
 import Testing
 
 /// Requests that share a terminal with other jobs.
@@ -54,6 +56,31 @@ import Testing
     try next.wait().ends(0)
     stopped.signal(SIGCONT)
     try stopped.wait().ends(1, "cancelled")
+  }
+
+  @Test func aRequestKeepsItsTurnUntilItsPINPromptHasEnded() async throws {
+    let isOver = Atomic(false)
+    let simulated = try SimulatedDesk()
+    try await simulated.enroll { $0.pin = "1234" }
+    var context = simulated.context
+    context.timeout = .seconds(1)
+    context.host.questionsEndByThemselves = true
+    context.pinProvider = { _ in
+      try? await Task.sleep(for: .seconds(1.5))
+      isOver.store(true, ordering: .relaxed)
+      return nil
+    }
+    await fails(.cancelled) { try await context.evaluatePolicy(.verify, localizedReason: "test") }
+    let wasOver = isOver.load(ordering: .relaxed)
+    #expect(wasOver)
+  }
+
+  @Test func nothingGoesOnUntilTheRequestHasBeenShown() throws {
+    // With stderr on a full pipe, the heading cannot be written.
+    let script =
+      "mkfifo pipe; exec 3<>pipe; head -c 65536 /dev/zero >&3; keygate exec --timeout 1 touch ran 2>&3"
+    try desk.shell(script).ends(125)
+    #expect(!desk.home.has("ran"))
   }
 
   @Test func requestsThatWaitTheirTurnLeaveThePINPromptAlone() throws {

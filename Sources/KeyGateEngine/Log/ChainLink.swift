@@ -1,0 +1,43 @@
+import FoundationEssentials
+import KeyGateFIDO
+import KeyGateModel
+import KeyGateOS
+
+/// A line of the log that takes part in the chain: any JSON object with a version. The writer and
+/// the reader both go by this type, so they cannot disagree about a line.
+struct ChainLink {
+  /// Decoding takes many times a line's size, and no entry comes near this.
+  private static let sizeLimit = 3 << 20
+
+  let text: Data
+  let version: Int
+
+  /// Nil for a torn line.
+  init?(_ line: ArraySlice<UInt8>) {
+    guard Self.mayBeEntry(line), line.count <= Self.sizeLimit else { return nil }
+    text = Data(line)
+    guard let version = Migrations.version(of: text) else { return nil }
+    self.version = version
+  }
+
+  /// An entry of version 1 does not name the one before it.
+  var namesPrevious: Bool { version > 1 }
+
+  /// What the next entry names this one by. It depends on every entry before it. `previous` is
+  /// that hash for the entry before this one in the same file, or empty.
+  func hash(after previous: String) throws -> String {
+    try sha256(namesPrevious ? text : Data(previous.utf8) + text)
+  }
+
+  /// A line without what editors add around it, which the chain does not cover.
+  static func trimmed(_ line: ArraySlice<UInt8>) -> ArraySlice<UInt8> {
+    var text = line.starts(with: byteOrderMark) ? line.dropFirst(byteOrderMark.count) : line
+    while let last = text.last, last == 0x0d || last == 0x20 || last == 0x09 { text.removeLast() }
+    return text
+  }
+
+  /// A quick test that spares most junk the decoder.
+  static func mayBeEntry(_ text: ArraySlice<UInt8>) -> Bool {
+    text.count >= #"{"version":1}"#.utf8.count && text.last == UInt8(ascii: "}")
+  }
+}
