@@ -5,6 +5,7 @@ import KeyGateEngine
 import KeyGateOS
 import KeyGateSimulator
 import KeyGateTestSupport
+import KeyGateWire
 
 /// KeyGate against pam_u2f on one modelled key, with fido2-assert as the floor.
 func raceToBlink() throws {
@@ -108,9 +109,9 @@ private struct BlinkRace {
   }
 
   private func startService() throws -> Child {
-    unlink("/run/keygate/socket")
+    unlink(ServiceSocket.path)
     let service = try desk.launch(["\(Desk.programs)/keygated"])
-    try eventually("the service") { access("/run/keygate/socket", F_OK) == 0 }
+    try eventually("the service") { ServiceSocket.isListening }
     return service
   }
 
