@@ -59,13 +59,16 @@ package struct PamDoctor {
     }
   }
 
+  /// Whether this account has keys, and every one needs its PIN under any policy.
+  package static func needsPIN(_ account: Account) throws -> Bool {
+    let keys = try Engine(.system(account), settings: Settings()).keys.load().keys
+    return !keys.isEmpty
+      && keys.allSatisfy { ($0.policy > .touch || $0.isHidden) && !$0.has(.fingerprint) }
+  }
+
   /// Throws if every key of this account needs its PIN, and a locker cannot give one.
   package func checkLockers(for account: Account) throws {
-    let keys = try Engine(.system(account), settings: Settings()).keys.load().keys
-    let needsPIN = { (key: KeyRecord) in
-      (key.policy > .touch || key.isHidden) && !key.has(.fingerprint)
-    }
-    guard !keys.isEmpty, keys.allSatisfy(needsPIN) else { return }
+    guard try Self.needsPIN(account) else { return }
     for use in uses {
       guard let mode = PamMode(line: use.line.text) else { continue }
       try PamReach(of: use.service, in: folder).checkLockers(mode, asksForPIN: true)

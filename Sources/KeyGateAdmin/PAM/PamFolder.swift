@@ -11,10 +11,12 @@ package struct PamFolder: Sendable {
     package let line: PamStack.Line
   }
 
+  let root: String
   package let path: String
   private let vendorPaths: [String]
 
   package init(root: String = "") {
+    self.root = root
     path = "\(root)/etc/pam.d"
     vendorPaths = ["\(root)/usr/lib/pam.d", "\(root)/usr/etc/pam.d"]
   }

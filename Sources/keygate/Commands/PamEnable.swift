@@ -5,17 +5,24 @@ import KeyGateOS
 extension Run {
   func pamEnable() async throws {
     let policy = try invocation.policy()
-    let account = try Account(inSystemStore: systemUser)
-    let context = KeyGateContext(systemUser: systemUser)
-    let settings = try await context.settings()
+    _ = try Account(inSystemStore: systemUser)
+    let settings = try await KeyGateContext(systemUser: systemUser).settings()
     let mode: PamMode =
       invocation.has(.passwordless)
       ? .passwordless(policy ?? max(settings.policy, .verify))
       : .secondFactor(policy ?? settings.policy)
+    try await enablePAM(for: operand, mode: mode, needsTrial: true)
+  }
+
+  /// Shows the change and what the person will see, and makes it. A locker gets the arrangement
+  /// that suits it. Leave out the trial only if one has just passed under the same policy.
+  func enablePAM(for service: String, mode: PamMode, needsTrial: Bool) async throws {
+    let account = try Account(inSystemStore: systemUser)
+    let context = KeyGateContext(systemUser: systemUser)
     let setup = PamSetup()
-    let changes = try setup.changes(enabling: mode, for: operand)
+    let changes = try setup.changes(enabling: mode, for: service)
     guard !changes.isEmpty else {
-      return try Output.result("\(operand) is set up this way already. Nothing was changed.")
+      return try Output.result("\(service) is set up this way already. Nothing was changed.")
     }
 
     guard try await !context.keys().isEmpty else {
@@ -23,11 +30,15 @@ extension Run {
         .nothingEnrolled, "\(account.name.quoted) has no key for PAM, so nothing was changed.",
         hint: "Run `sudo keygate enroll --system` first.")
     }
-    Output.note("First, a trial: authenticating \(account.name.quoted) through the PAM module.")
-    let reaches = changes.map { PamReach(of: $0.service, in: setup.folder) }
-    let hasAskedForPIN = try runTrial(for: account, policy: mode.policy, timeout: settings.timeout)
     // A key can demand its PIN under any policy.
-    for reach in reaches { try reach.checkLockers(mode, asksForPIN: hasAskedForPIN) }
+    var asksForPIN = try PamDoctor.needsPIN(account)
+    if needsTrial {
+      Output.note("First, a trial: authenticating \(account.name.quoted) through the PAM module.")
+      let timeout = try await context.settings().timeout
+      asksForPIN = try runTrial(for: account, policy: mode.policy, timeout: timeout)
+    }
+    let reaches = changes.map { PamReach(of: $0.service, in: setup.folder) }
+    for reach in reaches { try reach.checkLockers(mode, asksForPIN: asksForPIN) }
 
     try show(changes, in: setup.folder)
     let lines =
@@ -40,7 +51,7 @@ extension Run {
     try Output.success("Enabled KeyGate for \(changes.map(\.service).joined(separator: " and ")).")
     try Output.result(
       "Try it in another terminal while a root shell is open. "
-        + "To undo it: `keygate pam disable \(operand)`. Backups are in \(setup.backups.path).")
+        + "To undo it: `keygate pam disable \(service)`. Backups are in \(setup.backups.path).")
   }
 
   /// Returns whether the key asked for its PIN.
