@@ -15,13 +15,24 @@ PAM_WRAPPED = socket setsockopt getsockopt connect signalfd send recv poll clock
 PAM_PARSER_SOURCES = Wire/Frame Wire/PamRequest Wire/PamVerdict Model/Requests/Policy
 PAM_TESTS = .build/pam-tests
 
-.PHONY: pam-module test-pam fuzz-pam install-system uninstall-system
+LOCKER_PACKAGES = sway swaylock wtype xsecurelock
+
+.PHONY: locker-packages test-lockers pam-module test-pam fuzz-pam install-system uninstall-system
 
 # Not a file target: SwiftPM makes .build/release, a link, and must get there first.
 pam-module: build
 	scripts/need gcc libpam0g-dev
 	$(CC) $(PAM_WARNINGS) -Wconversion $(PAM_HARDENING) $(CFLAGS) $(LDFLAGS) -fPIC -shared \
 		-o $(RELEASE)/pam_keygate.so pam/pam_keygate.c -lpam
+
+test-swift: locker-packages
+locker-packages:
+	scripts/need $(LOCKER_PACKAGES)
+
+# `make test-lockers LOCKERS=plasma` picks lockers.
+test-lockers: pam-module
+	scripts/need mmdebstrap umockdev imagemagick util-linux mount
+	Tests/Lockers/run $(RELEASE) .build/lockers $(LOCKERS)
 
 test-pam: fuzz-pam
 	$(CC) $(PAM_WARNINGS) -Wconversion $(PAM_SANITIZERS) -U_FORTIFY_SOURCE -fPIC -shared \

@@ -3,7 +3,7 @@
 // It runs inside other programs, some threaded, some setuid, some sandboxed. So it has no
 // threads, forks or mutable globals, and reads no environment variable. Apart from the C library's
 // lookup of the account, it reads no file.
-// Sources/KeyGate/System/Frame.swift is the other end; keygated(8) describes the frames.
+// Sources/KeyGateWire/Frame.swift is the other end; keygated(8) describes the frames.
 
 #define _GNU_SOURCE
 #include <errno.h>
@@ -26,6 +26,7 @@
 
 #define SOCKET_PATH "/run/keygate/socket"
 #define GAVE_UP "keygate_gave_up"
+#define PIN_MARK "pin:"
 
 enum { VERSION = 1, HEADER_SIZE = 4, MAX_PAYLOAD = 512, MAX_FRAMES = 32 };
 // In seconds. SLACK is what the service gets on top of the wait for the key, to start and answer.
@@ -33,6 +34,8 @@ enum { USUAL_TIMEOUT = 30, MAX_TIMEOUT = 3600, SLACK = 10 };
 
 enum kind { REQUEST = 1, ANSWER, ACCEPTED, INFO, ERROR, PROMPT, VERDICT, ACCOUNT_REQUEST };
 enum policy { CONFIGURED, TOUCH, VERIFY, FINGERPRINT };
+enum manner { CONVERSING, WITHOUT_PIN, WITH_PIN, IN_PARALLEL };
+enum placement { PLAIN, LOCKER, LOCKER_IF_KNOWN, PARALLEL };
 // Zero is no verdict, so that zeroed memory grants nothing.
 enum verdict {
   GRANTED = 1, DENIED, LOCKED_OUT, UNAVAILABLE, TIMED_OUT,
@@ -41,6 +44,7 @@ enum verdict {
 
 struct options {
   enum policy policy;
+  enum placement placement;
   unsigned timeout;  // 0 leaves it to the service's settings
   bool nouserok, second_factor;
 };
@@ -56,6 +60,9 @@ struct exchange {
   struct options options;
   int socket, interrupts;
   int agent;  // polkit's channel to its dialog, or -1
+  enum manner manner;
+  const char *pin;  // what followed PIN_MARK in a locker's text, until it is sent
+  uint8_t verdict;
   bool interrupted, gave_up;
 };
 
@@ -73,6 +80,9 @@ static unsigned parse_duration(const char *text) {
 static bool parse_option(const char *word, struct options *options) {
   if (strcmp(word, "nouserok") == 0) options->nouserok = true;
   else if (strcmp(word, "second_factor") == 0) options->second_factor = true;
+  else if (strcmp(word, "locker") == 0) options->placement = LOCKER;
+  else if (strcmp(word, "locker=auto") == 0) options->placement = LOCKER_IF_KNOWN;
+  else if (strcmp(word, "parallel") == 0) options->placement = PARALLEL;
   else if (strcmp(word, "policy=touch") == 0) options->policy = TOUCH;
   else if (strcmp(word, "policy=verify") == 0) options->policy = VERIFY;
   else if (strcmp(word, "policy=fingerprint") == 0) options->policy = FINGERPRINT;
@@ -174,7 +184,7 @@ static const char *text_of(struct frame *frame) {
 }
 
 static bool send_request(struct exchange *x, const char *user, const char *service, bool remote) {
-  uint8_t payload[MAX_PAYLOAD] = {(uint8_t)x->options.policy, remote,
+  uint8_t payload[MAX_PAYLOAD] = {(uint8_t)x->options.policy, (uint8_t)(x->manner << 4 | remote),
                                   (uint8_t)(x->options.timeout >> 8), (uint8_t)x->options.timeout};
   size_t size = 4;
 
@@ -212,9 +222,17 @@ static int relay_prompt(struct exchange *x, const char *prompt) {
   return failure;
 }
 
+// A locker's line asks the person nothing more: the one answer is the text that they marked.
+static int give_marked_pin(struct exchange *x) {
+  const char *pin = x->pin;
+  x->pin = NULL;
+  if (!pin || !*pin || strlen(pin) > MAX_PAYLOAD) return PAM_CONV_ERR;
+  return send_frame(x, ANSWER, pin, strlen(pin)) ? 0 : PAM_SYSTEM_ERR;
+}
+
 // The only place that yields PAM_SUCCESS or PAM_IGNORE.
 static int result_of(struct exchange *x, uint8_t verdict) {
-  switch (verdict) {
+  switch (x->verdict = verdict) {
     case GRANTED: return PAM_SUCCESS;
     case DENIED: return PAM_AUTH_ERR;
     case LOCKED_OUT: return PAM_MAXTRIES;
@@ -243,7 +261,7 @@ static int relay(struct exchange *x) {
       int status = pam_prompt(x->pam, style, NULL, "%s", text_of(&frame));
       if (status != PAM_SUCCESS) return status == PAM_BUF_ERR ? PAM_BUF_ERR : PAM_CONV_ERR;
     } else if (frame.kind == PROMPT) {
-      int failure = relay_prompt(x, text_of(&frame));
+      int failure = x->manner == CONVERSING ? relay_prompt(x, text_of(&frame)) : give_marked_pin(x);
       if (failure) return failure;
     } else {
       break;
@@ -261,6 +279,8 @@ static int relay(struct exchange *x) {
 
 static int ask_service(struct exchange *x, const char *user, const char *service, bool remote) {
   int result = PAM_SYSTEM_ERR;
+  x->socket = x->interrupts = -1;
+  x->verdict = 0;
   watch_agent(x, service);
   if (!connect_to_service(x) || !watch_interrupts(x) || !send_request(x, user, service, remote))
     pam_syslog(x->pam, LOG_ERR, "cannot reach keygated at " SOCKET_PATH ": %m");
@@ -272,6 +292,51 @@ static int ask_service(struct exchange *x, const char *user, const char *service
   if (x->interrupts >= 0) close(x->interrupts);
   if (result == PAM_SYSTEM_ERR)
     pam_error(x->pam, "The KeyGate service did not answer. Run 'keygate doctor'.");
+  return result;
+}
+
+// The same names as in Sources/KeyGateAdmin/PAM/Locker.swift.
+static bool is_known_locker(const char *service) {
+  const char *const names[] = {"swaylock",    "i3lock",       "hyprlock",
+                               "xsecurelock", "xscreensaver", "kde"};
+  for (size_t i = 0; i < sizeof names / sizeof *names; i++)
+    if (strcmp(service, names[i]) == 0) return true;
+  return false;
+}
+
+// A locker takes no input while the key blinks, so its text comes first and says what is wanted:
+// nothing for the key, PIN_MARK and the PIN for the key too, and anything else is the password.
+static int ask_locker(struct exchange *x, const char *user, const char *service, bool remote) {
+  const char *prompt = x->options.policy == VERIFY ? "Password, or " PIN_MARK "PIN for the key: "
+                                                   : "Password, or Enter for the key: ";
+  char *text = NULL;
+  int status = pam_prompt(x->pam, PAM_PROMPT_ECHO_OFF, &text, "%s", prompt);
+  int result = status == PAM_BUF_ERR ? PAM_BUF_ERR : PAM_CONV_ERR;
+  if (status == PAM_SUCCESS && text) {
+    bool is_marked = strncmp(text, PIN_MARK, strlen(PIN_MARK)) == 0;
+    result = PAM_AUTHINFO_UNAVAIL;
+    if (is_marked || !*text) {
+      x->manner = is_marked ? WITH_PIN : WITHOUT_PIN;
+      x->pin = is_marked ? text + strlen(PIN_MARK) : NULL;
+      result = ask_service(x, user, service, remote);
+    }
+    // Password modules take this and do not ask again, which some lockers could not answer.
+    // They never get a PIN, and someone with no key has none.
+    const char *password = is_marked && x->verdict != NOT_ENROLLED ? "" : text;
+    if (result != PAM_SUCCESS && pam_set_item(x->pam, PAM_AUTHTOK, password) != PAM_SUCCESS)
+      result = PAM_BUF_ERR;
+  }
+  if (text) explicit_bzero(text, strlen(text));
+  free(text);
+  return result;
+}
+
+// Plasma does not restart a parallel stack, so this waits for as long as the screen is locked.
+static int ask_in_parallel(struct exchange *x, const char *user, const char *service, bool remote) {
+  x->manner = IN_PARALLEL;
+  int result;
+  do result = ask_service(x, user, service, remote);
+  while (x->verdict == TIMED_OUT);
   return result;
 }
 
@@ -293,6 +358,11 @@ int pam_sm_authenticate(pam_handle_t *pam, int flags, int argc, const char **arg
     return PAM_SYSTEM_ERR;
   if (!user || !*user || strlen(user) > 255) return PAM_USER_UNKNOWN;
   bool remote = host && *(const char *)host && strcmp(host, "localhost") != 0;
+
+  enum placement placement = x.options.placement;
+  if (placement == PARALLEL) return ask_in_parallel(&x, user, service, remote);
+  if (placement == LOCKER || (placement == LOCKER_IF_KNOWN && is_known_locker(service)))
+    return ask_locker(&x, user, service, remote);
 
   // sudo reruns the stack after each mistyped password; someone who let the key time out should
   // not wait for it again. Screen lockers reuse their handle for good, so they always ask.

@@ -9,11 +9,17 @@ final class PamInteraction: Interaction {
   private let connection: PamConnection
   /// What the touch approves, which for PAM is the service's name.
   private var service = ""
+  private let manner: PamRequest.Manner
   private let mayAskForPIN: Bool
+  /// xscreensaver makes a dialog of each message, which takes an Enter to close.
+  private let isSilent: Bool
+  private var hasCued = false
   var knownPINs: [PINShape] = []
 
   init(_ request: PamRequest, over connection: PamConnection) {
     self.connection = connection
+    manner = request.manner
+    isSilent = request.service == "xscreensaver" && request.manner != .conversing
     mayAskForPIN = request.policy == .verify || !PamRequest.blindServices.contains(request.service)
   }
 
@@ -22,9 +28,12 @@ final class PamInteraction: Interaction {
   func report(_ progress: AuthenticationProgress) {
     switch progress {
     case .touch, .fingerprint, .confirmOnKey, .chooseKey:
+      // A key may come and go all night, and the module takes only so many messages.
+      if manner == .inParallel, hasCued { return }
+      hasCued = true
       // A key has no screen, so the cue says what the touch approves.
-      connection.send(Frame(.info, text: "\(progress.message.dropLast()) for \(service)."))
-    case .retrying: connection.send(Frame(.error, text: progress.message))
+      show(.info, "\(progress.message.dropLast()) for \(service).")
+    case .retrying: show(.error, progress.message)
     case .pin, .insertKey, .queued, .lockedOut: break
     }
   }
@@ -33,6 +42,16 @@ final class PamInteraction: Interaction {
   func confirmLastTry(for: PINRequest, by: ContinuousClock.Instant) -> Bool { false }
 
   func pin(for request: PINRequest, by deadline: ContinuousClock.Instant) throws -> SecretBytes {
+    switch manner {
+    case .conversing: try screenedPIN(for: request, by: deadline)
+    case .withPIN: try ask("PIN: ", by: deadline)
+    case .withoutPIN, .inParallel: throw KeyGateError.unmarkedPIN
+    }
+  }
+
+  private func screenedPIN(for request: PINRequest, by deadline: ContinuousClock.Instant) throws
+    -> SecretBytes
+  {
     guard mayAskForPIN else {
       throw KeyGateError(
         .policyUnsupported,
@@ -90,6 +109,16 @@ final class PamInteraction: Interaction {
       default: nil
       }
     let text = [error.messageWithAttempts, hint].compactMap { $0 }.joined(separator: " ")
-    connection.send(Frame(.error, text: text))
+    show(.error, text)
   }
+
+  private func show(_ kind: Frame.Kind, _ text: String) {
+    if !isSilent { connection.send(Frame(kind, text: text)) }
+  }
+}
+
+extension KeyGateError {
+  static let unmarkedPIN = KeyGateError(
+    .pinUnavailable, "The key needs its PIN: type pin: and then the PIN.",
+    hint: "Or type your password.")
 }

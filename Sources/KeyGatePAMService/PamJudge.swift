@@ -14,6 +14,12 @@ package struct PamJudge: Sendable {
   package var isRemote: @Sendable (PamConnection) -> Bool
   package let log: @Sendable (String) -> Void
   private let throttle = RefusalThrottle()
+  private let standby = Standby()
+
+  /// A locker takes no password while the key blinks, so a stray Enter must not cost long.
+  private static let lockerTimeout = Duration.seconds(10)
+  /// The least time for one round of a parallel wait, so that the module cannot spin.
+  private static let shortestRound = Duration.milliseconds(250)
 
   package init(
     isRemote: @escaping @Sendable (PamConnection) -> Bool, log: @escaping @Sendable (String) -> Void
@@ -44,6 +50,11 @@ package struct PamJudge: Sendable {
         detail = " key=\(approval.keyName.quoted)"
       } catch {
         let error = KeyGateError(error)
+        if request.manner == .inParallel, error.isWorthWaitingOut {
+          // Nobody asked, so nobody was refused. The module starts another round.
+          usleep(UInt32(Self.shortestRound.seconds * 1e6))
+          return connection.send(.verdict(.timedOut))
+        }
         verdict = PamVerdict(error)
         detail = " error=\(error.code.rawValue): \(error.message)"
         if verdict != .notEnrolled { interaction.explain(error) }
@@ -81,15 +92,12 @@ package struct PamJudge: Sendable {
       throw KeyGateError.unreadable(locations.data, "it is missing")
     }
     // First, so that neither a remote login nor a slip in the settings shuts the unenrolled out.
-    _ = try enrolledKeys(at: locations)
-    guard !asked.isRemote, !isRemote(connection) else {
-      throw KeyGateError(
-        .noKey, "A remote login cannot use this machine's security key.",
-        hint: "Log in at the machine itself.")
-    }
+    let keys = try enrolledKeys(at: locations)
+    guard !asked.isRemote, !isRemote(connection) else { throw KeyGateError.remoteLogin }
 
     let settings = try Settings(at: locations)
-    let timeout = asked.timeout ?? settings.timeout
+    let policy = asked.policy ?? settings.policy
+    let timeout = asked.timeout ?? Self.timeout(for: asked.manner, under: settings)
     // Outside a prompt the module sends nothing, so a readable socket means that it has gone.
     let cancellation = Cancellation(watching: connection.socket)
     let engine = Engine(
@@ -98,12 +106,35 @@ package struct PamJudge: Sendable {
     let folder = resolvedPath(Array("/proc/\(connection.process)/cwd".utf8)) ?? []
     var caller = Caller(
       Requester(process: connection.process, folder: folder),
-      policy: asked.policy ?? settings.policy, timeout: timeout, interaction: interaction,
+      policy: policy, timeout: timeout, interaction: interaction,
       cancellation: cancellation)
     caller.isUnattended = true
     interaction.knownPINs = try engine.attempts.load().pinShapes?.map(\.value) ?? []
     connection.send(.accepted(seconds: UInt16(timeout.wholeSeconds)))
-    return try Session.approve(.pam(service: asked.service), for: caller, on: engine)
+    if asked.manner == .inParallel { caller.patience = .forEverything }
+    let approve = { try Session.approve(.pam(service: asked.service), for: caller, on: engine) }
+
+    switch asked.manner {
+    case .inParallel:
+      guard keys.contains(where: { !$0.needsPIN(under: policy) }) else {
+        throw KeyGateError.unmarkedPIN
+      }
+      return try standby.wait(as: connection, cancellation, approve)
+    case .withoutPIN where standby.hasWaiter(of: account.id):
+      // Taking over would only block the password field.
+      throw KeyGateError(
+        .promptBusy, "Touch your security key, or type your password.", hint: "No Enter is needed.")
+    case .conversing, .withoutPIN, .withPIN:
+      return try standby.interrupt(for: asked.service, cancellation, approve)
+    }
+  }
+
+  private static func timeout(for manner: PamRequest.Manner, under settings: Settings) -> Duration {
+    switch manner {
+    case .conversing: settings.timeout
+    case .withoutPIN, .withPIN: min(settings.timeout, lockerTimeout)
+    case .inParallel: .seconds(3600)
+    }
   }
 
   private func enrolledKeys(at locations: Locations) throws -> [KeyRecord] {
@@ -113,6 +144,20 @@ package struct PamJudge: Sendable {
   /// The peer's text as one field of a log line, which it cannot break out of.
   private static func field(_ text: String) -> String {
     text.isAlphanumeric(or: "_-.@") ? text : text.shortened(to: 80).debugDescription.escaped
+  }
+}
+
+extension KeyGateError {
+  fileprivate static let remoteLogin = KeyGateError(
+    .noKey, "A remote login cannot use this machine's security key.",
+    hint: "Log in at the machine itself.")
+
+  /// Whether it says only that no key was touched, so that waiting on may still help.
+  fileprivate var isWorthWaitingOut: Bool {
+    let codes: [Code] = [
+      .timedOut, .cancelled, .noKey, .unplugged, .keyNotEnrolled, .keyBusy, .keyUnresponsive,
+    ]
+    return codes.contains(code) && attempts == nil && self != .remoteLogin
   }
 }
 

@@ -28,3 +28,10 @@ package enum PINScreening {
     }
   }
 }
+
+extension KeyRecord {
+  /// Whether the key is sure to ask for its PIN. One that always verifies may ask unforeseen.
+  package func needsPIN(under asked: Policy) -> Bool {
+    (max(asked, policy) > .touch || isHidden) && !has(.fingerprint)
+  }
+}

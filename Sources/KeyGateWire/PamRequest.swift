@@ -1,14 +1,27 @@
 import KeyGateModel
 
-/// What the module asks: a policy, a remote flag, a 16-bit timeout, a 32-bit uid if the module found
-/// the account, the user, a NUL, the service.
+/// What the module asks: a policy, a manner with a remote flag, a 16-bit timeout, a 32-bit uid if the
+/// module found the account, the user, a NUL, the service.
 package struct PamRequest: Equatable, Sendable {
+  /// How the module stands to the person.
+  package enum Manner: UInt8, Sendable {
+    /// It can put a prompt to them.
+    case conversing
+    /// They pressed Enter alone at a locker.
+    case withoutPIN
+    /// They typed a text at a locker and marked it as the PIN. The module holds it.
+    case withPIN
+    /// It waits beside a locker's password field, and nobody has asked for the key yet.
+    case inParallel
+  }
+
   /// These give the typed password to the first prompt, whatever it asks for.
   package static let blindServices: Set = ["swaylock", "hyprlock", "sshd"]
 
   /// Nil where the module's line leaves the choice to the settings.
   package let policy: Policy?
   package let timeout: Duration?
+  package let manner: Manner
   package let isRemote: Bool
   package let user: String
   package let userID: UInt32?
@@ -18,7 +31,8 @@ package struct PamRequest: Equatable, Sendable {
     let policies: [Policy?] = [nil, .touch, .verify, .fingerprint]
     let names = bytes.dropFirst(hasUserID ? 8 : 4).split(
       separator: 0, omittingEmptySubsequences: false)
-    guard names.count == 2, bytes[0] < policies.count, bytes[1] <= 1,
+    guard names.count == 2, bytes[0] < policies.count, bytes[1] & 0xf <= 1,
+      let manner = Manner(rawValue: bytes[1] >> 4),
       // Repairing bad UTF-8 could turn one account's name into another's.
       let user = String(validating: names[0], as: UTF8.self)
     else { throw Frame.Garbled() }
@@ -27,7 +41,8 @@ package struct PamRequest: Equatable, Sendable {
 
     policy = policies[Int(bytes[0])]
     timeout = seconds == 0 ? nil : .seconds(seconds)
-    isRemote = bytes[1] == 1
+    self.manner = manner
+    isRemote = bytes[1] & 1 == 1
     self.user = user
     userID = hasUserID ? bytes[4..<8].reduce(0) { $0 << 8 | UInt32($1) } : nil
     service = String(decoding: names[1], as: UTF8.self)

@@ -234,6 +234,31 @@ static void only_sudo_remembers_a_timeout(void) {
   CHECK(!strcmp(shown, "4 Touch\n4 Touch\n"));
 }
 
+static void a_lockers_text_picks_the_password_or_the_key(void) {
+  CHECK(RUN(.script = BYTES(GRANT), .options = "locker", .pin = "1234") == PAM_AUTHINFO_UNAVAIL);
+  CHECK(heard->length == 0);
+  CHECK(RUN(.script = BYTES(GRANT), .options = "locker") == PAM_CONV_ERR);
+  CHECK(RUN(.script = BYTES(GRANT), .options = "locker", .pin = "") == PAM_SUCCESS);
+  CHECK(service_heard(BYTES("\1\1\0\16\0\20\0\0alice\0test")));
+  CHECK(RUN(.script = BYTES(GRANT), .options = "locker=auto", .pin = "1234") == PAM_SUCCESS);
+  CHECK(service_heard(BYTES(ALICE_AT_TEST)));
+}
+
+static void a_locker_gives_only_a_marked_pin_and_only_once(void) {
+  CHECK(RUN(.script = BYTES(ASK_PIN ASK_PIN GRANT), .options = "locker", .pin = "pin:1234") ==
+        PAM_CONV_ERR);
+  CHECK(service_heard(BYTES("\1\1\0\16\0\40\0\0alice\0test\1\2\0\0041234")));
+  CHECK(RUN(.script = BYTES(ASK_PIN GRANT), .options = "locker", .pin = "pin:") == PAM_CONV_ERR);
+  CHECK(RUN(.script = BYTES(ASK_PIN GRANT), .options = "locker", .pin = "") == PAM_CONV_ERR);
+  CHECK(!strcmp(shown, "1 Password, or Enter for the key: \n"));
+}
+
+static void a_parallel_line_never_prompts(void) {
+  CHECK(RUN(.script = BYTES(ASK_PIN GRANT), .options = "parallel", .pin = "1234") == PAM_CONV_ERR);
+  CHECK(service_heard(BYTES("\1\1\0\16\0\60\0\0alice\0test")));
+  CHECK(!*shown);
+}
+
 // The service grants here, so only the failed call stands between pam_permit and success.
 static void no_failed_call_yields_success(void) {
   int call = 1;
@@ -267,6 +292,11 @@ static void no_failed_allocation_yields_success(void) {
           PAM_SUCCESS);
   } while (faults.hit);
   CHECK(allocation > 5);
+  allocation = 1;
+  do {
+    CHECK(RUN(.script = BYTES(ASK_PIN DENY), .pin = "pin:1234", .options = "locker nouserok",
+              .then_permit = true, .faults.allocation = allocation++) != PAM_SUCCESS);
+  } while (faults.hit);
 }
 
 static void a_service_that_is_not_root_hears_nothing(void) {
@@ -303,6 +333,9 @@ int main(int argc, char **argv) {
   TEST(a_missing_or_hung_service_fails);
   TEST(an_interrupt_is_taken_unless_the_key_is_required);
   TEST(only_sudo_remembers_a_timeout);
+  TEST(a_lockers_text_picks_the_password_or_the_key);
+  TEST(a_locker_gives_only_a_marked_pin_and_only_once);
+  TEST(a_parallel_line_never_prompts);
   TEST(no_failed_call_yields_success);
   TEST(interrupted_calls_are_retried);
   TEST(no_failed_allocation_yields_success);

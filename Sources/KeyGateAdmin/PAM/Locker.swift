@@ -6,6 +6,10 @@ package enum Locker: String, CaseIterable, Sendable {
   /// Plasma 6 runs these beside the password's stack, and answers no prompt of theirs.
   static let parallelServices = ["kde-fingerprint", "kde-smartcard"]
 
+  static func services(beside service: String) -> [String] {
+    service == plasma.rawValue ? parallelServices : []
+  }
+
   /// It takes one typed text, and gives it to a prompt without showing what that asks for.
-  var takesOneText: Bool { [.swaylock, .i3lock, .hyprlock].contains(self) }
+  package var takesOneText: Bool { [.swaylock, .i3lock, .hyprlock].contains(self) }
 }

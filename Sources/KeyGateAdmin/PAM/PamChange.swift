@@ -8,11 +8,13 @@ package struct PamChange: Sendable {
   package let before: PamStack
   /// Nil hands the service back to the vendor's file.
   package let after: PamStack?
+  /// The service has no file anywhere, and `before` is the one that KeyGate gives it.
+  package var isNew = false
   package var skipped: [SkippedRule] = []
 
   /// The lines that go and come, marked as in a diff, between a line of context on each side.
   package var diff: [String] {
-    let old = before.lines.map(\.text)
+    let old = isNew ? [] : before.lines.map(\.text)
     let new = after?.lines.map(\.text) ?? []
     let head = zip(old, new).prefix { $0 == $1 }.count
     let tail = zip(old[head...].reversed(), new[head...].reversed()).prefix { $0 == $1 }.count

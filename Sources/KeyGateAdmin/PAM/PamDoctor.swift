@@ -18,7 +18,8 @@ package struct PamDoctor {
   package func examine() -> [Finding] {
     guard !uses.isEmpty else { return [Finding("pam", .ok, "No PAM service uses KeyGate.")] }
     let module =
-      Self.isModuleInstalled || uses.allSatisfy { $0.line.text.contains("/\(PamMode.module)") }
+      folder.hasModule(PamMode.module)
+        || uses.allSatisfy { $0.line.text.contains("/\(PamMode.module)") }
       ? Finding("pam module", .ok, "\(PamMode.module) is installed.")
       : Finding(
         "pam module", .fault,
@@ -59,16 +60,15 @@ package struct PamDoctor {
     }
   }
 
-  /// Whether this account has keys, and every one needs its PIN under any policy.
-  package static func needsPIN(_ account: Account) throws -> Bool {
+  /// Whether this account has keys, and every one needs its PIN.
+  package static func needsPIN(_ account: Account, under policy: Policy) throws -> Bool {
     let keys = try Engine(.system(account), settings: Settings()).keys.load().keys
-    return !keys.isEmpty
-      && keys.allSatisfy { ($0.policy > .touch || $0.isHidden) && !$0.has(.fingerprint) }
+    return !keys.isEmpty && keys.allSatisfy { $0.needsPIN(under: policy) }
   }
 
   /// Throws if every key of this account needs its PIN, and a locker cannot give one.
   package func checkLockers(for account: Account) throws {
-    guard try Self.needsPIN(account) else { return }
+    guard try Self.needsPIN(account, under: .touch) else { return }
     for use in uses {
       guard let mode = PamMode(line: use.line.text) else { continue }
       try PamReach(of: use.service, in: folder).checkLockers(mode, asksForPIN: true)
@@ -82,13 +82,24 @@ package struct PamDoctor {
       let fix = "Run `sudo keygate pam disable \(use.service)`. \(KeyGateError(error).hint)"
       return [Finding("pam", .fault, KeyGateError(error).message, fix: fix)]
     }
-    guard folder.stack(use.service)?.hasCurrentCopies(for: mode, includes: folder.stack) == false
+    guard mode.isPasswordless else { return [] }
+    let service = mode == .parallel(mode.policy) ? Locker.plasma.rawValue : use.service
+    let fix = "Run `sudo keygate pam enable \(service) --passwordless --policy \(mode.policy)`."
+    if folder.stack(use.service)?.hasCurrentCopies(for: mode, includes: folder.stack) == false {
+      let gap = "In \(use.service), the key is not held to the checks that the password is."
+      return [Finding("pam", .fault, gap, fix: fix)]
+    }
+    let wanted = LockerArrangement(.passwordless(mode.policy), for: service, in: folder).parts
+      .first { $0.service == use.service }?.mode
+    if mode == .parallel(mode.policy), wanted == nil {
+      let clash = "In \(use.service), the key may keep a reader or a smart card from its turn."
+      return [Finding("pam", .note, clash, fix: fix)]
+    }
+    guard mode == .passwordless(mode.policy),
+      let locker = PamReach(of: service, in: folder).lockers.first
     else { return [] }
-    return [
-      Finding(
-        "pam", .fault, "In \(use.service), the key is not held to the checks that the password is.",
-        fix: "Run `sudo keygate pam enable \(use.service) --passwordless --policy \(mode.policy)`.")
-    ]
+    let wait = "In \(locker.rawValue), a typed password waits for the key."
+    return [Finding("pam", .note, wait, fix: fix)]
   }
 
   private var sudoGap: [Finding] {
@@ -106,16 +117,11 @@ package struct PamDoctor {
   private static func describe(_ line: PamStack.Line) -> String {
     switch PamMode(line: line.text) {
     case .secondFactor(let policy): "the password and the key, policy \(policy)."
-    case .passwordless(let policy): "the key or else the password, policy \(policy)."
+    case .passwordless(let policy), .sharedWithLockers(let policy):
+      "the key or else the password, policy \(policy)."
+    case .locker(let policy): "the password or the key, policy \(policy)."
+    case .parallel(let policy): "the key, beside the password field, policy \(policy)."
     case nil: "line \(line.number), written by hand: \(line.text.shortened(to: 200))"
     }
-  }
-
-  private static var isModuleInstalled: Bool {
-    let folders = ["/usr/lib", "/lib"].flatMap { lib in
-      [lib, lib + "64"]
-        + namesInFolder(lib).filter { $0.contains("-linux-") }.map { "\(lib)/\($0)" }
-    }
-    return folders.contains { access("\($0)/security/\(PamMode.module)", F_OK) == 0 }
   }
 }

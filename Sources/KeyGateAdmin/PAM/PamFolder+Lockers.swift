@@ -10,10 +10,24 @@ extension PamFolder {
   /// Whether the service calls KeyGate: itself, in a stack that it includes, or in one that runs
   /// beside it.
   package func usesKeyGate(_ service: String) -> Bool {
-    let beside = service == Locker.plasma.rawValue ? Locker.parallelServices : []
-    return ([service] + beside).flatMap(files(behind:)).contains {
+    ([service] + Locker.services(beside: service)).flatMap(files(behind:)).contains {
       stack($0)?.keyGateLines.isEmpty == false
     }
+  }
+
+  /// The stack for a locker that has no file, and so uses a shared one that KeyGate leaves alone.
+  func firstStack(for service: String) -> PamStack? {
+    let shared = [("common-auth", "common-account"), ("system-auth", "system-auth")]
+    guard service == Locker.xsecurelock.rawValue, hasXsecurelock,
+      let (auth, account) = shared.first(where: { stack($0.0) != nil })
+    else { return nil }
+    let text = """
+      # For xsecurelock, when it is started with XSECURELOCK_PAM_SERVICE=xsecurelock.
+      auth include \(auth)
+      account include \(account)
+
+      """
+    return PamStack(Array(text.utf8))
   }
 
   /// It comes with no PAM file of its own.

@@ -83,6 +83,15 @@ package struct PamFolder: Sendable {
     return nil
   }
 
+  /// Whether libpam would find a module of this name.
+  func hasModule(_ name: String) -> Bool {
+    let folders = ["\(root)/usr/lib", "\(root)/lib"].flatMap { lib in
+      [lib, lib + "64"]
+        + namesInFolder(lib).filter { $0.contains("-linux-") }.map { "\(lib)/\($0)" }
+    }
+    return folders.contains { access("\($0)/security/\(name)", F_OK) == 0 }
+  }
+
   func isLink(_ service: String) -> Bool {
     (try? FileManager.default.destinationOfSymbolicLink(atPath: path(of: service))) != nil
   }

@@ -2,9 +2,6 @@ import KeyGateModel
 
 /// The services that a KeyGate line in one stack reaches, and whether each can use it.
 package struct PamReach {
-  /// These take one typed text, and give it to a prompt without showing what that asks for.
-  private static let oneTextLockers: Set = ["swaylock", "hyprlock", "i3lock"]
-
   private let folder: PamFolder
   private let service: String
   /// The other services that include the stack, or are links to it.
@@ -16,7 +13,7 @@ package struct PamReach {
     followers = folder.services(including: service)
   }
 
-  package var lockers: [String] { ([service] + followers).filter(Self.oneTextLockers.contains) }
+  package var lockers: [Locker] { ([service] + followers).compactMap(Locker.init) }
 
   /// libpam turns to the service `other` for a service that has no rule of its own.
   private var isReachedBySSH: Bool {
@@ -38,11 +35,12 @@ package struct PamReach {
 
   /// Throws if a locker would need two texts: the password and the PIN.
   package func checkLockers(_ mode: PamMode, asksForPIN: Bool) throws {
-    guard case .secondFactor = mode, asksForPIN, let locker = lockers.first else { return }
+    guard case .secondFactor = mode, asksForPIN, let locker = lockers.first(where: \.takesOneText)
+    else { return }
     let touch = mode.policy == .verify ? "`--policy touch` for the password and a touch, or " : ""
     throw KeyGateError(
       .conflict,
-      "\(locker) takes one typed text, so it could never give both the password and the key's PIN.",
+      "\(locker.rawValue) takes one typed text, so it could never give both the password and the key's PIN.",
       hint:
         "Run `keygate pam enable \(service)` with \(touch)`--passwordless` for the PIN and a touch."
     )

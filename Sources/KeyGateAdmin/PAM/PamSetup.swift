@@ -16,43 +16,37 @@ package struct PamSetup: Sendable {
   package func changes(enabling mode: PamMode, for service: String) throws -> [PamChange] {
     try Self.checkName(service)
     try Self.checkSuitability(service)
-    guard folder.stack(service) != nil || folder.services.contains(service) else {
+    if mode.isPasswordless, Locker.parallelServices.contains(service) {
+      throw KeyGateError(
+        .conflict, "\(service) is one part of Plasma's locker, which is set up as a whole.",
+        hint: "Run `keygate pam enable kde --passwordless --policy \(mode.policy)`.")
+    }
+    guard
+      (folder.stack(service) ?? folder.firstStack(for: service)) != nil
+        || folder.services.contains(service)
+    else {
       throw KeyGateError(
         .notFound, "There is no PAM service named \(service.quoted).",
         hint: service.closest(among: folder.services).map { "Did you mean \($0.quoted)?" }
           ?? "Services are the file names in \(folder.path), such as sudo and polkit-1.")
     }
-    return try withCompanion(service).compactMap { name in
-      let own = try PamFolder.read(folder.path(of: name))
-      let vendor = own == nil ? try folder.vendorFile(name) : nil
-      guard let before = own ?? vendor?.stack else { return nil }
-      let reach = PamReach(of: name, in: folder)
-      if !folder.isLink(name) { try reach.check(mode) }
-      do throws(PamObstacle) {
-        guard !folder.isLink(name) else { throw .link }
-        let after = try before.enabling(mode, includes: folder.stack)
-        guard after != before else { return nil }
-        var change = PamChange(
-          service: name, vendorPath: vendor?.path, before: before, after: after)
-        if case .passwordless = mode {
-          let plan = before.plan(for: mode, includes: folder.stack)
-          change.skipped =
-            plan.skipped.map { SkippedRule(service: name, text: $0.text) }
-            + reach.rulesSkippedInFollowers(by: after, apartFrom: plan)
-        }
-        return change
-      } catch {
-        throw KeyGateError(
-          .conflict, "\(vendor?.path ?? folder.path(of: name)) was left alone: \(error.cause).",
-          hint: "With a root shell open, put this line \(mode.place) by hand: \(mode.line)")
-      }
+    let parts = withCompanion(service).flatMap {
+      LockerArrangement(mode, for: $0, in: folder).parts
     }
+    // Removals first, so that a failed write leaves no way around a second factor.
+    return try parts.filter { $0.mode == nil }.compactMap {
+      try change(disablingParallel: $0.service)
+    }
+      + parts.compactMap { part in
+        try part.mode.flatMap { try change(enabling: $0, for: part.service) }
+      }
   }
 
   /// Needs neither the key, the service nor a sound store, since it is the way back in.
   package func changes(disabling service: String) throws -> [PamChange] {
     try Self.checkName(service)
     return try withCompanion(service).compactMap(change(disabling:))
+      + Locker.services(beside: service).compactMap(change(disablingParallel:))
   }
 
   package func changesDisablingAll() throws -> [PamChange] {
@@ -65,7 +59,8 @@ package struct PamSetup: Sendable {
     try folder.locked {
       for change in changes {
         let path = folder.path(of: change.service)
-        guard try PamFolder.read(path) == (change.vendorPath == nil ? change.before : nil) else {
+        let hadFile = change.vendorPath == nil && !change.isNew
+        guard try PamFolder.read(path) == (hadFile ? change.before : nil) else {
           throw KeyGateError(
             .conflict, "\(path) changed meanwhile, so nothing was written.",
             hint: "Run the command again.")
@@ -74,6 +69,40 @@ package struct PamSetup: Sendable {
       for change in changes where !change.before.isManaged { try backUp(change) }
       for change in changes { try folder.write(change.after, to: change.service) }
     }
+  }
+
+  private func change(enabling mode: PamMode, for name: String) throws -> PamChange? {
+    let own = try PamFolder.read(folder.path(of: name))
+    let vendor = own == nil ? try folder.vendorFile(name) : nil
+    guard let before = own ?? vendor?.stack ?? folder.firstStack(for: name) else { return nil }
+    let reach = PamReach(of: name, in: folder)
+    if !folder.isLink(name) { try reach.check(mode) }
+    do throws(PamObstacle) {
+      guard !folder.isLink(name) else { throw .link }
+      let after = try before.enabling(mode, includes: folder.stack)
+      guard after != before else { return nil }
+      var change = PamChange(service: name, vendorPath: vendor?.path, before: before, after: after)
+      change.isNew = own == nil && vendor == nil
+      if mode.isPasswordless {
+        let plan = before.plan(for: mode, includes: folder.stack)
+        change.skipped =
+          plan.skipped.filter { mode != .parallel(mode.policy) || $0.readers.isEmpty }
+          .map { SkippedRule(service: name, text: $0.text) }
+          + reach.rulesSkippedInFollowers(by: after, apartFrom: plan)
+      }
+      return change
+    } catch {
+      throw KeyGateError(
+        .conflict, "\(vendor?.path ?? folder.path(of: name)) was left alone: \(error.cause).",
+        hint: "With a root shell open, put this line \(mode.place) by hand: \(mode.line)")
+    }
+  }
+
+  /// A second factor that someone put behind a fingerprint is theirs, not Plasma's arrangement.
+  private func change(disablingParallel service: String) throws -> PamChange? {
+    let lines = folder.stack(service)?.keyGateLines ?? []
+    return lines.contains { $0.words.contains("second_factor") }
+      ? nil : try change(disabling: service)
   }
 
   private func change(disabling service: String) throws -> PamChange? {
@@ -138,7 +167,8 @@ extension PamMode {
   fileprivate var place: String {
     switch self {
     case .secondFactor: "after the password's rules"
-    case .passwordless: "before the password's rules"
+    case .passwordless, .locker, .sharedWithLockers: "before the password's rules"
+    case .parallel: "before the reader's rule"
     }
   }
 }

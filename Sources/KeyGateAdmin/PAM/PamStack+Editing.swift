@@ -17,11 +17,7 @@ extension PamStack {
 
     let steps = try stack.steps(includes)
     if steps.contains(where: { $0.modules.contains(PamMode.module) }) { throw .alreadyIncluded }
-    let index =
-      switch mode {
-      case .passwordless: try Self.placeBeforePassword(in: steps)
-      case .secondFactor: try Self.placeOnEveryPath(in: steps)
-      }
+    let index = try Self.place(for: mode, in: steps)
     guard !Self.isJumpedOver(line: index, in: steps), !steps.contains(where: \.control.canReset)
     else { throw .jumpOrReset }
 
@@ -36,8 +32,8 @@ extension PamStack {
 
   /// What becomes of the rules that `mode`'s line would pass over. A second factor passes none.
   func plan(for mode: PamMode, includes: Includes) -> PasswordlessPlan {
-    guard case .passwordless = mode, let steps = try? disabling(includes: includes).steps(includes),
-      let line = try? Self.placeBeforePassword(in: steps)
+    guard mode.isPasswordless, let steps = try? disabling(includes: includes).steps(includes),
+      let line = try? Self.place(for: mode, in: steps)
     else { return PasswordlessPlan(passingOver: []) }
     return PasswordlessPlan(passingOver: steps.drop { $0.line < line })
   }
@@ -63,10 +59,18 @@ extension PamStack {
     return PamStack(kept)
   }
 
+  private static func place(for mode: PamMode, in steps: [PamStep]) throws(PamObstacle) -> Int {
+    switch mode {
+    case .secondFactor: try placeOnEveryPath(in: steps)
+    case .passwordless, .locker, .sharedWithLockers:
+      try place(before: steps.first(where: \.checksPassword))
+    case .parallel: try place(before: steps.first { !$0.readers.isEmpty })
+    }
+  }
+
   /// After checks such as pam_nologin's, which a `sufficient` line would otherwise bypass.
-  private static func placeBeforePassword(in steps: [PamStep]) throws(PamObstacle) -> Int {
-    guard let step = steps.first(where: \.checksPassword)
-    else { throw .noPasswordRule }
+  private static func place(before step: PamStep?) throws(PamObstacle) -> Int {
+    guard let step else { throw .noPasswordRule }
     return step.line
   }
 

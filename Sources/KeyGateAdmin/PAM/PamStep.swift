@@ -10,6 +10,11 @@ struct PamStep {
     "pam_systemd_home.so", "pam_userdb.so",
   ]
 
+  /// What Plasma's parallel stacks are there for: a fingerprint reader or a smart card.
+  private static let readerModules: Set = [
+    "pam_fprintd.so", "pam_pkcs11.so", "pam_p11.so", "pam_sss.so",
+  ]
+
   /// The index of the line, in the service's own file, that brings it in.
   let line: Int
   var control: PamControl
@@ -17,6 +22,8 @@ struct PamStep {
   let source: Source
 
   var checksPassword: Bool { !Self.passwordModules.isDisjoint(with: modules) }
+
+  var readers: [String] { modules.filter(Self.readerModules.contains) }
 
   var rule: PamStack.Line? {
     guard case .rule(let line) = source else { return nil }

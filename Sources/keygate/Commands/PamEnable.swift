@@ -31,24 +31,27 @@ extension Run {
         hint: "Run `sudo keygate enroll --system` first.")
     }
     // A key can demand its PIN under any policy.
-    var asksForPIN = try PamDoctor.needsPIN(account)
+    var asksForPIN = try PamDoctor.needsPIN(account, under: mode.policy)
     if needsTrial {
       Output.note("First, a trial: authenticating \(account.name.quoted) through the PAM module.")
       let timeout = try await context.settings().timeout
       asksForPIN = try runTrial(for: account, policy: mode.policy, timeout: timeout)
     }
-    let reaches = changes.map { PamReach(of: $0.service, in: setup.folder) }
-    for reach in reaches { try reach.checkLockers(mode, asksForPIN: asksForPIN) }
+    for change in changes {
+      try PamReach(of: change.service, in: setup.folder).checkLockers(mode, asksForPIN: asksForPIN)
+    }
 
     try show(changes, in: setup.folder)
-    let lines =
-      consequences(of: mode) + effects(of: mode, on: reaches, skipping: changes.flatMap(\.skipped))
-    try Output.result(lines.map(\.escaped).joined(separator: "\n"))
+    let outlook = PamOutlook(
+      service: service, mode: mode, asksForPIN: asksForPIN, changes: changes, folder: setup.folder)
+    try Output.result(outlook.lines.map(\.escaped).joined(separator: "\n"))
     guard !invocation.has(.dryRun) else {
       return try Output.result("A dry run: nothing was changed.")
     }
     try setup.apply(changes)
-    try Output.success("Enabled KeyGate for \(changes.map(\.service).joined(separator: " and ")).")
+    let enabled = changes.filter { $0.after?.keyGateLines.isEmpty == false }.map(\.service)
+    let names = enabled.isEmpty ? service : enabled.joined(separator: " and ")
+    try Output.success("Enabled KeyGate for \(names).")
     try Output.result(
       "Try it in another terminal while a root shell is open. "
         + "To undo it: `keygate pam disable \(service)`. Backups are in \(setup.backups.path).")
@@ -72,43 +75,5 @@ extension Run {
         : [path + (change.vendorPath.map { ", starting from \($0):" } ?? ":")] + change.diff
       try Output.result(lines.joined(separator: "\n") + "\n")
     }
-  }
-
-  private func consequences(of mode: PamMode) -> [String] {
-    var lines: [String]
-    switch mode {
-    case .secondFactor:
-      lines = [
-        "Users with an enrolled key need their password and the key.",
-        "Users with no key need their password alone, as before.",
-        "SSH logins cannot reach the key: there, users with an enrolled key are refused.",
-      ]
-    case .passwordless(let policy):
-      lines = [
-        "The key replaces the password, which stays as the fallback.",
-        "Users with no key, and SSH logins, are asked for the password as before.",
-      ]
-      if policy == .touch {
-        lines.append("Anyone at this machine passes while the key is left in.")
-      }
-    }
-    return lines
-  }
-
-  private func effects(of mode: PamMode, on reaches: [PamReach], skipping skipped: [SkippedRule])
-    -> [String]
-  {
-    var lines: [String] = []
-    let followers = Set(reaches.flatMap(\.followers)).sorted()
-    if !followers.isEmpty {
-      lines.append("It also applies to \(followers.joined(separator: ", ")).")
-    }
-    if mode == .passwordless(.verify) {
-      lines += reaches.flatMap(\.lockers).map {
-        "In \($0), type the key's PIN and touch the key. If it refuses your password, unplug the key."
-      }
-    }
-    if !skipped.isEmpty { lines.append("When the key is used, these rules are skipped:") }
-    return lines + skipped.map { "  \($0.service): \($0.text)" }
   }
 }

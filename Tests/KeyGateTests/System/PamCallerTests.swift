@@ -27,7 +27,7 @@ struct PamCallerTests {
     return try caller.wait()
   }
 
-  @Test(arguments: ["i3lock", "unheard-of"], ["4711", "my pin"])
+  @Test(arguments: ["sudo", "unheard-of"], ["4711", "my pin"])
   func aCallerThatAnswersEveryPromptWithThePasswordSpendsNoTry(service: String, pin: String) throws
   {
     key.configuration.pin = pin
