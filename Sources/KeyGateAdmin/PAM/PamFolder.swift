@@ -11,10 +11,12 @@ package struct PamFolder: Sendable {
     package let line: PamStack.Line
   }
 
+  let root: String
   package let path: String
   private let vendorPaths: [String]
 
   package init(root: String = "") {
+    self.root = root
     path = "\(root)/etc/pam.d"
     vendorPaths = ["\(root)/usr/lib/pam.d", "\(root)/usr/etc/pam.d"]
   }
@@ -79,6 +81,15 @@ package struct PamFolder: Sendable {
       if let stack = try Self.read(path) { return (path, stack) }
     }
     return nil
+  }
+
+  /// Whether libpam would find a module of this name.
+  func hasModule(_ name: String) -> Bool {
+    let folders = ["\(root)/usr/lib", "\(root)/lib"].flatMap { lib in
+      [lib, lib + "64"]
+        + namesInFolder(lib).filter { $0.contains("-linux-") }.map { "\(lib)/\($0)" }
+    }
+    return folders.contains { access("\($0)/security/\(name)", F_OK) == 0 }
   }
 
   func isLink(_ service: String) -> Bool {
