@@ -25,7 +25,7 @@ LINK_FLAGS = -Xswiftc -use-ld=lld -Xlinker --gc-sections -Xlinker --no-export-dy
 BUILD_PACKAGES = libfido2-dev libcbor-dev libudev-dev age
 TEST_PACKAGES = umockdev fido2-tools pamu2fcfg libpam-u2f shellcheck python3-dotenv zsh fish git \
 	man-db util-linux mount strace hostname pamtester gcc pinentry-tty perl-base \
-	i3lock xvfb xdotool
+	i3lock xvfb xdotool make dbus-daemon dbus-bin python3-dbusmock dunst pinentry-gtk2 gdb
 SCRIPTS = $(shell grep -rlE '^\#!.*\b(ba)?sh$$' .ci scripts packaging pam Tests --exclude=*.swift \
 	--exclude-dir=Fixtures)
 
@@ -53,7 +53,7 @@ docs:
 	swift symbolgraph-extract -module-name KeyGate -output-dir .build/symbols \
 		-target "$$(swiftc -print-target-info | sed -n 's/.*"triple": "\(.*\)".*/\1/p')" \
 		-I .build/debug/Modules $(addprefix -I ,$(dir $(shell find Sources -name module.modulemap))) \
-		-experimental-allowed-reexported-modules=KeyGateOS,KeyGateModel,KeyGateEngine,KeyGateVault,KeyGateWrappers,KeyGateAdmin
+		-experimental-allowed-reexported-modules=KeyGateOS,KeyGateModel,KeyGateEngine,KeyGateAgent,KeyGateVault,KeyGateWrappers,KeyGateAdmin
 	docc convert Sources/KeyGate/KeyGate.docc --additional-symbol-graph-dir .build/symbols \
 		--warnings-as-errors --output-path .build/KeyGate.doccarchive
 
@@ -103,12 +103,14 @@ bench: pam-module
 
 install: build
 	scripts/need age || echo "Everything but secrets works without it."
-	install -D -m 755 -t "$(DESTDIR)$(PREFIX)/bin" $(RELEASE)/keygate $(RELEASE)/keygate-wrapper
+	install -D -m 755 -t "$(DESTDIR)$(PREFIX)/bin" $(RELEASE)/keygate $(RELEASE)/keygate-wrapper \
+		$(RELEASE)/keygate-agent
 	$(RELEASE)/keygate help --man >.build/commands.roff
 	sed -e '/^@COMMANDS@$$/{r .build/commands.roff' -e 'd;}' docs/keygate.1.in | \
 		install -D -m 644 /dev/stdin "$(SHARE)/man/man1/keygate.1"
 	rm .build/commands.roff
 	echo '.so man1/keygate.1' | install -m 644 /dev/stdin "$(SHARE)/man/man1/keygate-wrapper.1"
+	echo '.so man1/keygate.1' | install -m 644 /dev/stdin "$(SHARE)/man/man1/keygate-agent.1"
 	$(RELEASE)/keygate completions bash | \
 		install -D -m 644 /dev/stdin "$(SHARE)/bash-completion/completions/keygate"
 	$(RELEASE)/keygate completions zsh | install -D -m 644 /dev/stdin "$(ZSH_COMPLETION)"
@@ -128,6 +130,7 @@ ZSH_COMPLETION = $(SHARE)/zsh/$(if $(filter /usr,$(PREFIX)),vendor-completions,s
 uninstall: $(if $(IS_SYSTEM_INSTALL),uninstall-system)
 	rm -f "$(DESTDIR)$(PREFIX)/bin/keygate" "$(SHARE)/man/man1/keygate.1" "$(ZSH_COMPLETION)" \
 		"$(DESTDIR)$(PREFIX)/bin/keygate-wrapper" "$(SHARE)/man/man1/keygate-wrapper.1" \
+		"$(DESTDIR)$(PREFIX)/bin/keygate-agent" "$(SHARE)/man/man1/keygate-agent.1" \
 		"$(SHARE)/bash-completion/completions/keygate" \
 		"$(SHARE)/fish/vendor_completions.d/keygate.fish" "$(DESTDIR)$(UDEVDIR)/61-keygate.rules"
 

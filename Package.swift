@@ -7,6 +7,7 @@ let package = Package(
     .library(name: "KeyGate", targets: ["KeyGate"]),
     .library(name: "KeyGateSimulator", targets: ["KeyGateSimulator"]),
     .executable(name: "keygate", targets: ["keygate"]),
+    .executable(name: "keygate-agent", targets: ["keygate-agent"]),
     .executable(name: "keygate-wrapper", targets: ["keygate-wrapper"]),
     .executable(name: "keygated", targets: ["keygated"]),
     .executable(name: "keygate-sim", targets: ["keygate-sim"]),
@@ -29,10 +30,15 @@ let package = Package(
 
     // The root service links nothing from here on.
     .target(name: "KeyGateProcess", dependencies: ["KeyGateOS", "CWrapper"]),
+    .target(name: "KeyGateDesktop", dependencies: ["KeyGateOS"]),
+    .target(
+      name: "KeyGateAgent",
+      dependencies: ["KeyGateDesktop", "KeyGateEngine", "KeyGateProcess", "KeyGateWire"]),
+    .executableTarget(name: "keygate-agent", dependencies: ["KeyGateAgent"]),
     .target(name: "KeyGateVault", dependencies: ["KeyGateEngine", "KeyGateProcess"]),
     .target(name: "KeyGateWrappers", dependencies: ["KeyGateEngine", "KeyGateProcess"]),
     .target(
-      name: "KeyGateAdmin", dependencies: ["KeyGateVault", "KeyGateWire", "KeyGateWrappers"]),
+      name: "KeyGateAdmin", dependencies: ["KeyGateAgent", "KeyGateVault", "KeyGateWrappers"]),
     .target(name: "KeyGate", dependencies: ["KeyGateAdmin"]),
     .executableTarget(name: "keygate", dependencies: ["KeyGate"]),
     // The flag leaves out Swift's runtime, which takes longer to start than a wrapper may.

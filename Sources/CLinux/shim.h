@@ -1,11 +1,15 @@
 // libudev, and the Linux calls that Swift's Glibc module leaves out.
 #include <libudev.h>
 #include <spawn.h>
+#include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <sys/inotify.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <syslog.h>
+#include <unistd.h>
 
 // glibc declares these only under _GNU_SOURCE, which Swift does not define.
 extern int pipe2(int descriptors[2], int flags);
@@ -17,6 +21,7 @@ extern int posix_spawn_file_actions_addclosefrom_np(posix_spawn_file_actions_t *
 // Swift cannot call variadic functions.
 static inline int keygate_set_dumpable(int on) { return prctl(PR_SET_DUMPABLE, on, 0, 0, 0); }
 static inline int keygate_is_dumpable(void) { return prctl(PR_GET_DUMPABLE, 0, 0, 0, 0); }
+static inline int keygate_pidfd_open(pid_t process) { return (int)syscall(SYS_pidfd_open, process, 0); }
 static inline void keygate_syslog(int priority, const char *line) { syslog(priority, "%s", line); }
 
 // Swift 6 refuses to read a mutable C global.

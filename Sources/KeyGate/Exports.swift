@@ -7,6 +7,7 @@
 @_exported import struct KeyGateAdmin.ImportedKey
 @_exported import struct KeyGateAdmin.Removal
 @_exported import struct KeyGateAdmin.U2FKeys
+@_exported import struct KeyGateAgent.Remembered
 @_exported import struct KeyGateEngine.Approval
 @_exported import struct KeyGateEngine.GraceWindow
 @_exported import struct KeyGateEngine.LogLine

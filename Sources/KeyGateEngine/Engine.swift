@@ -35,7 +35,7 @@ package struct Engine: Sendable {
     attempts = AttemptLedger(locations.ledger, settings: settings, waitLimit: waitLimit, now: now)
     log = AuditLog(locations, waitLimit: waitLimit, now: now)
     grace = GraceWindows(
-      runtimeFolder: locations.runtime, settings: settings, keys: keys, attempts: attempts,
+      locations: locations, settings: settings, keys: keys, attempts: attempts,
       source: source, waitLimit: waitLimit, now: now)
   }
 }

@@ -23,6 +23,9 @@ package protocol Authenticator: AnyObject {
   func describeModel() throws -> KeyDescription?
   /// The PIN tries that the key has left. Asking spends none.
   func pinTries() throws -> Int
+  /// Gives the key a new PIN. `old` is `none` for a key that has none yet.
+  func setPIN(_ new: SecretBytes, old: Verification) throws
+
   /// Makes a credential that is not discoverable.
   func makeCredential(_ request: CredentialRequest, onWaiting: @escaping OnWaiting) throws
     -> Credential
@@ -39,12 +42,14 @@ package enum Verification: Sendable {
   case none
   case fingerprint
   case pin(SecretBytes)
+  /// A PIN that this process does not have. Only the `Authenticator` that keeps it can send it.
+  case rememberedPIN
 
   /// The strongest policy that a signature made this way can meet.
   package var strength: Policy {
     switch self {
     case .none: .touch
-    case .pin: .verify
+    case .pin, .rememberedPIN: .verify
     case .fingerprint: .fingerprint
     }
   }

@@ -1,4 +1,3 @@
-import CLinux
 import Glibc
 import KeyGateOS
 
@@ -21,21 +20,7 @@ package enum ServiceSocket {
     return socket
   }
 
-  private static func open(_ attach: (Int32, UnsafePointer<sockaddr>?, socklen_t) -> Int32) throws
-    -> Descriptor
-  {
-    let type = SOCK_STREAM.rawValue | SOCK_CLOEXEC.rawValue | SOCK_NONBLOCK.rawValue
-    let socket = try Descriptor(socket(AF_UNIX, Int32(type), 0))
-    var address = sockaddr_un()
-    address.sun_family = sa_family_t(AF_UNIX)
-    withUnsafeMutableBytes(of: &address.sun_path) { $0.copyBytes(from: path.utf8) }
-    _ = try withUnsafeBytes(of: address) { bytes in
-      try systemCall {
-        attach(
-          socket.raw, bytes.baseAddress!.assumingMemoryBound(to: sockaddr.self),
-          socklen_t(bytes.count))
-      }
-    }
-    return socket
+  private static func open(_ attach: Descriptor.Attach) throws -> Descriptor {
+    try Descriptor.unixSocket(at: path, attach)
   }
 }

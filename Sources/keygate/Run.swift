@@ -59,9 +59,13 @@ final class Run {
     _ context: KeyGateContext, _ body: @CommandActor (KeyGateContext) async throws -> Value
   ) async throws -> Value {
     defer { finish() }
-    let prompter = Prompter(terminal, try holdSignals())
+    let signals = try holdSignals()
+    let desktop = terminal == nil ? try DesktopPrompts(signals: signals) : nil
+    let prompter = Prompter(terminal, desktop?.cancellation ?? signals, desktop: desktop)
     var context = context
-    context.waitsForKey = terminal != nil
+    context.host.cancellation = desktop?.cancellation ?? signals
+    context.host.queues = desktop?.approver != nil
+    context.waitsForKey = terminal != nil || desktop?.approver != nil
     context.pinPrompt = prompter
     // The request goes on only once it has been shown, so no PIN is asked for an unseen action.
     let shown = try Mailbox<Void>()
@@ -69,8 +73,28 @@ final class Run {
     context.onProgress = { progress in
       CommandActor.waitFor(through: shown) { prompter.report(progress) }
     }
+    context.host.awaitConsent = {
+      try CommandActor.waitFor(through: Mailbox()) { Result { try prompter.awaitConsent() } }.get()
+    }
     CommandActor.onIdle = terminal?.spin
-    return try await body(context)
+    do {
+      let value = try await body(context)
+      desktop?.end(failure: nil)
+      return value
+    } catch {
+      desktop?.end(failure: KeyGateError(error))
+      throw error
+    }
+  }
+
+  /// The terminal, for a command that cannot do without one.
+  func foregroundTerminal() throws -> Terminal {
+    guard let terminal, terminal.isInForeground else {
+      throw KeyGateError(
+        .usage, "`keygate \(invocation.command.rawValue)` asks questions, so it needs a terminal.",
+        hint: "Run it in the foreground of one.")
+    }
+    return terminal
   }
 
   /// When a question that is asked now goes unanswered, if there is a timeout.

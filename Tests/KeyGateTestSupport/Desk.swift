@@ -22,6 +22,8 @@ package final class Desk {
     environment = ports.environment.merging(home.variables) { $1 }
     environment["PATH"] = "\(home["bin"]):/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
     environment["TERM"] = "xterm"
+    // No test may hear, or lock, the session of whoever runs it.
+    environment["DBUS_SYSTEM_BUS_ADDRESS"] = "unix:path=\(home["system-bus"])"
     // Otherwise every ioctl on a terminal takes a detour through this process.
     unlink(environment["UMOCKDEV_DIR"]! + "/ioctl/_default")
     symlink(Self.keygate, home["bin/keygate"])

@@ -1,8 +1,10 @@
 import Glibc
 import KeyGateAdmin
+import KeyGateAgent
 import KeyGateEngine
 import KeyGateModel
 import KeyGateOS
+import KeyGateVault
 import KeyGateWrappers
 
 /// One call of a `KeyGateContext`, as the blocking services see it.
@@ -15,8 +17,17 @@ struct ContextCall: Sendable {
 
   var wrappers: WrapperFolder { WrapperFolder(engine.locations, keygate: context.host.keygate) }
 
+  var agent: AgentClient? {
+    context.host.usesAgent ? AgentClient(engine, keygate: context.host.keygate) : nil
+  }
+
+  var secrets: VaultSecrets {
+    VaultSecrets(engine) { agent?.noteVaultChange(from: $0.oldStamp, to: $0.newStamp, names: $1) }
+  }
+
   var doctor: Doctor {
-    Doctor(engine, wrappers: wrappers, requester: requester, cancellation: cancellation)
+    Doctor(
+      engine, wrappers: wrappers, agent: agent, requester: requester, cancellation: cancellation)
   }
 
   func caller() throws -> Caller {
@@ -32,6 +43,8 @@ struct ContextCall: Sendable {
     caller.reason = context.localizedReason
     if context.waitsForKey { caller.patience = .forKey }
     if context.waitsForTurn { caller.patience = .forEverything }
+    caller.queues = engine.settings.queue || context.host.queues
+    if engine.settings.rememberPIN > .zero { caller.pinKeeper = agent }
     caller.retriesPIN = context.pinPrompt?.asksAgain ?? false
     caller.yieldsWhenStopped = context.host.yieldsWhenStopped
     return caller
@@ -54,6 +67,7 @@ struct ContextCall: Sendable {
 extension ContextCall: Interaction {
   func begin(_ prompt: Prompt) { context.onPrompt(prompt) }
 
+  func awaitConsent() throws { try context.host.awaitConsent() }
   func report(_ progress: AuthenticationProgress) { context.onProgress(progress) }
 
   func pin(for request: PINRequest, by deadline: ContinuousClock.Instant) throws -> SecretBytes {

@@ -12,6 +12,12 @@ package struct Host: Sendable {
   /// Its questions heed the deadline and the cancellation, so the request waits for them to return.
   /// Otherwise the next request could get the terminal before this one has turned its echo back on.
   package var questionsEndByThemselves = false
-  /// The path of `keygate`, for wrappers to call. Nil finds it on PATH.
+  /// Called before any key blinks. It throws if the person must agree first, and does not.
+  package var awaitConsent: @Sendable () throws -> Void = {}
+  /// Wait for earlier requests, whatever the `queue` setting says.
+  package var queues = false
+  /// The agent sees this machine's keys and this process's files. A simulator's context has neither.
+  package var usesAgent = false
+  /// The path of `keygate`, for wrappers to call and the agent to be found beside. Nil finds it on PATH.
   package var keygate: String?
 }

@@ -16,7 +16,9 @@ extension KeyGateContext {
       }
       let engine = Engine(
         locations, settings: settings, source: source, timeout: timeout, cancellation: cancellation)
-      return try work(ContextCall(context: self, engine: engine, cancellation: cancellation))
+      let call = ContextCall(context: self, engine: engine, cancellation: cancellation)
+      if settings.lockOnRemoval { call.agent?.startWatching() }
+      return try work(call)
     }
   }
 

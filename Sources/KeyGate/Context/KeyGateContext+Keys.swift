@@ -1,4 +1,6 @@
 import KeyGateAdmin
+import KeyGateEngine
+import KeyGateFIDO
 import KeyGateModel
 import KeyGateOS
 
@@ -18,8 +20,22 @@ extension KeyGateContext {
     -> Enrollment
   {
     try await perform {
-      try KeyEnroller($0.engine).enroll(name: name, policy: policy, for: $0.caller())
+      try KeyEnroller($0.engine).enroll(name: name, policy: policy, for: $0.caller()).enrollment
     }
+  }
+
+  /// The same for `keygate setup`, which saves touches by joining steps.
+  package func enroll(with extras: EnrollmentExtras) async throws(KeyGateError)
+    -> FinishedEnrollment
+  {
+    try await perform {
+      try KeyEnroller($0.engine).enroll(name: nil, policy: .touch, extras: extras, for: $0.caller())
+    }
+  }
+
+  /// What each attached key says of itself, or why it cannot be asked.
+  package func attachedKeys() async throws(KeyGateError) -> [SurveyResult<KeyInfo>] {
+    try await perform { try $0.engine.source.survey($0.cancellation) { $0.info } }
   }
 
   /// Renames a key. No key is asked.

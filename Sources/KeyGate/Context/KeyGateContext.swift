@@ -43,7 +43,10 @@ public struct KeyGateContext: Sendable {
   let source: any AuthenticatorSource
 
   /// A context for the current user's files and the attached keys.
-  public init() { self.init(source: HIDAuthenticators()) { try .user() } }
+  public init() {
+    self.init(source: HIDAuthenticators()) { try .user() }
+    host.usesAgent = true
+  }
 
   /// A context for the keys that PAM accepts for a user, as with `--system`. Its calls need root.
   public init(systemUser name: String) {

@@ -1,3 +1,4 @@
+import KeyGateAgent
 import KeyGateEngine
 import KeyGateModel
 
@@ -8,11 +9,13 @@ public struct Unlock: Sendable {
   public internal(set) var graceWindow: Duration?
   /// Why the `grace` setting opened no window, if it failed to.
   public internal(set) var graceObstacle: KeyGateError?
+  /// The names of the secrets that were leased, sorted.
+  public internal(set) var leasedSecrets: [String] = []
 }
 
 extension KeyGateContext {
   /// Asks for approval and opens a grace window, as `keygate unlock` does. The window serves this
-  /// process's terminal. With no terminal, it serves this process and its children.
+  /// process's terminal. With no terminal, it serves this process and all its descendants.
   /// - Parameter length: Up to 12 hours. Nil takes it from the `grace` setting.
   @discardableResult
   public func unlock(graceWindow length: Duration? = nil) async throws(KeyGateError) -> Unlock {
@@ -25,11 +28,14 @@ extension KeyGateContext {
           hint: "Use \(Settings.graceRange.expectation).")
       }
       if length != nil, wanted > .zero { try engine.grace.checkIsPossible(for: call.requester) }
-      var unlock = Unlock(approval: try Session.approve(.unlock, for: call.caller(), on: engine))
+      let session = try Session.begin(.unlock, for: call.caller(), on: engine)
+      // The window opens before the next request gets its turn.
+      defer { withExtendedLifetime(session) {} }
+      var unlock = Unlock(approval: try session.approve().approval)
       guard wanted > .zero else { return unlock }
       try call.cancellation.check()
       do {
-        try engine.grace.open(after: unlock.approval, length: length, for: call.requester)
+        try call.openWindow(after: unlock.approval, length: length)
         unlock.graceWindow = wanted
       } catch  where length == nil {
         unlock.graceObstacle = KeyGateError(error)
@@ -40,11 +46,20 @@ extension KeyGateContext {
 
   /// The grace window that covers this process, if there is one.
   public func graceWindow() async throws(KeyGateError) -> GraceWindow? {
-    try await perform { $0.engine.grace.window(for: $0.requester) }
+    try await perform { $0.engine.grace.window() }
   }
 
-  /// Ends every grace window, as `keygate lock` does. Broken settings keep none open.
+  /// The leases and PINs that the agent holds, as `keygate status` lists them.
+  public func remembered() async throws(KeyGateError) -> Remembered {
+    try await perform { $0.agent?.remembered() ?? Remembered() }
+  }
+
+  /// Ends every grace window and lease and forgets every PIN, as `keygate lock` does. Broken
+  /// settings keep none.
   public func lock() async throws(KeyGateError) {
-    try await perform(needsSettings: false) { try $0.engine.grace.endAll() }
+    try await perform(needsSettings: false) { call in
+      call.agent?.forgetEverything()
+      try call.engine.grace.endAll()
+    }
   }
 }

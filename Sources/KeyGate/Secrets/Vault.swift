@@ -8,7 +8,7 @@ extension KeyGateContext {
 }
 
 /// The counterpart of `keygate secret`. Whatever opens the vault asks the key, even in a grace
-/// window, and needs the `age` program.
+/// window, and needs the `age` program. Only a lease lets a secret be read with no touch.
 public struct Vault: Sendable {
   let context: KeyGateContext
 
@@ -24,7 +24,7 @@ public struct Vault: Sendable {
 
   /// The names of all secrets, sorted.
   public func names() async throws(KeyGateError) -> [String] {
-    try await context.perform { try VaultSecrets($0.engine).names(for: $0.caller()) }
+    try await context.perform { try $0.secrets.names(for: $0.caller()) }
   }
 
   /// One secret.
@@ -44,17 +44,13 @@ public struct Vault: Sendable {
 
   /// Any number of secrets for one touch, with the approval. It throws if one is missing.
   public func release(_ names: [String]) async throws(KeyGateError) -> Authorization {
-    try await context.perform { call in
-      let released = try VaultSecrets(call.engine)
-        .release(for: .readSecrets(names), to: call.caller())
-      return Authorization(released.approval, secrets: released.secrets)
-    }
+    try await context.perform { try $0.release(.readSecrets(names), allowsLease: true) }
   }
 
   /// Stores a value of up to 1 MiB, in place of any that has this name.
   public func set(_ name: String, to value: SecretBytes) async throws(KeyGateError) {
     _ = try await context.perform {
-      try VaultSecrets($0.engine).store(value, as: name, mayEmpty: true, for: $0.caller())
+      try $0.secrets.store(value, as: name, mayEmpty: true, for: $0.caller())
     }
   }
 
@@ -64,13 +60,13 @@ public struct Vault: Sendable {
   @discardableResult
   public func store(_ value: SecretBytes, as name: String) async throws(KeyGateError) -> Bool {
     try await context.perform {
-      try VaultSecrets($0.engine).store(value, as: name, mayEmpty: false, for: $0.caller())
+      try $0.secrets.store(value, as: name, mayEmpty: false, for: $0.caller())
     }
   }
 
   /// Deletes a secret.
   public func remove(_ name: String) async throws(KeyGateError) {
-    try await context.perform { try VaultSecrets($0.engine).remove(name, for: $0.caller()) }
+    try await context.perform { try $0.secrets.remove(name, for: $0.caller()) }
   }
 
   /// Stores every entry of a `.env` file, or none. Returns their names.
@@ -93,6 +89,6 @@ public struct Vault: Sendable {
   /// - Returns: The names that had a value before.
   @discardableResult
   public func store(_ file: DotEnvFile) async throws(KeyGateError) -> [String] {
-    try await context.perform { try VaultSecrets($0.engine).store(file, for: $0.caller()) }
+    try await context.perform { try $0.secrets.store(file, for: $0.caller()) }
   }
 }

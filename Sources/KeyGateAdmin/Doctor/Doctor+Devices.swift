@@ -50,7 +50,7 @@ extension Doctor {
     if tries == 0 { errors.append(KeyGateError.pinBlocked) }
     if let tries, (1...2).contains(tries) { errors.append(KeyGateError.pinTriesLow(tries)) }
     if info.mustChangePIN {
-      errors.append(KeyGateError.pinChangeRequired(node.path))
+      errors.append(KeyGateError.pinChangeRequired)
     } else if let key {
       let policy = max(policy, key.policy, info.alwaysVerifies ? .verify : .touch)
       do { try info.checkCanMeet(policy, at: node.path) } catch { errors.append(error) }

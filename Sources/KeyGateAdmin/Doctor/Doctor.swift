@@ -1,4 +1,5 @@
 import Glibc
+import KeyGateAgent
 import KeyGateEngine
 import KeyGateModel
 import KeyGateOS
@@ -9,16 +10,19 @@ package struct Doctor {
   let engine: Engine
   let cancellation: Cancellation
   let wrapperFolder: WrapperFolder
+  let agent: AgentClient?
   /// The process that a grace window would be tied to.
   let requester: pid_t
 
   /// `engine` has the default settings where the person's are broken. That is one finding, and must
   /// not hide the others.
   package init(
-    _ engine: Engine, wrappers: WrapperFolder, requester: pid_t, cancellation: Cancellation
+    _ engine: Engine, wrappers: WrapperFolder, agent: AgentClient? = nil, requester: pid_t,
+    cancellation: Cancellation
   ) {
     self.engine = engine
     self.requester = requester
+    self.agent = agent
     self.cancellation = cancellation
     wrapperFolder = wrappers
   }
@@ -26,7 +30,8 @@ package struct Doctor {
   package func examine() throws -> [Finding] {
     let stored = storedData()
     let devices = try devices()
-    return devices.findings + access(isDenied: devices.isDenied) + stored + PamDoctor().examine()
+    return devices.findings + access(isDenied: devices.isDenied) + stored + desktop()
+      + PamDoctor().examine()
   }
 
   /// During a lockout a key is not asked to sign, even silently.

@@ -44,7 +44,7 @@ struct CredentialMaker: Sendable {
         return .done(try make(on: key, .none, excluding: excluded))
       } catch let status as FidoStatus where status.wantsPIN {}
     }
-    return try key.verifying(max(policy, .verify), as: .beingEnrolled) { key, verification in
+    return try key.verifying(max(policy, .verify), as: .beingSetUp) { key, verification in
       try make(on: key, verification, excluding: excluded)
     }
   }

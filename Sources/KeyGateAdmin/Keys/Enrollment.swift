@@ -10,22 +10,48 @@ public struct Enrollment: Sendable {
   public let vaultObstacle: KeyGateError?
 }
 
+/// What a guided set-up adds to an enrolment, to save touches.
+package struct EnrollmentExtras: Sendable {
+  /// An enrolment that has just ended. Its approval then serves for this one too.
+  package var predecessor: FinishedEnrollment?
+  /// If there is no vault, the touch that proves the key makes one. This gets its recovery key.
+  package var keepRecoveryKey: (@Sendable (SecretBytes) throws -> Void)?
+
+  package init() {}
+}
+
+/// An enrolment, and what the next one needs in order to follow on from it.
+package struct FinishedEnrollment: Sendable {
+  private static let lifetime = 300.0
+
+  package let enrollment: Enrollment
+  fileprivate let vault: OpenVault?
+  fileprivate let time: Moment
+
+  fileprivate func isFresh(at now: Moment) -> Bool { now.uptime - time.uptime < Self.lifetime }
+}
+
 /// Enrols keys.
 package struct KeyEnroller {
+  /// Nil where there is no vault.
+  private typealias VaultAccess = Result<OpenVault, KeyGateError>?
+
   private let engine: Engine
 
   package init(_ engine: Engine) {
     self.engine = engine
   }
 
-  /// It never depends on the host name, and is no domain, so no web site can claim it.
   private var relyingParty: String {
-    engine.locations.account == nil ? "keygate:user" : "keygate:system"
+    engine.locations.account == nil ? Credential.userRelyingParty : Credential.systemRelyingParty
   }
 
   /// Enrols the attached key that is not enrolled yet, once an enrolled key, if any, approves.
-  package func enroll(name: String?, policy: Policy, for caller: Caller) throws -> Enrollment {
+  package func enroll(
+    name: String?, policy: Policy, extras: EnrollmentExtras = EnrollmentExtras(), for caller: Caller
+  ) throws -> FinishedEnrollment {
     try engine.keys.load().checkRoom(forName: name)
+    if extras.keepRecoveryKey != nil { try VaultReaders(engine).checkCanCreate() }
     let session = try Session(.enrollKey(named: name), for: caller, on: engine)
     let keyring = try engine.keys.load()
     // An imported credential cannot open secrets, so its key may be enrolled afresh.
@@ -33,48 +59,77 @@ package struct KeyEnroller {
       enrolled: keyring.keys.filter { $0.credential.relyingParty == relyingParty },
       relyingParty: relyingParty, policy: policy)
 
-    var vault: Result<OpenVault, KeyGateError>? =
-      try VaultFile(engine).exists ? .failure(.vaultNeedsRecovery) : nil
-    if !keyring.keys.isEmpty {
+    var vault: VaultAccess = try VaultFile(engine).exists ? .failure(.vaultNeedsRecovery) : nil
+    if let predecessor = extras.predecessor, predecessor.isFresh(at: engine.now()) {
+      vault = predecessor.vault.map { .success($0) } ?? vault
+    } else if !keyring.keys.isEmpty {
       if caller.patience == .none {
         try maker.checkForNewKey(on: engine.source, caller.cancellation)
       }
-      session.ask(.approveEnrollment, policy: caller.policy)
-      let approval = try session.approve(secret: vault == nil ? nil : VaultKeyUse.openIfAble)
-      if vault != nil {
-        vault = Result { try session.openVault(after: approval) }.mapError(KeyGateError.init)
-        try caller.cancellation.check()
-      }
+      vault = try approve(in: session, openingVault: vault != nil)
     }
 
     // Until it is saved the new key approves nothing, so a missed touch is no failed attempt.
     session.caller.isUnattended = true
     session.ask(.makeCredential, policy: policy)
     let made = try session.attempt { maker.ask }
-    var key = made.record(
+    let key = made.record(
       named: name ?? keyring.freeName(like: made.node.product), policy: policy, at: engine.now())
-
     if case .success(let open) = vault,
       let obstacle = made.obstacle(toVault: open.contents.policy, key.name)
     {
       vault = .failure(obstacle)
     }
-    let joining = try? vault?.get()
-    session.ask(.proveCredential, policy: policy)
-    let proof = try session.prove(
-      among: [key], secret: joining.map { VaultKeyUse.join($0.contents.policy) }, on: made.node)
+
+    if let keepRecoveryKey = extras.keepRecoveryKey, made.info.hasHMACSecret {
+      session.ask(.proveCredentialAndCreateVault, policy: policy)
+      let proof = try proveAndSave(key, on: made.node, secret: .join(nil), in: session)
+      vault = attemptOnVault {
+        try $0.open(
+          as: $0.createVault(from: proof, in: session, policy: nil, deliver: keepRecoveryKey))
+      }
+    } else {
+      let joining = try? vault?.get()
+      session.ask(.proveCredential, policy: policy)
+      let proof = try proveAndSave(
+        key, on: made.node, secret: joining.map { .join($0.contents.policy) }, in: session)
+      if let joining {
+        vault = attemptOnVault { readers in
+          try readers.admit(
+            session.reader(from: proof, policy: joining.contents.policy), to: joining)
+          return joining
+        }
+      }
+    }
+    let saved = try engine.keys.load().keys.first { $0.id == key.id } ?? key
+    let enrollment = Enrollment(
+      key: EnrolledKey(saved, ledger: try engine.attempts.load()), vaultObstacle: vault?.failure)
+    return FinishedEnrollment(enrollment: enrollment, vault: try? vault?.get(), time: engine.now())
+  }
+
+  private func approve(in session: Session, openingVault: Bool) throws -> VaultAccess {
+    session.ask(.approveEnrollment, policy: session.caller.policy)
+    let approval = try session.approve(secret: openingVault ? VaultKeyUse.openIfAble : nil)
+    guard openingVault else { return nil }
+    let vault = attemptOnVault { _ in try session.openVault(after: approval) }
+    try session.caller.cancellation.check()
+    return vault
+  }
+
+  private func proveAndSave(
+    _ key: KeyRecord, on node: KeyNode, secret: VaultKeyUse?, in session: Session
+  )
+    throws -> Proof
+  {
+    let proof = try session.prove(among: [key], secret: secret, on: node)
     try engine.keys.update { try $0.add(key) }
     try engine.log.record(proof)
     try engine.log.record(.enrolled, key: key.name)
+    return proof
+  }
 
-    if let joining {
-      do {
-        let reader = try session.reader(from: proof, policy: joining.contents.policy)
-        try VaultReaders(engine).admit(reader, to: joining)
-        key.vault = reader.access
-      } catch { vault = .failure(KeyGateError(error)) }
-    }
-    return Enrollment(
-      key: EnrolledKey(key, ledger: try engine.attempts.load()), vaultObstacle: vault?.failure)
+  /// A key that cannot use the vault still works as a gate, so such a failure is only reported.
+  private func attemptOnVault(_ work: (VaultReaders) throws -> OpenVault) -> VaultAccess {
+    Result { try work(VaultReaders(engine)) }.mapError(KeyGateError.init)
   }
 }

@@ -5,13 +5,17 @@ import KeyGateOS
 /// Who asks, and how they want the asking done. What they ask for is an `Action`.
 package struct Caller {
   package let requester: Requester
-  package let interaction: any Interaction
+  package var interaction: any Interaction
   package let cancellation: Cancellation
   package var policy: Policy
   /// The limit on each wait for a person.
   package let timeout: Duration
   package var reason: String?
   package var patience = Patience.none
+  /// Wait for the requests that came before, whatever the `patience`.
+  package var queues = false
+  /// Keeps the PIN between requests, if the person has asked for that.
+  package var pinKeeper: (any PINKeeper)?
   /// Ask again after a wrong PIN.
   package var retriesPIN = false
   /// A touch that never comes costs no attempt, since nobody may be there.

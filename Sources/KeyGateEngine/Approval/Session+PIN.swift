@@ -11,12 +11,15 @@ package enum KeyOutcome<Value: Sendable>: Sendable {
 package struct PendingPIN<Value: Sendable>: Sendable {
   package let node: KeyNode
   package let request: PINRequest
-  let minimumLength: Int
+  let info: KeyInfo
   /// The credential that the key proved it holds, to be proved again before the PIN leaves.
   let proven: Credential?
   /// Why the fingerprint did not serve.
   let fingerprintFailure: KeyGateError?
   package let work: VerifiedWork<Value>
+
+  /// A key that demands a new PIN may have one that is shorter than it now allows.
+  fileprivate var minimumLength: Int { info.mustChangePIN ? 4 : info.minimumPINLength }
 
   /// Checks that this is still the key that asked, and gives it each spelling until one is right.
   fileprivate func resume(on key: OpenKey, with spellings: [SecretBytes], cost: AttemptCost) throws
@@ -43,7 +46,7 @@ package struct PendingPIN<Value: Sendable>: Sendable {
         if refusal.code == .wrongPIN, !untried.isEmpty, triesLeft ?? 0 > 2 { continue }
         // Unless the key shows that it spent no try, the PIN counts as wrong.
         if triesLeft != tries { cost.forbidRefund() }
-        throw refusal.aboutPIN(triesLeft: triesLeft, at: node.path)
+        throw refusal.aboutPIN(triesLeft: triesLeft)
       }
     }
   }
@@ -53,6 +56,7 @@ extension Session {
   /// Asks for the PIN and sends it to the key that asked.
   package func finish<Value>(_ pending: PendingPIN<Value>, cost: AttemptCost) throws -> Value {
     let accepted = acceptedPIN.take().flatMap { $0.node == pending.node ? [$0.pin] : nil }
+    if accepted == nil, let value = try finishWithRememberedPIN(pending) { return value }
     let spellings = try accepted ?? askPIN(for: pending)
     let result = try race(on: pending.node) { key in
       try pending.resume(on: key, with: spellings, cost: cost)
@@ -85,11 +89,10 @@ extension Session {
 
 extension KeyGateError {
   /// A key's refusal of a PIN, with the tries that it has left.
-  fileprivate func aboutPIN(triesLeft: Int?, at path: String) -> Self {
+  fileprivate func aboutPIN(triesLeft: Int?) -> Self {
     switch code {
     case .wrongPIN: .wrongPIN(triesLeft: triesLeft)
     case .pinBlockedUntilReplug: .pinBlockedUntilReplug(triesLeft: triesLeft)
-    case .pinChangeRequired: .pinChangeRequired(path)
     default: self
     }
   }

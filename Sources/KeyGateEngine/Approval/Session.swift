@@ -1,3 +1,4 @@
+import KeyGateFIDO
 import KeyGateModel
 import KeyGateOS
 
@@ -8,16 +9,27 @@ package final class Session {
   private(set) var request: Request
   /// A PIN that this very key just accepted, so that enrolling asks for it once.
   var acceptedPIN: (node: KeyNode, pin: SecretBytes)?
-  private var lock: PromptLock?
+  /// Whether the latest attempt had its PIN from the caller's `PINKeeper`.
+  var usedRememberedPIN = false
+  /// Whether the request had to wait for its turn. Much may have changed meanwhile.
+  package internal(set) var hasWaited = false
+  var lock: PromptLock?
+  private var hasConsent = false
   /// Keys that are open already, for the first race to use.
-  private var openedKeys: [KeyThread] = []
+  var openedKeys: [KeyThread] = []
 
   /// Asks once. It returns only after a verified signature by an enrolled key.
   package static func approve(_ action: Action, for caller: Caller, on engine: Engine) throws
     -> Approval
   {
-    let session = try Session(action, for: caller, on: engine) { _ = try engine.keys.enrolled() }
-    return try session.approve().approval
+    try begin(action, for: caller, on: engine).approve().approval
+  }
+
+  /// Waits for the turn of an action that any enrolled key can approve.
+  package static func begin(_ action: Action, for caller: Caller, on engine: Engine) throws
+    -> Session
+  {
+    try Session(action, for: caller, on: engine) { _ = try engine.keys.enrolled() }
   }
 
   /// Returns when no other request holds the prompt and there is no lockout.
@@ -31,7 +43,7 @@ package final class Session {
     self.engine = engine
     self.caller = caller
     request = caller.request(for: action)
-    if check != nil, let headStart = HeadStart(engine) {
+    if check != nil, !mustJoinQueue, let headStart = HeadStart(engine) {
       lock = headStart.lock
       openedKeys = headStart.keys
     }
@@ -59,7 +71,8 @@ package final class Session {
     let proof = try prove(
       among: keys ?? engine.keys.enrolled(), secret: secret,
       notEnrolledError: notEnrolledError ?? .keyNotEnrolled)
-    try engine.log.record(proof)
+    try engine.log.record(proof, usedRememberedPIN: usedRememberedPIN)
+    rememberPIN(of: proof)
     return proof
   }
 
@@ -81,6 +94,7 @@ package final class Session {
 
   /// Runs work on the keys and keeps the count of attempts. The work is made anew for each try, so
   /// that each has a fresh challenge.
+  @discardableResult
   package func attempt<Value: Sendable>(
     on node: KeyNode? = nil, _ makeWork: () throws -> KeyWork<KeyOutcome<Value>>,
     recordSuccess: (Value, inout Ledger) -> Void = { _, _ in }
@@ -89,9 +103,11 @@ package final class Session {
     while true {
       let cost = AttemptCost(engine.attempts)
       var hasReachedPIN = false
+      usedRememberedPIN = false
       do {
         try engine.attempts.checkCanRecord()
         try engine.log.checkCanRecord()
+        try awaitConsent()
         let value: Value
         switch try race(on: node, absence: absence, makeWork()) {
         case .done(let result): value = result
@@ -118,14 +134,21 @@ package final class Session {
 
   /// Runs `work` on every attached key, or on `node` alone, and returns the first success.
   package func race<Value: Sendable>(
-    on node: KeyNode?, absence: KeyGateError = .unplugged, _ work: @escaping KeyWork<Value>
+    on node: KeyNode?, absence: KeyGateError = .unplugged,
+    through source: (any AuthenticatorSource)? = nil, _ work: @escaping KeyWork<Value>
   ) throws -> Value {
     let race = Race(
       timeout: caller.timeout, patience: node == nil ? caller.patience : .none,
       absence: node == nil ? absence : .unplugged)
-    let runner = try RaceRunner(race, on: engine.source, only: node, opened: openedKeys, work)
+    let runner = try RaceRunner(
+      race, on: source ?? engine.source, only: node, opened: openedKeys, work)
     openedKeys = []
     return try runner.run(caller.interaction, caller.cancellation)
+  }
+
+  private func awaitConsent() throws {
+    if !hasConsent { try caller.interaction.awaitConsent() }
+    hasConsent = true
   }
 
   private func record(_ proof: Proof, in ledger: inout Ledger) {
@@ -139,39 +162,4 @@ package final class Session {
     }
   }
 
-  private func waitForTurn() throws {
-    var shown: AuthenticationProgress?
-    while let obstacle = try takeTurn() {
-      guard caller.patience == .forEverything else {
-        engine.log.recordRefusal(of: request, obstacle)
-        throw obstacle
-      }
-      var progress = AuthenticationProgress.queued(obstacle)
-      if let attempts = obstacle.attempts {
-        progress = .lockedOut(remaining: .seconds(attempts.lockout.wholeSeconds))
-      }
-      if progress != shown { caller.interaction.report(progress) }
-      shown = progress
-      try caller.cancellation.sleep(for: .milliseconds(obstacle.attempts == nil ? 100 : 250))
-    }
-  }
-
-  /// Takes the prompt lock, or returns what is in the way.
-  private func takeTurn() throws -> KeyGateError? {
-    let what = (request.action.command ?? request.summary).quoted
-    let why = request.reason.map { " (\($0.shortened(to: 60).quoted))" } ?? ""
-    do {
-      lock = try lock ?? PromptLock(engine.locations.promptLock)
-    } catch let error as KeyGateError where error.code == .promptBusy {
-      return error
-    }
-    lock?.describe(
-      purpose: "\(what)\(why) from \(request.requester.name)",
-      yieldsWhenStopped: caller.yieldsWhenStopped)
-    let attempts = try engine.attempts.status()
-    guard attempts.isLockedOut else { return nil }
-    openedKeys = []
-    lock = nil
-    return .lockedOut(attempts)
-  }
 }

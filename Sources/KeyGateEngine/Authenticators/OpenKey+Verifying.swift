@@ -9,8 +9,8 @@ package typealias VerifiedWork<Value> = @Sendable (OpenKey, Verification) throws
 package enum PINRecipient {
   /// It signed for this credential with no touch.
   case proven(KeyRecord)
-  /// The person is enrolling it.
-  case beingEnrolled
+  /// The person is enrolling it, or changing its PIN.
+  case beingSetUp
   /// It has proved nothing yet, and may hold one of these.
   case unproven([KeyRecord])
 }
@@ -30,7 +30,15 @@ extension OpenKey {
         fingerprintFailure = failure
       }
     }
-    try info.checkPINIsUsable(at: node.path)
+    try info.checkPINIsUsable()
+    return try pausingForPIN(as: recipient, after: fingerprintFailure, work)
+  }
+
+  /// Pauses for the PIN, with which `work` is then done.
+  package func pausingForPIN<Value>(
+    as recipient: PINRecipient, after fingerprintFailure: KeyGateError? = nil,
+    _ work: @escaping VerifiedWork<Value>
+  ) throws -> KeyOutcome<Value> {
     let tries = try authenticator.pinTries()
     guard tries > 0 else { throw KeyGateError.pinBlocked }
 
@@ -38,9 +46,9 @@ extension OpenKey {
     switch recipient {
     case _ where isAlreadyChosen: break
     case .unproven(let keys): named = try identifyByTouch(among: keys)
-    case .proven, .beingEnrolled:
+    case .proven, .beingSetUp:
       // A finger on the sensor has picked this key already.
-      if fingerprintFailure?.code != .fingerprintMismatch, try hasRivals() { _ = try select() }
+      if fingerprintFailure?.code != .fingerprintMismatch { try selectAmongRivals() }
     }
     var proven: KeyRecord?
     if case .proven(let key) = recipient { proven = key }
@@ -49,7 +57,7 @@ extension OpenKey {
     return .needsPIN(
       PendingPIN(
         node: node, request: PINRequest(keyName: name.shortened(to: 64).escaped, triesLeft: tries),
-        minimumLength: info.minimumPINLength, proven: proven?.credential,
+        info: info, proven: proven?.credential,
         fingerprintFailure: fingerprintFailure, work: work))
   }
 

@@ -21,10 +21,10 @@ package struct OpenKey {
     report(.matched(mayBeStranger: mayBeStranger))
   }
 
-  /// Whether another attached key could serve the request too.
-  func hasRivals() throws -> Bool {
+  /// Asks for a touch that picks this key, if another attached key could serve the request too.
+  package func selectAmongRivals() throws {
     report(.asksAboutRivals)
-    return try awaitRivals()
+    if try awaitRivals() { _ = try select() }
   }
 
   /// `isSureToBlink` is false where the key may not hold the credential.
@@ -61,7 +61,7 @@ package struct OpenKey {
     switch verification {
     case .none: return try prompting(.touch, isSureToBlink: isSureToBlink, ask)
     // A wrong PIN, like a foreign credential, is refused before the key blinks.
-    case .pin: return try prompting(.touch, isSureToBlink: false, ask)
+    case .pin, .rememberedPIN: return try prompting(.touch, isSureToBlink: false, ask)
     case .fingerprint:
       let progress: AuthenticationProgress = info.verifiesOnScreen ? .confirmOnKey : .fingerprint
       return try prompting(progress, isSureToBlink: isSureToBlink, ask)

@@ -12,12 +12,12 @@ public struct GraceWindow: Equatable, Sendable {
   public let timeLeft: Duration
 }
 
-/// The remembered approvals of one person, one for each terminal session. Where there is no
-/// terminal, `requester` is the process that a window is tied to.
+/// The remembered approvals of one person. Where there is no terminal, `requester` is the process
+/// that a window is tied to.
 package struct GraceWindows: Sendable {
   private static let ticketPrefix = "grace-"
 
-  let runtimeFolder: String?
+  let locations: Locations
   let settings: Settings
   let keys: KeyStore
   let attempts: AttemptLedger
@@ -27,24 +27,46 @@ package struct GraceWindows: Sendable {
 
   /// Throws unless a window could be opened, so that finding out costs no touch.
   package func checkIsPossible(for requester: pid_t) throws {
-    _ = try ticketFile(for: requester).file.folder.create()
+    _ = try locations.runtimeFolder().create()
+    _ = try binding(for: requester)
   }
 
   /// Opens a window for this terminal session. Nil `length` means the `grace` setting's.
   package func open(after approval: Approval, length: Duration?, for requester: pid_t) throws {
-    let (file, binding) = try ticketFile(for: requester)
-    let ticket = GraceTicket(
-      binding: binding, opened: now(), seconds: (length ?? settings.grace).seconds,
-      isFromSetting: length == nil, key: approval.keyID, plug: approval.plugID,
-      strength: approval.strength, epoch: try attempts.load().attempts.graceEpoch)
-    try file.folder.locked(within: waitLimit) { try DocumentFile(file).save(ticket) }
+    let folder = try locations.runtimeFolder()
+    let binding = try binding(for: requester)
+    let ticket = try ticket(after: approval, length: length, for: requester)
+    let file = PrivateFile(folder: folder, name: "\(Self.ticketPrefix)\(binding.anchor).json")
+    try folder.locked(within: waitLimit) {
+      // Each request reads every ticket, so those of programs that have ended must not pile up.
+      for old in ticketFiles(in: folder)
+      where (try? DocumentFile<GraceTicket>(old).load())?.binding?.isAlive == false {
+        try old.remove()
+      }
+      try DocumentFile(file).save(ticket)
+    }
   }
 
-  /// This terminal session's window, if every condition of it still holds.
-  package func window(for requester: pid_t) -> GraceWindow? {
-    guard let (file, binding) = try? ticketFile(for: requester),
-      let ticket = try? DocumentFile<GraceTicket>(file).load(),
-      ticket.binding == binding,
+  /// A ticket that is not stored, and with no `requester` serves no process. It ends for every reason that a window does.
+  package func ticket(after approval: Approval, length: Duration?, for requester: pid_t?)
+    throws -> GraceTicket
+  {
+    GraceTicket(
+      binding: try requester.map(binding), opened: now(),
+      seconds: (length ?? settings.grace).seconds,
+      isFromSetting: length == nil, key: approval.keyID, plug: approval.plugID,
+      strength: approval.strength, epoch: try attempts.load().attempts.graceEpoch)
+  }
+
+  /// The stored tickets, whether they still hold or not.
+  package func tickets() -> [GraceTicket] {
+    guard let folder = try? locations.runtimeFolder() else { return [] }
+    return ticketFiles(in: folder).compactMap { try? DocumentFile<GraceTicket>($0).load() }
+  }
+
+  /// What `ticket` is good for, if every condition of it still holds.
+  package func window(of ticket: GraceTicket) -> GraceWindow? {
+    guard ticket.isSound, ticket.binding?.isAlive != false,
       let left = ticket.timeLeft(at: now(), under: settings),
       (try? attempts.load().attempts.allowsWindow(from: ticket.epoch)) == true,
       let key = try? keys.load().keys.first(where: { $0.id == ticket.key }),
@@ -53,47 +75,54 @@ package struct GraceWindows: Sendable {
     return GraceWindow(keyName: key.name.escaped, strength: ticket.strength, timeLeft: left)
   }
 
-  /// A permit if a window covers `request`, which is then logged. Secrets always need the key.
+  /// The same, if `ticket` also serves `process` and meets `policy`.
+  package func window(of ticket: GraceTicket, for process: pid_t, policy: Policy) -> GraceWindow? {
+    guard ticket.strength >= policy, ticket.binding?.covers(process) == true else { return nil }
+    return window(of: ticket)
+  }
+
+  /// The strongest window that serves this process.
+  package func window() -> GraceWindow? {
+    let windows = tickets().compactMap { window(of: $0, for: getpid(), policy: .touch) }
+    return windows.max { $0.strength < $1.strength }
+  }
+
+  /// A permit if a window covers `request`, which is then logged. No window releases a secret.
   package func admit(_ request: Request, loggingTo log: AuditLog) throws -> Permit? {
-    guard case .run(_, secrets: []) = request.action,
-      let window = window(for: request.requester.process), window.strength >= request.policy
+    guard case .run(_, secrets: []) = request.action, let window = window(),
+      window.strength >= request.policy
     else { return nil }
     try log.record(.grace, key: window.keyName, request: request)
     return Permit(window)
   }
 
-  /// Ends every window of this user's, on every terminal.
+  /// A permit if the ticket of a lease serves this process and meets `policy`.
+  package func permit(byLease ticket: GraceTicket, policy: Policy) -> Permit? {
+    window(of: ticket, for: getpid(), policy: policy).map(Permit.init)
+  }
+
+  /// Ends every window of this user's, on every terminal, and every other ticket.
   package func endAll() throws {
-    if let path = runtimeFolder, try PrivateFolder(path: path).open() != nil {
-      let folder = PrivateFolder(path: path)
+    if let folder = locations.runtime.map({ PrivateFolder(path: $0) }), try folder.open() != nil {
       try folder.locked(within: waitLimit) {
-        for name in namesInFolder(path) where name.hasPrefix(Self.ticketPrefix) {
-          try PrivateFile(folder: folder, name: name).remove()
-        }
+        for file in ticketFiles(in: folder) { try file.remove() }
       }
     }
     // This reaches the tickets in a runtime folder that this process does not know of.
     if try attempts.exists { try attempts.update { $0.attempts.endGraceWindows() } }
   }
 
-  private func ticketFile(for requester: pid_t) throws
-    -> (file: PrivateFile, binding: SessionBinding)
-  {
-    var status = stat()
-    guard let runtime = runtimeFolder,
-      stat(String(runtime.dropLast("/keygate".count)), &status) == 0,
-      status.st_uid == geteuid(), status.st_mode & 0o022 == 0
-    else {
-      throw KeyGateError(
-        .invalidSettings, "A grace window needs a runtime folder that only you can change.",
-        hint: "Set XDG_RUNTIME_DIR to one, as logging in usually does.")
-    }
+  private func ticketFiles(in folder: PrivateFolder) -> [PrivateFile] {
+    let names = namesInFolder(folder.path).filter { $0.hasPrefix(Self.ticketPrefix) }
+    return names.map { PrivateFile(folder: folder, name: $0) }
+  }
+
+  private func binding(for requester: pid_t) throws -> SessionBinding {
     guard let binding = SessionBinding.current(for: requester) else {
       throw KeyGateError(
         .invalidInput, "There is no terminal or parent process to tie a grace window to.",
         hint: "Run this from a shell or a script.")
     }
-    let name = "\(Self.ticketPrefix)\(binding.anchor).json"
-    return (PrivateFile(folder: PrivateFolder(path: runtime), name: name), binding)
+    return binding
   }
 }

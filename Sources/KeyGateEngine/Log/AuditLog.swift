@@ -37,12 +37,13 @@ package struct AuditLog: Sendable {
   }
 
   /// An approval that cannot be logged is refused.
-  package func record(_ proof: Proof) throws {
+  package func record(_ proof: Proof, usedRememberedPIN: Bool = false) throws {
     var record = LogRecord(event: LogEvent.approved.rawValue, time: proof.challenge.time)
     record.key = proof.key.name
     record.keyID = proof.key.id
     record.request = proof.challenge
     record.assertion = proof.assertion
+    record.rememberedPIN = usedRememberedPIN ? true : nil
     try locked { try main.append(record) }
   }
 

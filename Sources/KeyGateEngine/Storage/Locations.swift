@@ -61,7 +61,21 @@ package struct Locations: Sendable {
   package var promptLock: PrivateFile { file("prompt.lock", in: state) }
   package var log: PrivateFile { file("log.jsonl", in: state) }
   var refusals: PrivateFile { file("refusals.jsonl", in: state) }
+  var queue: PrivateFolder { PrivateFolder(path: file("queue", in: state).path) }
   package var wrappers: String { "\(data)/bin" }
+
+  /// The folder for what ends at logout. It throws unless only this user can change what holds it.
+  package func runtimeFolder() throws -> PrivateFolder {
+    var status = stat()
+    guard let runtime, stat(String(runtime.dropLast("/keygate".count)), &status) == 0,
+      status.st_uid == geteuid(), status.st_mode & 0o022 == 0
+    else {
+      throw KeyGateError(
+        .invalidSettings, "This needs a runtime folder that only you can change.",
+        hint: "Set XDG_RUNTIME_DIR to one, as logging in usually does.")
+    }
+    return PrivateFolder(path: runtime)
+  }
 
   private func file(_ name: String, in folder: String) -> PrivateFile {
     PrivateFile(

@@ -49,6 +49,13 @@ extension FidoDevice {
     }
   }
 
+  /// `fido_dev_set_pin`.
+  func setPIN(_ new: SecretBytes, old: Verification) throws {
+    try call(with: old, onWaiting: {}) { old in
+      new.withCString { fido_dev_set_pin(handle, $0, old) }
+    }
+  }
+
   /// `fido_dev_make_cred` for a non-discoverable credential. The attestation is not checked:
   /// a verified assertion proves the credential, whatever the format.
   func makeCredential(_ wanted: CredentialRequest, onWaiting: @escaping OnWaiting) throws

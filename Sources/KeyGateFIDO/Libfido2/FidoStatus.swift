@@ -66,8 +66,8 @@ package struct FidoStatus: DescribedError, Hashable {
     case FIDO_ERR_PIN_INVALID: .wrongPIN(triesLeft: nil)
     case FIDO_ERR_PIN_AUTH_BLOCKED: .pinBlockedUntilReplug(triesLeft: nil)
     case FIDO_ERR_PIN_BLOCKED: .pinBlocked
-    case FIDO_ERR_PIN_NOT_SET: .pinNotSet("DEVICE")
-    case FIDO_ERR_PIN_POLICY_VIOLATION: .pinChangeRequired("DEVICE")
+    case FIDO_ERR_PIN_NOT_SET: .pinNotSet
+    case FIDO_ERR_PIN_POLICY_VIOLATION: .pinChangeRequired
     case FIDO_ERR_UV_INVALID: .fingerprintMismatch
     case FIDO_ERR_UV_BLOCKED: .fingerprintBlocked
     case _ where wantsPIN: fault("asked for a PIN that it would not take", replug)

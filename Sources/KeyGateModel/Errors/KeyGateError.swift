@@ -13,6 +13,7 @@ public struct KeyGateError: Error, Equatable, Sendable {
     case invalidAssertion = "invalid_assertion"
     case counterWentBack = "counter_went_back"
     case cancelled
+    case notApproved = "not_approved"
     case pinUnavailable = "pin_unavailable"
     case pinMalformed = "pin_malformed"
     case pinTriesLow = "pin_tries_low"
@@ -96,7 +97,8 @@ public struct KeyGateError: Error, Equatable, Sendable {
     if attemptsAfterFailure != nil { return 1 }
     return switch code {
     case .timedOut, .declined, .wrongPIN, .fingerprintMismatch, .invalidAssertion,
-      .counterWentBack, .cancelled, .pinMalformed, .pinTriesLow, .alreadyEnrolled, .notFound,
+      .counterWentBack, .cancelled, .notApproved, .pinMalformed, .pinTriesLow, .alreadyEnrolled,
+      .notFound,
       .conflict, .limitExceeded, .invalidInput, .noVault, .ageMissing, .needsRoot, .systemFailure:
       1
     case .usage, .invalidSettings: 2

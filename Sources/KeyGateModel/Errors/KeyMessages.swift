@@ -115,17 +115,13 @@ extension KeyGateError {
       hint: "Unplug the key and plug it back in.")
   }
 
-  package static func pinNotSet(_ device: String) -> Self {
-    Self(
-      .pinNotSet, "This needs the key to verify you, but it has no PIN set.",
-      hint: "Set one with `fido2-token -S \(device)`.")
-  }
+  package static let pinNotSet = Self(
+    .pinNotSet, "This needs the key to verify you, but it has no PIN set.",
+    hint: "Set one with `keygate pin set`.")
 
-  package static func pinChangeRequired(_ device: String) -> Self {
-    Self(
-      .pinChangeRequired, "The key demands a new PIN before it accepts any.",
-      hint: "Change it with `fido2-token -C \(device)`.")
-  }
+  package static let pinChangeRequired = Self(
+    .pinChangeRequired, "The key demands a new PIN before it accepts any.",
+    hint: "Change it with `keygate pin change`.")
 
   package static func pinMalformed(minimum: Int) -> Self {
     Self(

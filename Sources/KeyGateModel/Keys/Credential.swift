@@ -15,6 +15,11 @@ package struct Credential: Codable, Equatable, Sendable {
     }
   }
 
+  /// The relying party of a user's own credentials. Like the system's, it never depends on the host
+  /// name, and is no domain, so no web site can claim it.
+  package static let userRelyingParty = "keygate:user"
+  package static let systemRelyingParty = "keygate:system"
+
   package let id: Data
   package let relyingParty: String
   package let algorithm: Algorithm

@@ -48,13 +48,13 @@ extension KeyInfo {
         : "it has no fingerprint sensor"
       throw KeyGateError.cannotMeet(policy, because: cause)
     }
-    try checkPINIsUsable(at: path)
+    try checkPINIsUsable()
   }
 
-  package func checkPINIsUsable(at path: String) throws {
+  package func checkPINIsUsable() throws {
     guard supportsPIN else { throw KeyGateError.cannotMeet(.verify, because: "it takes no PIN") }
-    guard hasPIN else { throw KeyGateError.pinNotSet(path) }
+    guard hasPIN else { throw KeyGateError.pinNotSet }
     // Such a key refuses even the right PIN.
-    guard !mustChangePIN else { throw KeyGateError.pinChangeRequired(path) }
+    guard !mustChangePIN else { throw KeyGateError.pinChangeRequired }
   }
 }

@@ -1,5 +1,5 @@
 /// An attached FIDO device that has not been opened yet.
-package struct KeyNode: Hashable, Sendable {
+package struct KeyNode: Codable, Hashable, Sendable {
   package let path: String
   /// Untrusted text.
   package let product: String

@@ -14,7 +14,7 @@ extension SecretBytes {
   }
 
   /// Nil for ASCII, which has one form, and for bytes that are not text.
-  var composed: SecretBytes? {
+  package var composed: SecretBytes? {
     withUnsafeBytes { bytes in
       guard bytes.contains(where: { $0 >= 0x80 }), bytes.count <= 256,
         var text = String(validating: bytes.assumingMemoryBound(to: UInt8.self), as: UTF8.self)

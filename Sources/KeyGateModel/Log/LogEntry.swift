@@ -6,6 +6,8 @@ public enum LogEvent: String, CaseIterable, Codable, Sendable {
   case approved, refused, lockout
   /// A command ran inside a grace window, with no touch.
   case grace
+  /// Secrets were read under a lease, with no touch.
+  case lease
   case enrolled, renamed, removed, reset
   /// An event from a later release of KeyGate.
   case unknown
@@ -25,6 +27,8 @@ public struct LogEntry: Equatable, Sendable {
   public var keyName: String? { record.key }
   /// The code of a refusal, or what changed.
   public var detail: String? { record.detail }
+  /// Whether the key was given a PIN that the agent remembered, and not one that was typed.
+  public var usedRememberedPIN: Bool { record.rememberedPIN == true }
   /// What was asked for, if the event is about a request.
   public var request: LoggedRequest? { record.request.map(LoggedRequest.init) }
 }

@@ -12,6 +12,8 @@ package struct LogRecord: Codable, Equatable, Sendable {
   package var keyID: String?
   package var request: Challenge?
   package var assertion: Assertion?
+  /// True for an approval whose PIN came from the agent.
+  package var rememberedPIN: Bool?
   /// The error's code, or what changed.
   package var detail: String?
   /// The hash of the entry before this one, or empty if there was none. Nil in version 1.

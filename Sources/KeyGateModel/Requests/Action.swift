@@ -6,6 +6,8 @@ package enum Action: Equatable, Sendable {
   /// `command` is spelled as a shell would spell it. The secrets go to its environment.
   case run(command: String, secrets: [String])
   case readSecrets([String])
+  /// Commands, and the secrets that `patterns` name, need no touch for `length`.
+  case lease(patterns: [String], length: Duration)
   case listSecrets
   case storeSecret(String)
   case importSecrets([String], from: String)
@@ -19,6 +21,8 @@ package enum Action: Equatable, Sendable {
   case importKeys([String])
   case removeKey(String)
   case pam(service: String)
+  case setPIN
+  case changePIN
 
   /// The stable name that the log gives this kind of action.
   package var kind: String {
@@ -26,6 +30,7 @@ package enum Action: Equatable, Sendable {
     case .unlock: "unlock"
     case .run: "run"
     case .readSecrets: "read_secrets"
+    case .lease: "lease"
     case .listSecrets: "list_secrets"
     case .storeSecret, .importSecrets: "store_secrets"
     case .removeSecret: "remove_secrets"
@@ -37,6 +42,7 @@ package enum Action: Equatable, Sendable {
     case .importKeys: "import_keys"
     case .removeKey: "remove_key"
     case .pam: "pam"
+    case .setPIN, .changePIN: "set_pin"
     }
   }
 
@@ -46,6 +52,8 @@ package enum Action: Equatable, Sendable {
     case .unlock: "Unlock"
     case .run: "Run a command"
     case .readSecrets(let names): names.count == 1 ? "Read a secret" : "Read secrets"
+    case .lease(_, let length):
+      "Allow commands and these secrets with no touch for \(length.shortText)"
     case .listSecrets: "List the secrets"
     case .storeSecret(let name): "Store the secret \(name.quoted)"
     case .importSecrets(let names, let path):
@@ -61,6 +69,8 @@ package enum Action: Equatable, Sendable {
     case .importKeys(let names): "Import \(counted(names.count, "key")) from pam_u2f"
     case .removeKey(let name): "Remove the key \(name.quoted)"
     case .pam(let service): service.shortened(to: 40)
+    case .setPIN: "Set the key's PIN"
+    case .changePIN: "Change the key's PIN"
     }
   }
 
@@ -72,7 +82,7 @@ package enum Action: Equatable, Sendable {
   /// The secrets whose values leave the vault.
   package var releasedSecrets: [String] {
     switch self {
-    case .run(_, let names), .readSecrets(let names): names
+    case .run(_, let names), .readSecrets(let names), .lease(let names, _): names
     default: []
     }
   }

@@ -36,7 +36,7 @@ public enum AuthenticationProgress: Equatable, Sendable {
     case .chooseKey: "Touch the key that you want to use."
     case .pin: "Enter the key's PIN."
     case .retrying(let error): error.messageWithAttempts
-    case .queued(let cause): "\(cause.message) This one is next."
+    case .queued(let cause): "\(cause.message) This one waits its turn."
     case .lockedOut(let remaining): "Locked. Trying again in \(remaining.clockText)."
     }
   }

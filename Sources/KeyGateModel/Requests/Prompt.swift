@@ -17,6 +17,9 @@ public struct Prompt: Equatable, Sendable {
   /// How long the person has to answer.
   public let timeout: Duration
 
+  /// The same prompt with nothing shortened, and the folder, for a person who is somewhere else.
+  package let linesInFull: [String]
+
   package init(_ request: Request, timeout: Duration) {
     summary = request.summary.escaped
     reason = request.reason?.shortened(to: 200).escaped
@@ -25,6 +28,7 @@ public struct Prompt: Equatable, Sendable {
     changes = request.action.changedNames.map(\.escaped)
     requester = request.requester.name.escaped
     self.timeout = timeout
+    linesInFull = Self.linesInFull(of: request)
   }
 
   /// The prompt as `keygate` shows it: the summary, then one indented line for each detail.
@@ -37,5 +41,15 @@ public struct Prompt: Equatable, Sendable {
     }
     if let reason { lines.append("  Reason: \(reason)") }
     return lines + ["  Asked by: \(requester)"]
+  }
+
+  private static func linesInFull(of request: Request) -> [String] {
+    let action = request.action
+    let details: KeyValuePairs = [
+      "Command": action.command ?? "", "Secrets": action.releasedSecrets.joined(separator: ", "),
+      "Names": action.changedNames.joined(separator: ", "), "Reason": request.reason ?? "",
+      "Folder": request.requester.folder.isEmpty ? "" : request.requester.folder.shellQuoted,
+    ]
+    return [request.summary] + details.filter { !$1.isEmpty }.map { "  \($0): \($1)" }
   }
 }

@@ -8,6 +8,7 @@ package struct Request: Sendable {
     case approveEnrollment
     case makeCredential
     case proveCredential
+    case proveCredentialAndCreateVault
     /// The key verified the person, but it joined the vault by touch alone.
     case openVaultByTouch
     case testVaultSecret
@@ -36,6 +37,8 @@ package struct Request: Sendable {
     case .approveEnrollment: "Approve enrolling another key, with an enrolled one"
     case .makeCredential: "Enrol the new key (step 1 of 2)"
     case .proveCredential: "Prove that the new key works (step 2 of 2)"
+    case .proveCredentialAndCreateVault:
+      "Prove that the new key works, and create the vault (step 2 of 2)"
     case .openVaultByTouch: "\(action.summary). Open the vault, with a touch alone"
     case .testVaultSecret: "Test that the key's secret needs more than a touch"
     case .joinVault(let names):

@@ -12,12 +12,28 @@ public struct Settings: Equatable, Sendable {
   public package(set) var lockout = Duration.seconds(300)
   /// How long an approval spares later commands in the same terminal a touch.
   public package(set) var grace = Duration.zero
+  /// How long the agent keeps a PIN that a key accepted. Each request still needs a touch.
+  public package(set) var rememberPIN = Duration.zero
+  /// Whether a request waits for the one before it, instead of failing.
+  public package(set) var queue = false
+  /// Whether pulling out the key that was last used locks the desktop session.
+  public package(set) var lockOnRemoval = false
 
   package static let timeoutRange = Duration.seconds(1)...Duration.seconds(3600)
   package static let graceRange = Duration.zero...Duration.seconds(12 * 3600)
   static let lockoutRange = Duration.seconds(1)...Duration.seconds(24 * 3600)
 
-  private enum Name: String, CaseIterable { case policy, timeout, attempts, lockout, grace }
+  /// A setting, as the file spells it.
+  package enum Name: String, CaseIterable {
+    case policy, timeout, attempts, lockout, grace, queue
+    case rememberPIN = "remember-pin"
+    case lockOnRemoval = "lock-on-removal"
+  }
+
+  /// The settings that a file gives a value, even if it is the default.
+  package static func names(in bytes: [UInt8]) -> [Name] {
+    textLines(of: bytes).compactMap { Name(rawValue: $0.prefix { $0 != "=" }.trimmed.lowercased()) }
+  }
 
   package init() {}
 
@@ -46,10 +62,11 @@ public struct Settings: Equatable, Sendable {
       }
       let before = self
       if let expected = set(name, to: Self.unquoted(parts[1])) {
-        throw fault("\(parts[1].quoted) is not a value for `\(name)`", "Use \(expected).")
+        throw fault("\(parts[1].quoted) is not a value for `\(name.rawValue)`", "Use \(expected).")
       }
       if let earlier = seen.updateValue(number, forKey: name), before != self {
-        throw fault("`\(name)` has another value on line \(earlier)", "Keep one of the two.")
+        throw fault(
+          "`\(name.rawValue)` has another value on line \(earlier)", "Keep one of the two.")
       }
     }
   }
@@ -61,6 +78,14 @@ public struct Settings: Equatable, Sendable {
         return range.expectation
       }
       field = duration
+      return nil
+    }
+    func assign(_ field: inout Bool) -> String? {
+      let words = [
+        "yes": true, "true": true, "on": true, "no": false, "false": false, "off": false,
+      ]
+      guard let flag = words[value.lowercased()] else { return "yes or no" }
+      field = flag
       return nil
     }
     switch name {
@@ -75,6 +100,9 @@ public struct Settings: Equatable, Sendable {
     case .timeout: return assign(&timeout, within: Self.timeoutRange)
     case .lockout: return assign(&lockout, within: Self.lockoutRange)
     case .grace: return assign(&grace, within: Self.graceRange)
+    case .rememberPIN: return assign(&rememberPIN, within: Self.graceRange)
+    case .queue: return assign(&queue)
+    case .lockOnRemoval: return assign(&lockOnRemoval)
     }
     return nil
   }

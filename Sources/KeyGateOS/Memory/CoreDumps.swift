@@ -7,6 +7,15 @@ package enum CoreDumps {
   private static let state = Mutex((holders: 0, limit: rlimit(), wasDumpable: false))
   private static let resource = __rlimit_resource_t(RLIMIT_CORE.rawValue)
 
+  /// For a service: no dump, no crash report, and no new tracer but root, from now on.
+  package static func forbidForGood() {
+    // Swift's crash reporter launches another program that reads this one's memory.
+    for number in [SIGSEGV, SIGBUS, SIGILL, SIGTRAP, SIGFPE, SIGABRT, SIGQUIT] {
+      signal(number, SIG_DFL)
+    }
+    suspend()
+  }
+
   static func suspend() {
     state.withLock { state in
       state.holders += 1

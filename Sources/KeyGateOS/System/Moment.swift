@@ -17,6 +17,9 @@ package struct Moment: Codable, Equatable, Sendable {
     Moment(boot: bootID, uptime: read(CLOCK_BOOTTIME), wall: read(CLOCK_REALTIME))
   }
 
+  /// The seconds that this boot has spent suspended.
+  package static var timeSuspended: Double { read(CLOCK_BOOTTIME) - read(CLOCK_MONOTONIC) }
+
   package func adding(_ seconds: Double) -> Moment {
     Moment(boot: boot, uptime: uptime + seconds, wall: wall + seconds)
   }

@@ -4,6 +4,8 @@ import Glibc
 package struct ProcessStatus: Equatable {
   package let name: String
   package let isStopped: Bool
+  /// It has exited, and its parent has not collected it yet.
+  package let hasEnded: Bool
   package let parent: pid_t
   package let session: pid_t
   /// The controlling terminal's device number, or 0.
@@ -26,10 +28,22 @@ package struct ProcessStatus: Equatable {
     else { return nil }
     name = String(decoding: bytes[(open + 1)..<close], as: UTF8.self)
     isStopped = fields[0] == "T"
+    hasEnded = fields[0] == "Z"
     self.parent = parent
     self.session = session
     self.terminal = terminal
     self.startTime = startTime
+  }
+
+  /// A process and all of its ancestors, by id.
+  package static func lineage(of process: pid_t) -> [pid_t: ProcessStatus] {
+    var lineage: [pid_t: ProcessStatus] = [:]
+    var next = process
+    while lineage[next] == nil, let status = ProcessStatus(of: next) {
+      lineage[next] = status
+      next = status.parent
+    }
+    return lineage
   }
 
   /// A process and up to seven of its ancestors, each named as in `bash (pid 412)`.

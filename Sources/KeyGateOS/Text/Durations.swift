@@ -14,10 +14,11 @@ extension Duration {
   /// Rounded up, so that a countdown reads zero only when it is over.
   package var wholeSeconds: Int { Int(seconds.rounded(.up)) }
 
-  /// As a countdown: `04:59`.
+  /// As a countdown: `04:59`, or past an hour `07:59:00`.
   package var clockText: String {
-    [wholeSeconds / 60, wholeSeconds % 60].map { $0 < 10 ? "0\($0)" : "\($0)" }
-      .joined(separator: ":")
+    let minutes = wholeSeconds / 60
+    let parts = (minutes > 60 ? [minutes / 60, minutes % 60] : [minutes]) + [wholeSeconds % 60]
+    return parts.map { $0 < 10 ? "0\($0)" : "\($0)" }.joined(separator: ":")
   }
 
   /// As it is typed: `5m`.

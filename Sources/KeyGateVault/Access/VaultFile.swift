@@ -4,11 +4,17 @@ import KeyGateModel
 import KeyGateOS
 
 /// The vault as one identity opened it.
-package struct OpenVault {
+package struct OpenVault: Sendable {
   let identity: VaultIdentity
   package let contents: VaultContents
   /// The ciphertext's inode and time, to notice that another writer has replaced it.
-  fileprivate let stamp: [Int]
+  package let stamp: [Int]
+}
+
+/// One replacement of the vault's file.
+package struct VaultChange: Sendable {
+  package let oldStamp: [Int]
+  package let newStamp: [Int]
 }
 
 /// `secrets.age`: reading it with an identity, and replacing it safely. It asks no key.
@@ -54,10 +60,11 @@ package struct VaultFile {
   }
 
   /// Changes the vault under the lock, starting from its newest contents.
+  @discardableResult
   func update(
     _ vault: OpenVault, provingWith witness: VaultIdentity? = nil,
     change: (inout VaultContents) throws -> Void
-  ) throws {
+  ) throws -> VaultChange {
     try engine.locations.vault.folder.locked(within: engine.waitLimit) {
       let isCurrent = try currentStamp() == vault.stamp
       let newest = isCurrent ? vault : try read(with: vault.identity)
@@ -67,6 +74,7 @@ package struct VaultFile {
       contents.readers.removeAll { removed.contains($0.keyID) }
       try change(&contents)
       try write(contents, provingWith: witness ?? vault.identity)
+      return VaultChange(oldStamp: newest.stamp, newStamp: try currentStamp() ?? [])
     }
   }
 

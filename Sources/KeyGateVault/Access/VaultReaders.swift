@@ -17,21 +17,32 @@ package struct VaultReaders {
   package func createVault(
     policy: Policy?, for caller: Caller, deliver: (SecretBytes) throws -> Void
   ) throws {
-    func checkThereIsNone() throws {
-      guard try !file.exists else {
-        throw KeyGateError(
-          .conflict, "There is a vault already, at \(engine.locations.vault.path).",
-          hint:
-            "Use it, or move that file away to start another. If a redirection has just emptied "
-            + "your recovery file, run `keygate secret new-recovery`.")
-      }
-    }
-    let age = try Age(engine.waitLimit)
-    try checkThereIsNone()
+    try checkCanCreate()
     _ = try engine.keys.enrolled()
     let session = try Session(.createVault, for: caller, on: engine)
-    defer { withExtendedLifetime(session) {} }
     let proof = try session.approve(secret: VaultKeyUse.join(policy))
+    try createVault(from: proof, in: session, policy: policy, deliver: deliver)
+  }
+
+  /// Everything that can be known to fail before a touch is spent.
+  package func checkCanCreate() throws {
+    _ = try Age(engine.waitLimit)
+    guard try !file.exists else {
+      throw KeyGateError(
+        .conflict, "There is a vault already, at \(engine.locations.vault.path).",
+        hint:
+          "Use it, or move that file away to start another. If a redirection has just emptied "
+          + "your recovery file, run `keygate secret new-recovery`.")
+    }
+  }
+
+  /// Makes the vault for the key of `proof`, which holds its secret for `VaultKeyUse.join`.
+  @discardableResult
+  package func createVault(
+    from proof: Proof, in session: Session, policy: Policy?, deliver: (SecretBytes) throws -> Void
+  ) throws -> NewReader {
+    defer { withExtendedLifetime(session) {} }
+    let age = try Age(engine.waitLimit)
     let policy = policy ?? min(proof.strength, .verify)
     let reader = try session.reader(from: proof, policy: policy)
     let recovery = try age.newIdentity()
@@ -41,7 +52,7 @@ package struct VaultReaders {
     ]
 
     try engine.locations.vault.folder.locked(within: engine.waitLimit) {
-      try checkThereIsNone()
+      try checkCanCreate()
       var keyring = try engine.keys.load()
       for key in keyring.keys { keyring.setVaultAccess(nil, of: key.id) }
       keyring.setVaultAccess(reader.access, of: reader.keyID)
@@ -51,6 +62,12 @@ package struct VaultReaders {
         try engine.keys.saveWhileLocked(keyring) { try deliver(recovery.text) }
       }
     }
+    return reader
+  }
+
+  /// The vault, as the key that has just joined it opens it.
+  package func open(as reader: NewReader) throws -> OpenVault {
+    try file.read(with: reader.identity)
   }
 
   /// Adds an attached, enrolled key, after a key that can open the vault has. Returns its name.

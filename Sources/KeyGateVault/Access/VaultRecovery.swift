@@ -48,7 +48,7 @@ package struct VaultRecovery {
     try file.update(vault, provingWith: recovery) { $0.readers.append(next) }
     let isSafe: Bool
     do { isSafe = try deliver(recovery.text) } catch {
-      try? file.update(vault) { $0.readers.removeAll { $0 == next } }
+      _ = try? file.update(vault) { $0.readers.removeAll { $0 == next } }
       throw error
     }
     do {

@@ -2,28 +2,42 @@ import KeyGateEngine
 import KeyGateModel
 import KeyGateOS
 
+/// Values that an approval took from the vault.
+package struct ReleasedSecrets {
+  package let approval: Approval
+  package let values: [String: SecretBytes]
+  /// It differs once the vault has changed.
+  package let stamp: [Int]
+}
+
 /// Reading and changing secrets. Each call takes one approval.
 package struct VaultSecrets {
+  /// Told of each change, with the names of the secrets in it.
+  package typealias Observer = (VaultChange, [String]) -> Void
+
   private let engine: Engine
   private let file: VaultFile
+  private let onChange: Observer
 
-  package init(_ engine: Engine) {
+  package init(_ engine: Engine, onChange: @escaping Observer = { _, _ in }) {
     self.engine = engine
+    self.onChange = onChange
     file = VaultFile(engine)
   }
 
-  /// Opens the vault for `action`, and returns the secrets that the action names.
-  package func release(for action: Action, to caller: Caller) throws
-    -> (approval: Approval, secrets: [String: SecretBytes])
+  /// Waits for the turn of an action that reads secrets. `release` must follow.
+  package func begin(_ action: Action, for caller: Caller) throws -> Session {
+    try Session(action, for: caller, on: engine, openingKeysDuring: file.checkIsUsable)
+  }
+
+  /// Opens the vault, and returns the secrets that the session's action names.
+  package func release(_ selection: SecretSelection, in session: Session) throws -> ReleasedSecrets
   {
-    for name in action.releasedSecrets { try VaultContents.check(name: name) }
-    let session = try Session(
-      action, for: caller, on: engine, openingKeysDuring: file.checkIsUsable)
     let proof = try session.approveOpeningVault()
-    let contents = try session.openVault(after: proof).contents
-    var secrets: [String: SecretBytes] = [:]
-    for name in action.releasedSecrets { secrets[name] = try contents.value(of: name) }
-    return (proof.approval, secrets)
+    let vault = try session.openVault(after: proof)
+    return ReleasedSecrets(
+      approval: proof.approval, values: try selection.values(in: vault.contents), stamp: vault.stamp
+    )
   }
 
   package func names(for caller: Caller) throws -> [String] {
@@ -74,6 +88,6 @@ package struct VaultSecrets {
     try file.checkIsUsable()
     let session = try Session(action, for: caller, on: engine)
     defer { withExtendedLifetime(session) {} }
-    try file.update(session.openVault(), change: edit)
+    onChange(try file.update(session.openVault(), change: edit), action.changedNames)
   }
 }

@@ -3,7 +3,7 @@ import KeyGateOS
 
 /// The vault's plaintext. It is text that a person can read after `age -d`, and is parsed in
 /// place so that values exist only in memory that gets wiped. docs/formats.md has the grammar.
-package struct VaultContents {
+package struct VaultContents: Sendable {
   struct Reader: Equatable {
     let keyID: String
     let recipient: String

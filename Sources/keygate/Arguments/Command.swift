@@ -1,7 +1,9 @@
 /// The one table behind parsing, help, completions and the manual page.
 enum Command: String, CaseIterable {
-  case enroll, unlock, exec, lock, status, doctor
+  case setup, enroll, unlock, exec, approve, lock, status, doctor
   case list, rename, remove, reset
+  case pinSet = "pin set"
+  case pinChange = "pin change"
   case wrap, unwrap, log
   case secretInit = "secret init"
   case secretSet = "secret set"
@@ -38,19 +40,22 @@ enum Command: String, CaseIterable {
 
   var entry: Entry {
     switch self {
+    case .setup: Entry("Set everything up, step by step", [], Option.store)
     case .enroll:
       Entry(
         "Enrol the attached key; its policy is the least it accepts", [],
         [.name, .policy, .timeout, .wait] + Option.store, example: "--name spare")
     case .unlock:
       Entry(
-        "Ask for approval on the key", [], Option.ask + [.graceFor, .json], example: "--for 5m")
+        "Ask for approval on the key", [], Option.ask + [.graceFor, .secret, .secretPrefix, .json],
+        example: "--for 8h --secret-prefix dev/")
     case .exec:
       Entry(
         "Run a command once the key approves", ["COMMAND", "[ARG...]"],
         Option.ask + [.fresh, .secret, .via],
         example: "--secret AWS_SECRET_ACCESS_KEY -- terraform apply")
-    case .lock: Entry("End every grace window")
+    case .approve: Entry("Answer here the requests of programs with no terminal")
+    case .lock: Entry("End every grace window and lease, and forget PINs")
     case .status:
       Entry("Say whether an unlock could start now", [], [.policy, .json] + Option.store)
     case .doctor:
@@ -60,6 +65,8 @@ enum Command: String, CaseIterable {
     case .remove:
       Entry("Remove a key, once an enrolled key approves", ["NAME"], Option.ask + Option.store)
     case .reset: Entry("Forget every key; secrets are kept", [], [.yes] + Option.store)
+    case .pinSet: Entry("Give the attached key its first PIN", [], [.timeout, .wait])
+    case .pinChange: Entry("Change the attached key's PIN", [], [.timeout, .wait])
     case .wrap:
       Entry(
         "Make a program need approval whenever it is run", ["[NAME]", "[ARG...]"],

@@ -4,6 +4,7 @@ enum Option: String, CaseIterable {
   case name, system, user, json, yes
   case graceFor = "for"
   case fresh, secret, via
+  case secretPrefix = "secret-prefix"
   case when, match, list, explain, renew
   case verify, since, event, last
   case keep, report, man
@@ -15,7 +16,7 @@ enum Option: String, CaseIterable {
 
   var flag: String { "--" + rawValue }
   var usage: String { placeholder.map { "\(flag) \($0)" } ?? flag }
-  var isRepeatable: Bool { [.secret, .when, .match, .event].contains(self) }
+  var isRepeatable: Bool { [.secret, .secretPrefix, .when, .match, .event].contains(self) }
 
   /// Nil for a flag that takes no value.
   var placeholder: String? {
@@ -25,6 +26,7 @@ enum Option: String, CaseIterable {
     case .timeout, .graceFor: "DURATION"
     case .name, .user: "NAME"
     case .secret: "[VAR=]NAME"
+    case .secretPrefix: "PREFIX"
     case .when: "WORD"
     case .match: "PATTERN"
     case .via: "WRAPPER"
@@ -51,8 +53,9 @@ enum Option: String, CaseIterable {
     case .json: "Print one JSON object"
     case .yes: "Do not ask for confirmation"
     case .graceFor: "Open a grace window in this terminal"
-    case .fresh: "Ask the key even in a grace window"
-    case .secret: "Put a secret in the environment of the command"
+    case .fresh: "Ask the key even in a grace window or a lease"
+    case .secret: "Give the command a secret as a variable; with unlock, lease it"
+    case .secretPrefix: "Lease the secrets directly under this, such as dev/"
     case .when: "Gate only when an argument is this word"
     case .match: "Gate only when these words or globs appear, in order"
     case .via: "Run what this wrapper stands for (wrappers pass it)"

@@ -8,6 +8,7 @@ private struct UnlockJSON: Encodable {
   let verified: Bool
   let attemptsRemaining: Int
   let lockoutSeconds: Int
+  let leasedSecrets: [String]
   let error: ErrorJSON?
 }
 
@@ -16,25 +17,42 @@ extension Run {
     let unlock = try await answering(orElse: json(refusal:)) {
       let context = try context()
       let length = try invocation.duration(.graceFor, within: Settings.graceRange)
-      return try await prompting(context) { try await $0.unlock(graceWindow: length) }
+      let names = invocation.values(.secret)
+      let prefixes = invocation.values(.secretPrefix)
+      guard !(names + prefixes).isEmpty else {
+        return try await prompting(context) { try await $0.unlock(graceWindow: length) }
+      }
+      guard let length else {
+        throw invocation.misuse("A lease on secrets needs a length, such as --for 8h.")
+      }
+      return try await prompting(context) {
+        try await $0.lease(secrets: names, prefixes: prefixes, for: length)
+      }
     }
     if let obstacle = unlock.graceObstacle {
       Output.note("note: The `grace` setting had no effect. \(obstacle)")
     }
     if invocation.has(.json) {
-      try Output.json(await json(approval: unlock.approval, error: nil))
+      try Output.json(await json(unlock, error: nil))
     } else {
-      let window = unlock.graceWindow.map { " This terminal needs no touch for \($0.shortText)." }
+      let scope =
+        terminal == nil ? "The program that asked, with all that it starts," : "This terminal"
+      let window = unlock.graceWindow.map { " \(scope) needs no touch for \($0.shortText)." }
       try Output.success("Unlocked with \(unlock.approval.keyName.quoted).\(window ?? "")")
+      if !unlock.leasedSecrets.isEmpty {
+        try Output.result(
+          "Leased: \(unlock.leasedSecrets.joined(separator: ", ").shortened(to: 1000).escaped)")
+      }
     }
     return Permit(unlock.approval)
   }
 
   private func json(refusal: KeyGateError) async -> UnlockJSON {
-    await json(approval: nil, error: refusal)
+    await json(nil, error: refusal)
   }
 
-  private func json(approval: Approval?, error: KeyGateError?) async -> UnlockJSON {
+  private func json(_ unlock: Unlock?, error: KeyGateError?) async -> UnlockJSON {
+    let approval = unlock?.approval
     // Not `context()`, which refuses a bad flag.
     var context = KeyGateContext()
     context.timeout = try? timeout()
@@ -44,6 +62,6 @@ extension Run {
       verified: approval?.isVerified ?? false,
       attemptsRemaining: attempts?.remaining ?? 0,
       lockoutSeconds: attempts?.lockout.wholeSeconds ?? 0,
-      error: error.map(ErrorJSON.init))
+      leasedSecrets: unlock?.leasedSecrets ?? [], error: error.map(ErrorJSON.init))
   }
 }

@@ -14,6 +14,7 @@ struct LogLineJSON: Encodable {
   var key, detail: String?
   var action, summary, reason, command, commandHash, changesHash, folder, requester: String?
   var policy: Policy?
+  var rememberedPin: Bool?
   var secrets, changes, chain: [String]?
 
   init(_ source: LogLine) {
@@ -28,6 +29,7 @@ struct LogLineJSON: Encodable {
     eventName = entry.event == .unknown ? entry.eventName : nil
     key = entry.keyName
     detail = entry.detail
+    rememberedPin = entry.usedRememberedPIN ? true : nil
 
     guard let request = entry.request else { return }
     action = request.action
@@ -73,6 +75,7 @@ extension LogEntry {
     if event == .unknown { parts.append("event \(eventName.quoted)") }
     if let keyName { parts.append(keyName.quoted) }
     if let detail { parts.append("(\(detail))") }
+    if usedRememberedPIN { parts.append("(remembered PIN)") }
     return parts + (request?.textParts ?? [])
   }
 }

@@ -7,6 +7,7 @@ import KeyGateOS
 final class Prompter: PINPrompt {
   nonisolated let asksAgain: Bool
   private let terminal: Terminal?
+  private let desktop: DesktopPrompts?
   private let cancellation: Cancellation
   private var limit: WaitLimit
   private var heading: [String] = []
@@ -15,9 +16,10 @@ final class Prompter: PINPrompt {
   private var isCountingDown = false
   private var hasRunAskpass = false
 
-  init(_ terminal: Terminal?, _ cancellation: Cancellation) {
+  init(_ terminal: Terminal?, _ cancellation: Cancellation, desktop: DesktopPrompts? = nil) {
     self.terminal = terminal
-    asksAgain = terminal != nil
+    self.desktop = desktop
+    asksAgain = terminal != nil || desktop?.approver != nil
     self.cancellation = cancellation
     limit = WaitLimit(timeout: Settings().timeout, cancellation: cancellation)
   }
@@ -28,6 +30,13 @@ final class Prompter: PINPrompt {
     limit = WaitLimit(timeout: prompt.timeout, cancellation: cancellation)
     terminal?.limit = limit
     heading = prompt.lines
+    desktop?.begin(prompt)
+  }
+
+  func awaitConsent() throws {
+    guard let desktop, desktop.approver != nil else { return }
+    writeToStderr("Waiting for an answer in the terminal that runs `keygate approve`.")
+    try desktop.awaitConsent()
   }
 
   func report(_ progress: AuthenticationProgress) {
@@ -35,8 +44,6 @@ final class Prompter: PINPrompt {
       // The line belongs to the request whose turn it is. The heading follows with this one's turn.
       return terminal.aside(progress.message)
     }
-    let heading = isHeadingDue ? self.heading : []
-    isHeadingDue = false
     var countdown: String?
     if case .lockedOut(let remaining) = progress { countdown = remaining.clockText }
     let isRepeat = isCountingDown && countdown != nil
@@ -44,12 +51,13 @@ final class Prompter: PINPrompt {
 
     guard let terminal else {
       guard !isRepeat else { return }
-      let lines = heading + [progress.message]
-      try? limit.write(lines.map { "keygate: \($0)\n" }.joined(), to: 2)
-      if !heading.isEmpty { DesktopNotice.show(lines, within: limit) }
+      writeToStderr(progress.message)
+      desktop?.report(progress)
       return
     }
-    for (index, line) in heading.enumerated() { terminal.line(line, index == 0 ? .strong : nil) }
+    for (index, line) in takeHeading().enumerated() {
+      terminal.line(line, index == 0 ? .strong : nil)
+    }
     switch progress {
     case .pin: terminal.clearStatus()
     case .retrying: terminal.line(progress.message, .bad)
@@ -59,6 +67,7 @@ final class Prompter: PINPrompt {
   }
 
   func pin(for request: PINRequest, by deadline: ContinuousClock.Instant) throws -> SecretBytes {
+    if let approver = desktop?.approver { return try approver.pin(for: request, by: deadline) }
     let prompt = "PIN for \(request.keyName): "
     guard let terminal, terminal.isInForeground else { return try askpass(prompt, by: deadline) }
     guard let typed = try terminal.ask(prompt, echo: false, by: deadline, cancellation) else {
@@ -69,6 +78,9 @@ final class Prompter: PINPrompt {
 
   func confirmLastTry(for request: PINRequest, by deadline: ContinuousClock.Instant) throws -> Bool
   {
+    if let approver = desktop?.approver {
+      return try approver.confirmLastTry(for: request, by: deadline)
+    }
     let tries = counted(request.triesLeft, "PIN try", plural: "PIN tries")
     guard let terminal, terminal.isInForeground else { return false }
     return try terminal.confirm(
@@ -76,14 +88,29 @@ final class Prompter: PINPrompt {
       by: deadline, cancellation)
   }
 
-  private func askpass(
-    _ prompt: String, by deadline: ContinuousClock.Instant
-  ) throws -> SecretBytes {
-    guard let askpass = Askpass() else {
-      throw terminal == nil ? KeyGateError.pinUnavailable("there is no terminal") : .inBackground
-    }
+  private func takeHeading() -> [String] {
+    defer { isHeadingDue = false }
+    return isHeadingDue ? heading : []
+  }
+
+  private func writeToStderr(_ line: String) {
+    try? limit.write((takeHeading() + [line]).map { "keygate: \($0)\n" }.joined(), to: 2)
+  }
+
+  /// A program that cannot ask, as a pinentry for another desktop, passes the question to the next.
+  private func askpass(_ prompt: String, by deadline: ContinuousClock.Instant) throws -> SecretBytes
+  {
     guard !hasRunAskpass else { throw KeyGateError.pinUnavailable("it was asked for once already") }
     hasRunAskpass = true
-    return try askpass.ask(prompt, by: deadline, cancellation)
+    var failure =
+      terminal == nil ? KeyGateError.pinUnavailable("there is no terminal") : .inBackground
+    for askpass in Askpass.candidates {
+      do {
+        return try askpass.ask(prompt, for: heading, by: deadline, cancellation)
+      } catch let error as KeyGateError where error.code == .pinUnavailable {
+        failure = error
+      }
+    }
+    throw failure
   }
 }

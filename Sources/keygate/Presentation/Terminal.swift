@@ -40,6 +40,9 @@ final class Terminal {
     write((tone?.paint(text, for: device.raw) ?? text) + "\n")
   }
 
+  /// Draws the eye to a terminal that the person is not looking at.
+  func ring() { write("\u{7}") }
+
   /// A line in place of another request's spinner. It is left out where it would break a prompt.
   func aside(_ text: String) {
     clearStatus()

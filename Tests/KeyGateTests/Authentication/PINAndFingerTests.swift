@@ -77,12 +77,12 @@ import Testing
     key.replug()
     key.clearRecord()
     key.configuration.forcePINChange = true
-    await fails(.pinChangeRequired, "fido2-token -C virtual0") { try await verify() }
+    await fails(.pinChangeRequired, "keygate pin change") { try await verify() }
     key.configuration.forcePINChange = false
     key.pinTriesLeft = 0
     await fails(.pinBlocked, "for good", "fido2-token -R") { try await verify() }
     key.configuration.pin = nil
-    await fails(.pinNotSet, "fido2-token -S virtual0") { try await verify() }
+    await fails(.pinNotSet, "keygate pin set") { try await verify() }
     #expect(try await desk.attemptsLeft == 7)
     #expect(key.pinCount == 0)
   }

@@ -52,7 +52,9 @@ import Testing
       "cat /proc/thread-self/children", "sh -c 'echo $0'",
     ], ["", "env --ignore-signal=HUP,CHLD,PIPE --block-signal=TERM,USR1"])
   func theCommandSeesWhatItWouldWithoutKeyGate(probe: String, launcher: String) throws {
-    try desk.home.script("notify-send", "sleep 1")
+    // A notice is tried and the agent is started, and neither may leave a trace.
+    desk.environment["DBUS_SESSION_BUS_ADDRESS"] = "unix:path=\(desk.home["no-bus"])"
+    try desk.home.settings("lock-on-removal = yes")
     func seen(_ gate: String) throws -> String {
       // The shell would reset what `launcher` sets, so it comes before the probe and not after.
       try desk.shell("umask 27; ulimit -Sc 77; exec \(launcher) \(gate) \(probe) 7</dev/null").ends(
@@ -103,15 +105,4 @@ import Testing
     #expect(!shown.unicodeScalars.contains { ["\u{1b}", "\r", "\u{202e}"].contains($0) })
   }
 
-  @Test func withNoTerminalTheDesktopIsToldAndNotWaitedFor() throws {
-    try desk.home.script(
-      "notify-send",
-      "printf '%s\\n' \"$@\" >draft; mv draft notice; while [ ! -e go ] && [ -d \"$HOME\" ]; do sleep 0.1; done"
-    )
-    try desk.run("exec", "--reason", "<b>&", "true").ends(0)
-    try eventually("a notice") { desk.home.has("notice") }
-    #expect(
-      try desk.home.read("notice").contains("Command: /usr/bin/true\nReason: &lt;b&gt;&amp;\n"))
-    try desk.home.write("go", "")
-  }
 }

@@ -42,7 +42,7 @@ import Testing
     try desk.enroll { $0.pin = "1234" }
     try desk.makeVault(["A": "value"])
     try desk.home.write("sub/empty", "")
-    for name in ["age", "age-keygen", "notify-send", "ask", "dialog"] {
+    for name in ["age", "age-keygen", "ask", "dialog"] {
       try desk.home.write(name, "#!/bin/sh\n: >planted-ran\n", mode: 0o700)
     }
     try desk.home.script("ask", "dialog")

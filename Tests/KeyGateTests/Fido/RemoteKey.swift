@@ -23,6 +23,7 @@ private final class RemoteKey: Authenticator {
   private enum Question {
     case info
     case pinTries
+    case setPIN(SecretBytes, old: Verification)
     case credential(CredentialRequest)
     case assertion(AssertionRequest)
     case selection
@@ -63,6 +64,10 @@ private final class RemoteKey: Authenticator {
   func describeModel() -> KeyDescription? { nil }
 
   func pinTries() throws -> Int { try ask(.pinTries) }
+
+  func setPIN(_ new: SecretBytes, old: Verification) throws {
+    try ask(.setPIN(new, old: old)) as Void
+  }
 
   func makeCredential(_ request: CredentialRequest, onWaiting: @escaping OnWaiting) throws
     -> Credential
@@ -116,6 +121,7 @@ private final class RemoteKey: Authenticator {
     switch question {
     case .info: device.info
     case .pinTries: try device.pinTries()
+    case .setPIN(let new, let old): try device.setPIN(new, old: old)
     case .credential(let request): try device.makeCredential(request, onWaiting: onWaiting)
     case .assertion(let request): try device.getAssertion(request, onWaiting: onWaiting)
     case .selection: try device.waitForSelection(onWaiting: onWaiting)

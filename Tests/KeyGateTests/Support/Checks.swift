@@ -16,12 +16,29 @@ struct Report: Decodable {
   struct Entry: Decodable {
     let verdict: String
     let event, key, command, folder, reason, detail, action, summary, commandHash: String?
+    let secrets: [String]?
+    let rememberedPin: Bool?
   }
   struct Check: Decodable {
     let check, level, message: String
     let fix: String?
   }
 
+  struct Lease: Decodable {
+    let secrets: [String]
+    let seconds: Int
+    let appliesHere: Bool
+  }
+
+  struct PIN: Decodable {
+    let key: String
+    let seconds: Int
+  }
+
+  let leases: [Lease]?
+  let rememberedPins: [PIN]?
+  let leasedSecrets: [String]?
+  let watchedKey: String?
   let ok, verified: Bool?
   let key, availability: String?
   let attemptsRemaining, lockoutSeconds, graceSeconds: Int?

@@ -40,6 +40,12 @@ extension Trait where Self == Prerequisite {
     }
   }
 
+  static var needsDBusMock: Self {
+    Prerequisite {
+      access("/usr/lib/python3/dist-packages/dbusmock", F_OK) == 0 ? [] : ["python3-dbusmock"]
+    }
+  }
+
   static func needs(_ programs: String...) -> Self {
     Prerequisite { programs.filter { ProgramSearch.helper($0) == nil } }
   }

@@ -1,0 +1,41 @@
+import KeyGateAdmin
+import KeyGateAgent
+import KeyGateModel
+import KeyGateOS
+
+extension KeyGateContext {
+  /// Gives an attached key that has no PIN its first, as `keygate pin set` does.
+  /// - Parameter newPIN: Asks the person, given the fewest characters that the key takes.
+  public func setPIN(to newPIN: @escaping @Sendable (Int) async throws -> SecretBytes)
+    async throws(KeyGateError)
+  {
+    try await perform {
+      try PINChanger($0.engine).setFirstPIN(for: $0.caller(), ask: $0.asking(newPIN))
+    }
+  }
+
+  /// Changes an attached key's PIN, as `keygate pin change` does. The current one comes from
+  /// ``pinPrompt`` or ``pinProvider``, and a wrong one costs an attempt.
+  /// - Parameter newPIN: Asks the person, given the fewest characters that the key takes.
+  public func changePIN(to newPIN: @escaping @Sendable (Int) async throws -> SecretBytes)
+    async throws(KeyGateError)
+  {
+    try await perform { call in
+      try PINChanger(call.engine).changePIN(for: call.caller(), ask: call.asking(newPIN))
+      call.agent?.forgetPINs()
+    }
+  }
+}
+
+extension ContextCall {
+  fileprivate func asking(_ newPIN: @escaping @Sendable (Int) async throws -> SecretBytes)
+    -> PINChanger.Ask
+  {
+    { minimumLength in
+      guard let pin = try awaitAnswer(by: nil, { try await newPIN(minimumLength) }) else {
+        throw KeyGateError.pinTimedOut
+      }
+      return pin
+    }
+  }
+}

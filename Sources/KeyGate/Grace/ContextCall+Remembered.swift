@@ -1,0 +1,53 @@
+import KeyGateAgent
+import KeyGateEngine
+import KeyGateModel
+import KeyGateVault
+
+// Requests for which an earlier approval can stand. One that had to wait for its turn looks again,
+// since the request before it may have opened a window or a lease.
+extension ContextCall {
+  /// An action that releases no secret: by a grace window, or else by the key.
+  func authorize(_ action: Action, allowsGrace: Bool) throws -> Authorization {
+    let caller = try caller()
+    func byWindow() throws -> Authorization? {
+      guard allowsGrace else { return nil }
+      let permit = try engine.grace.admit(caller.request(for: action), loggingTo: engine.log)
+      return permit.map { Authorization(remembered: $0) }
+    }
+    if let authorization = try byWindow() { return authorization }
+    let session = try Session.begin(action, for: caller, on: engine)
+    // The window opens before the next request gets its turn.
+    defer { withExtendedLifetime(session) {} }
+    if session.hasWaited, let authorization = try byWindow() { return authorization }
+    let approval = try session.approve().approval
+    // Where no window can be opened, the next command simply asks again.
+    if engine.settings.grace > .zero { try? openWindow(after: approval, length: nil) }
+    try cancellation.check()
+    return Authorization(approval)
+  }
+
+  /// The secrets that `action` names: by a lease, or else by the key.
+  func release(_ action: Action, allowsLease: Bool) throws -> Authorization {
+    let caller = try caller()
+    let selection = try SecretSelection(names: action.releasedSecrets)
+    func byLease() -> Authorization? {
+      guard allowsLease, let leased = agent?.leasedSecrets(for: caller.request(for: action)) else {
+        return nil
+      }
+      return Authorization(remembered: leased.permit, secrets: leased.secrets)
+    }
+    if let authorization = byLease() { return authorization }
+    let session = try secrets.begin(action, for: caller)
+    if session.hasWaited, let authorization = byLease() { return authorization }
+    let released = try secrets.release(selection, in: session)
+    return Authorization(released.approval, secrets: released.values)
+  }
+
+  /// Opens a window, and has the agent end it if the person leaves.
+  func openWindow(after approval: Approval, length: Duration?) throws {
+    try cancellation.check()
+    try engine.grace.open(after: approval, length: length, for: requester)
+    agent?.startWatching()
+
+  }
+}

@@ -1,0 +1,44 @@
+import KeyGateModel
+
+/// What the agent holds for this person. None of it is secret.
+public struct Remembered: Equatable, Sendable {
+  /// Secrets that are read with no touch.
+  public struct Lease: Equatable, Sendable {
+    public let secrets: [String]
+    public let timeLeft: Duration
+    /// The key whose approval opened it.
+    public let keyName: String
+    /// The strongest policy that it covers.
+    public let strength: Policy
+    /// Whether it serves this process, and not just another terminal or program.
+    public let servesThisProcess: Bool
+  }
+
+  /// A PIN that need not be typed.
+  public struct PIN: Equatable, Sendable {
+    public let keyName: String
+    public let timeLeft: Duration
+  }
+
+  public private(set) var leases: [Lease] = []
+  public private(set) var pins: [PIN] = []
+  /// The key whose removal would lock the screen.
+  public private(set) var watchedKeyName: String?
+
+  package init() {}
+
+  init(_ items: [HeldItem]) {
+    for item in items {
+      switch item {
+      case .lease(let names, let seconds, let keyName, let policy, let servesPeer):
+        leases.append(
+          Lease(
+            secrets: names, timeLeft: .seconds(seconds), keyName: keyName, strength: policy,
+            servesThisProcess: servesPeer))
+      case .pin(let seconds, let keyName):
+        pins.append(PIN(keyName: keyName, timeLeft: .seconds(seconds)))
+      case .watchedKey(let name): watchedKeyName = name
+      }
+    }
+  }
+}

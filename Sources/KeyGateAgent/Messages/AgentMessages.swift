@@ -1,0 +1,111 @@
+import FoundationEssentials
+import Glibc
+import KeyGateEngine
+import KeyGateFIDO
+import KeyGateModel
+import KeyGateOS
+import KeyGateWire
+
+/// What a client asks of the agent. A change to these messages takes a new name for the socket.
+enum AgentRequest: Codable {
+  /// Shows that the agent runs. It stays for as long as a connection is open.
+  case hello
+  /// The values follow, in the order of the names.
+  case keepLease(GraceTicket, names: [String], vault: [Int])
+  case read(LeaseUse)
+  /// The vault went from one stamp to another, and only these secrets changed.
+  case vaultChanged(from: [Int], to: [Int], names: [String])
+  /// The PIN follows.
+  case keepPIN(GraceTicket, KeyNode, Credential)
+  case holdsPIN(KeyNode)
+  case sign(SigningRequest)
+  case forgetPINs
+  case forgetEverything
+  case list
+}
+
+/// What the agent answers.
+enum AgentReply: Codable {
+  case done
+  /// It holds nothing that serves the request.
+  case nothing
+  /// The values follow, in the order that they were asked for.
+  case secrets(GraceTicket)
+  /// The key waits for a person. Another reply follows.
+  case waiting
+  /// The hmac-secret output follows, if there is one.
+  case signed(Assertion, Credential)
+  /// The key's own refusal, as a `FidoStatus`.
+  case refusedByKey(Int32)
+  case failed(KeyGateError.Code, message: String, hint: String)
+  case holds([HeldItem])
+
+  init(_ error: any Error) {
+    let described = KeyGateError(error)
+    self =
+      if let status = error as? FidoStatus {
+        .refusedByKey(status.code)
+      } else {
+        .failed(described.code, message: described.message, hint: described.hint)
+      }
+  }
+
+  /// Throws the error that this reply carries, if it is one.
+  func check() throws {
+    switch self {
+    case .refusedByKey(let code): throw FidoStatus(code)
+    case .failed(let code, let message, let hint): throw KeyGateError(code, message, hint: hint)
+    default: break
+    }
+  }
+}
+
+/// A request for leased secrets, with what the log needs to say of it.
+struct LeaseUse: Codable {
+  let secrets: [String]
+  let command: String?
+  let reason: String?
+  let policy: Policy
+  let requester: pid_t
+  let folder: Data
+
+  init(_ request: Request) {
+    secrets = request.action.releasedSecrets
+    command = request.action.command
+    reason = request.reason
+    policy = request.policy
+    requester = request.requester.process
+    folder = Data(request.requester.folder)
+  }
+
+  /// `peer` may name itself or its parent as the requester, and nobody else.
+  func request(from peer: pid_t) -> Request {
+    let process = ProcessStatus(of: peer)?.parent == requester ? requester : peer
+    return Request(
+      command.map { .run(command: $0, secrets: secrets) } ?? .readSecrets(secrets), reason: reason,
+      policy: policy, requester: Requester(process: process, folder: Array(folder)))
+  }
+}
+
+/// A request for a signature with the remembered PIN. It cannot waive the touch.
+struct SigningRequest: Codable {
+  let node: KeyNode
+  let clientData: Data
+  let credentials: [Credential]
+  let salts: [[UInt8]]
+}
+
+/// One thing that the agent holds, with nothing secret in it.
+enum HeldItem: Codable {
+  case lease(names: [String], seconds: Double, keyName: String, policy: Policy, servesPeer: Bool)
+  case pin(seconds: Double, keyName: String)
+  case watchedKey(name: String)
+}
+
+extension Locations {
+  /// Each set of files has an agent of its own, so that a second home gets nothing of the first's.
+  func agentSocket() throws -> UserSocket {
+    let store = try sha256(Data("\(data)\0\(state)".utf8)).prefix(12)
+    return UserSocket(named: "agent-1-\(store)", in: try runtimeFolder())
+  }
+}

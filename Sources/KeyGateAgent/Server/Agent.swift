@@ -1,0 +1,111 @@
+import CLinux
+import Glibc
+import KeyGateDesktop
+import KeyGateEngine
+import KeyGateModel
+import KeyGateOS
+import KeyGateWire
+
+/// The agent's main thread. It sleeps until something may have ended, and looks again.
+package final class Agent {
+  private static let connectionLimit = 128
+  /// How long it waits for the client that started it.
+  private static let patience = Duration.seconds(5)
+
+  private let state: AgentState
+  private let listener: UserSocket.Listener
+  private let files: FileWatch
+  private let program: String
+  private let programStamp: [Int]?
+  private let removalLock: RemovalLock
+  private var firstClientDeadline: ContinuousClock.Instant? = .now + patience
+
+  /// Nil if another agent serves these files already.
+  package init?(_ locations: Locations) throws {
+    guard let listener = try locations.agentSocket().listen() else { return nil }
+    self.listener = listener
+    state = try AgentState(locations)
+    program = String(decoding: resolvedPath(Array("/proc/self/exe".utf8)) ?? [], as: UTF8.self)
+    programStamp = Self.stamp(of: program)
+    files = try FileWatch(keysAndStateOf: locations)
+    files.add(program, for: FileWatch.attributes)
+    files.add(try locations.runtimeFolder().path, for: FileWatch.entries)
+    removalLock = try RemovalLock(state)
+    try LoginMonitor.start { [state, removalLock] event in
+      removalLock.note(event)
+      if event != .didWake { state.endEverything() }
+      if event == .loggedOut { state.isLoggedOut.store(true, ordering: .sequentiallyConsistent) }
+      state.changes.post(())
+    }
+  }
+
+  /// Returns when there is nothing left to hold, at logout, or when the program has been replaced.
+  package func run() {
+    while mayGoOn {
+      let engine = state.engine()
+      if engine.settings.lockOnRemoval { removalLock.start() }
+      // Read before the holdings, since a client adds to them and then leaves.
+      let hasClients = state.connections.load(ordering: .sequentiallyConsistent) > 0
+      var times = state.dropEnded(in: engine)
+      let windows = engine.grace.tickets().filter { engine.grace.window(of: $0) != nil }
+      times += windows.compactMap { engine.grace.window(of: $0)?.timeLeft }
+      if let left = firstClientDeadline.map({ $0 - .now }), left > .zero { times.append(left) }
+      guard hasClients || !times.isEmpty || engine.settings.lockOnRemoval else { break }
+
+      let tickets = windows + state.holdings.withLock { $0.leases.map(\.ticket) }
+      let isClientWaiting = wait(
+        for: times.min(), orTheEndOf: tickets.compactMap(\.binding?.anchor))
+      if isClientWaiting, mayGoOn, let channel = listener.accept() { admit(channel) }
+    }
+    state.holdings.withLock { $0 = Holdings() }
+  }
+
+  private var mayGoOn: Bool {
+    listener.isReachable && programStamp != nil && Self.stamp(of: program) == programStamp
+      && !state.isLoggedOut.load(ordering: .sequentiallyConsistent)
+  }
+
+  /// Returns whether a client is waiting.
+  private func wait(for limit: Duration?, orTheEndOf processes: [pid_t]) -> Bool {
+    let exits = processes.compactMap { try? Descriptor(keygate_pidfd_open($0)) }
+    let sources = [listener.socket, files.descriptor, state.changes.descriptor] + exits
+    let ready = withExtendedLifetime(sources) { waitForInput(on: sources.map(\.raw), for: limit) }
+    files.discardEvents()
+    _ = state.changes.takeAll()
+    return ready.contains(listener.socket.raw)
+  }
+
+  private func admit(_ channel: Channel) {
+    firstClientDeadline = nil
+    guard state.connections.load(ordering: .sequentiallyConsistent) < Self.connectionLimit else {
+      return
+    }
+    state.connections.add(1, ordering: .sequentiallyConsistent)
+    let leave: @Sendable () -> Void = { [state] in
+      state.connections.subtract(1, ordering: .sequentiallyConsistent)
+      state.changes.post(())
+    }
+    do {
+      try WorkerThread { [state] in
+        AgentConnection(channel: channel, state: state).serve()
+        leave()
+      }.detach()
+    } catch { leave() }
+  }
+
+  private static func stamp(of path: String) -> [Int]? {
+    var status = stat()
+    return stat(path, &status) == 0 ? status.stamp : nil
+  }
+}
+
+extension FileWatch {
+  /// Wakes when a device comes or goes, and when keys, attempts or settings change.
+  init(keysAndStateOf locations: Locations) throws {
+    try self.init()
+    add("/dev", for: Self.entries)
+    add(locations.data, for: Self.entries)
+    add(locations.state, for: Self.entries)
+    add(String(locations.settings.dropLast("/config".count)), for: Self.entries | Self.contents)
+  }
+}

@@ -1,0 +1,52 @@
+import KeyGateModel
+import KeyGateOS
+
+// Waiting for the prompt lock, and for the end of a lockout.
+extension Session {
+  private var queue: PromptQueue { PromptQueue(engine.locations.queue) }
+  private var queues: Bool { caller.queues || caller.patience == .forEverything }
+
+  /// Whether others wait already, so that a request that can wait must go behind them.
+  var mustJoinQueue: Bool { queues && queue.isOccupied }
+
+  func waitForTurn() throws {
+    var place = mustJoinQueue ? try queue.join() : nil
+    var shown: AuthenticationProgress?
+    while let obstacle = try place?.obstacle ?? takeTurn() {
+      let lockout = obstacle.attempts?.lockout
+      guard lockout == nil ? queues : caller.patience == .forEverything else {
+        engine.log.recordRefusal(of: request, obstacle)
+        throw obstacle
+      }
+      // Those behind must see a lockout too.
+      place = lockout == nil ? try place ?? queue.join() : nil
+      var progress = AuthenticationProgress.queued(obstacle)
+      if let lockout { progress = .lockedOut(remaining: .seconds(lockout.wholeSeconds)) }
+      if progress != shown { caller.interaction.report(progress) }
+      shown = progress
+      hasWaited = true
+      try caller.cancellation.sleep(for: .milliseconds(lockout == nil ? 50 : 250))
+    }
+    // Other prompts have come between, so this one is shown anew.
+    if case .queued = shown { caller.interaction.begin(Prompt(request, timeout: caller.timeout)) }
+  }
+
+  /// Takes the prompt lock, or returns what is in the way.
+  private func takeTurn() throws -> KeyGateError? {
+    let what = (request.action.command ?? request.summary).quoted
+    let why = request.reason.map { " (\($0.shortened(to: 60).quoted))" } ?? ""
+    do {
+      lock = try lock ?? PromptLock(engine.locations.promptLock)
+    } catch let error as KeyGateError where error.code == .promptBusy {
+      return error
+    }
+    lock?.describe(
+      purpose: "\(what)\(why) from \(request.requester.name)",
+      yieldsWhenStopped: caller.yieldsWhenStopped)
+    let attempts = try engine.attempts.status()
+    guard attempts.isLockedOut else { return nil }
+    openedKeys = []
+    lock = nil
+    return .lockedOut(attempts)
+  }
+}

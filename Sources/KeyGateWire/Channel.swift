@@ -1,0 +1,86 @@
+import FoundationEssentials
+import Glibc
+import KeyGateOS
+
+/// A connection between two processes of one user.
+///
+/// A message is a count of parts, then each part after its length, all as big-endian 32-bit numbers.
+/// The first part is JSON. The rest are secrets, which never pass through a `String`.
+package final class Channel: Sendable {
+  /// One message, and the secrets that came with it.
+  package struct Delivery<Message: Decodable> {
+    package let message: Message
+    package let secrets: [SecretBytes]
+  }
+
+  private static let sizeLimit = 16 << 20
+  private static let partLimit = 1 << 17
+  /// How long a peer may take to read.
+  private static let patience = WaitLimit(timeout: .seconds(2))
+
+  package let socket: Descriptor
+  package let peer: pid_t
+
+  /// Throws `EPERM` if the peer is another user's, root's included.
+  package init(_ socket: Descriptor) throws {
+    let credentials = try socket.peer()
+    guard credentials.uid == geteuid() else { throw SystemError(EPERM) }
+    self.socket = socket
+    peer = credentials.pid
+  }
+
+  package func send(_ message: some Encodable, secrets: [SecretBytes] = []) throws {
+    let parts = [SecretBytes(try message.json())] + secrets
+    let frame = SecretBytes(Self.bytes(of: parts.count))
+    for part in parts {
+      frame.append(Self.bytes(of: part.count))
+      frame.append(part)
+    }
+    try frame.withUnsafeBytes(send(all:))
+  }
+
+  /// Throws `ETIMEDOUT` past the deadline, and `ECONNRESET` once the peer has gone.
+  package func receive<Message>(
+    _: Message.Type, by deadline: ContinuousClock.Instant?, _ cancellation: Cancellation? = nil
+  ) throws -> Delivery<Message> {
+    func number(atMost limit: Int) throws -> Int {
+      let bytes = try socket.receive(4, by: deadline, cancellation)
+      let number = bytes.withUnsafeBytes { $0.reduce(0) { $0 << 8 | Int($1) } }
+      guard number <= limit else { throw SystemError(EMSGSIZE) }
+      return number
+    }
+    var parts: [SecretBytes] = []
+    var room = Self.sizeLimit
+    for _ in 0..<(try number(atMost: Self.partLimit)) {
+      let length = try number(atMost: room)
+      room -= length
+      parts.append(try socket.receive(length, by: deadline, cancellation))
+    }
+    guard let json = parts.first?.withUnsafeBytes({ Data($0) }),
+      let message = try? JSONDecoder().decode(Message.self, from: json)
+    else { throw SystemError(EPROTO) }
+    return Delivery(message: message, secrets: Array(parts.dropFirst()))
+  }
+
+  /// Tells the peer that this side is done, and waits a moment for it to finish too.
+  package func hangUp() {
+    shutdown(socket.raw, Int32(SHUT_WR))
+    _ = try? socket.receive(Self.sizeLimit, by: .now + .milliseconds(500))
+  }
+
+  private func send(all bytes: UnsafeRawBufferPointer) throws {
+    var sent = 0
+    let isSent = try Self.patience.retry {
+      let flags = Int32(MSG_NOSIGNAL | MSG_DONTWAIT)
+      let count = Glibc.send(socket.raw, bytes.baseAddress! + sent, bytes.count - sent, flags)
+      guard count >= 0 || errno == EAGAIN || errno == EINTR else { throw SystemError() }
+      sent += max(count, 0)
+      return sent == bytes.count
+    }
+    guard isSent else { throw SystemError(ETIMEDOUT) }
+  }
+
+  private static func bytes(of number: Int) -> [UInt8] {
+    withUnsafeBytes(of: UInt32(number).bigEndian, Array.init)
+  }
+}

@@ -1,0 +1,64 @@
+import CLinux
+import Glibc
+import KeyGateOS
+
+/// A socket in a private folder, at which one process of this user listens for the others.
+package struct UserSocket: Sendable {
+  /// The listening end. No other process can listen there while it exists.
+  package final class Listener: Sendable {
+    /// Readable when a peer waits.
+    package let socket: Descriptor
+    private let lock: Descriptor
+    private let path: String
+
+    fileprivate init(_ socket: Descriptor, lock: Descriptor, path: String) {
+      self.socket = socket
+      self.lock = lock
+      self.path = path
+    }
+
+    deinit { if isReachable { unlink(path) } }
+
+    /// False once the folder has been emptied, as it is at logout.
+    package var isReachable: Bool {
+      access(path, F_OK) == 0 && (try? lock.status().st_nlink) != 0
+    }
+
+    /// Nil if no peer waits, or it is another user's.
+    package func accept() -> Channel? {
+      try? Channel(Descriptor(accept4(socket.raw, nil, nil, Int32(SOCK_CLOEXEC.rawValue))))
+    }
+  }
+
+  private let folder: PrivateFolder
+  private let name: String
+
+  package init(named name: String, in folder: PrivateFolder) {
+    self.folder = folder
+    self.name = name
+  }
+
+  /// Nil unless a process of this user listens.
+  package func connect() -> Channel? {
+    guard let folder = try? folder.open() else { return nil }
+    return try? Channel(open(in: folder, Glibc.connect))
+  }
+
+  /// Nil if another process listens already.
+  package func listen() throws -> Listener? {
+    let lock = try PrivateFile(folder: folder, name: "\(name).lock").openForWriting(O_RDWR)
+    guard try lock.tryLock() else { return nil }
+    let path = "\(folder.path)/\(name).socket"
+    unlink(path)
+    let socket = try open(in: folder.create(), bind)
+    try systemCall { chmod(path, 0o600) }
+    try systemCall { Glibc.listen(socket.raw, SOMAXCONN) }
+    return Listener(socket, lock: lock, path: path)
+  }
+
+  /// Going through the descriptor reaches the folder that was checked, however long its path is.
+  private func open(in folder: Descriptor, _ attach: Descriptor.Attach) throws -> Descriptor {
+    defer { withExtendedLifetime(folder) {} }
+    return try Descriptor.unixSocket(at: "/proc/self/fd/\(folder.raw)/\(name).socket", attach)
+  }
+}

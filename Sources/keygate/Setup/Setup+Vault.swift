@@ -1,0 +1,66 @@
+import KeyGate
+import KeyGateOS
+import KeyGateProcess
+
+// The steps that make the vault, and see its recovery key saved.
+extension Setup {
+
+  /// Usually the first key's enrolment has made the vault, or offered to.
+  func vault() async throws {
+    guard try await !context.vault.exists() else {
+      return say("The vault is ready. `keygate secret set NAME` adds to it.")
+    }
+    guard !hasDeclinedVault else { return say("Skipped. `keygate secret init` makes one.") }
+    guard try await context.keys().contains(where: { $0.abilities.contains(.secrets) }) else {
+      return say("Skipped, since it needs an enrolled key with hmac-secret.")
+    }
+    guard let recovery = try await offerVault() else { return }
+    try await run.prompting(context) { try await $0.vault.create(keepRecoveryKey: recovery.keep) }
+    try confirmSaved(recovery)
+  }
+
+  /// Where the recovery key is to go. Nil if no vault is wanted.
+  func offerVault() async throws -> RecoveryKeyPlace? {
+    guard try await !context.vault.exists() else { return nil }
+    guard ProgramSearch.helper("age") != nil else {
+      say("A vault for secrets needs the program `age`. Install it, and run `keygate setup` again.")
+      hasDeclinedVault = true
+      return nil
+    }
+    hasDeclinedVault = try !agrees("Make a vault for secrets?")
+    guard !hasDeclinedVault else { return nil }
+    say("Its recovery key opens it if you lose your keys. Keep that away from this machine.")
+    while true {
+      let path = try ask(
+        "A new file for it, as on a USB stick, or Enter to copy it from the screen: ")
+      do { return try RecoveryKeyPlace(path: path) } catch {
+        terminal.line(KeyGateError(error).description, .bad)
+      }
+    }
+  }
+
+  func confirmSaved(_ place: RecoveryKeyPlace) throws {
+    guard let key = place.key else { return }
+    if let path = place.path {
+      return say("The recovery key is in \(path.quoted). Keep that file away from this machine.")
+    }
+    say("This is the recovery key. It is shown once, and no copy is kept:\n\n  \(key)\n")
+    while true {
+      let typed = try ask("Save it, then type its last six characters from your copy: ")
+      if typed.uppercased() == key.suffix(6) { return terminal.line("That matches.", .good) }
+      terminal.line("That does not match.", .bad)
+      guard try agrees("Try again?") else {
+        return say(
+          "Before you store a secret, get a new one: `keygate secret new-recovery > FILE`.")
+      }
+    }
+  }
+
+  func offerVaultAccess(to keys: [EnrolledKey]) async throws {
+    guard keys.contains(where: \.opensVault) else { return }
+    for key in keys where !key.opensVault && key.abilities.contains(.secrets) {
+      guard try agrees("\(key.name.quoted) cannot open the vault. Add it?") else { continue }
+      try await run.secretAddKey()
+    }
+  }
+}

@@ -1,0 +1,135 @@
+import Glibc
+import KeyGate
+import KeyGateOS
+import KeyGateSimulator
+import KeyGateTestSupport
+import Testing
+
+/// python-dbusmock's logind, on a bus of its own. Session `own` is this user's, and `other` is not.
+@Suite(.timeLimited, .needsDesk, .needs("dbus-daemon", "dbus-send"), .needsDBusMock)
+struct LogindTests {
+  private static let send =
+    "dbus-send --system --print-reply --dest=org.freedesktop.login1 /org/freedesktop/login1"
+  private static let mock = "org.freedesktop.DBus.Mock"
+  private static let session = "org.freedesktop.login1.Session"
+
+  let desk: Desk
+  let key: VirtualKey
+  let servers: [Child]
+
+  init() throws {
+    desk = try Desk()
+    key = try desk.enroll { $0.pin = "1234" }
+    servers = [
+      try desk.startBus(named: "system-bus", as: "DBUS_SYSTEM_BUS_ADDRESS"),
+      try desk.launch(["/usr/bin/python3", "-m", "dbusmock", "--template", "logind", "-l", "calls"]
+      ),
+    ]
+    for (name, user) in [("own", geteuid()), ("other", 4242)] {
+      let add =
+        "\(Self.send) \(Self.mock).AddSession string:\(name) string:seat0 uint32:\(user) string:\(name) boolean:true"
+      try eventually("logind") { try desk.shell(add).status == 0 }
+    }
+  }
+
+  /// dbus-send cannot spell an array of variants.
+  private func announceSleep(_ isStarting: Bool) throws {
+    try python(
+      "/org/freedesktop/login1",
+      "EmitSignal('org.freedesktop.login1.Manager', 'PrepareForSleep', 'b', [\(isStarting ? "True" : "False")]"
+    )
+  }
+
+  private func python(_ path: String, _ call: String) throws {
+    let code =
+      "import dbus; dbus.SystemBus().get_object('org.freedesktop.login1', '\(path)').\(call), dbus_interface='\(Self.mock)')"
+    try desk.launch(["/usr/bin/python3", "-c", code]).wait().ends(0)
+  }
+
+  private var locks: Int {
+    get throws {
+      try desk.home.read("calls").split(separator: "\n").count { $0.hasSuffix(" Lock") }
+    }
+  }
+
+  private func awaitWatch(_ name: String?) throws {
+    try eventually("a watch on \(name ?? "no key")") {
+      try desk.run("status", "--json").json.watchedKey == name
+    }
+  }
+
+  @Test(arguments: ["lock", "hint", "suspend", "logout"])
+  func leavingEndsPINsAndWindows(how: String) throws {
+    try desk.home.settings("remember-pin = 1h")
+    let shell = try Shell(at: desk, with: key)
+    try shell.touches("setsid -w keygate unlock --policy verify && keygate unlock --for 1h")
+    let agent = desk.agent
+    try desk.shell("\(Self.send)/session/other \(Self.session).Lock").ends(0)
+    #expect(try shell.touches("keygate exec true && keygate status", printing: "remembered") == 0)
+
+    switch how {
+    case "lock": try desk.shell("\(Self.send)/session/own \(Self.session).Lock").ends(0)
+    case "hint":
+      try desk.shell("\(Self.send)/session/own \(Self.session).SetLockedHint boolean:true").ends(0)
+    case "suspend": try announceSleep(true)
+    default:
+      try python(
+        "/org/freedesktop/login1/session/own",
+        "UpdateProperties('\(Self.session)', {'State': 'closing'}")
+    }
+    try desk.awaitEnd(of: agent)
+    #expect(try shell.touches("keygate exec true") == 1)
+  }
+
+  @Test func suspendWaitsForTheAgent() throws {
+    let shell = try Shell(at: desk, with: key)
+    try shell.touches("keygate unlock --for 1h")
+    try desk.shell("\(Self.send) org.freedesktop.login1.Manager.ListInhibitors").ends(
+      0, "KeyGate", "delay")
+  }
+
+  @Test func pullingTheKeyLocksAndAnotherDeviceDoesNot() throws {
+    try desk.home.settings("lock-on-removal = yes")
+    let stranger = try desk.plug()
+    try desk.run("unlock").ends(0)
+    try awaitWatch("main")
+    stranger.unplug()
+    try awaitWatch("main")
+    key.unplug()
+    try awaitWatch(nil)
+    #expect(try locks == 1)
+
+    // The key is known again with no request, as after the screen was unlocked through PAM.
+    stranger.replug()
+    key.replug()
+    try awaitWatch("main")
+    key.unplug()
+    try awaitWatch(nil)
+    #expect(try locks == 2 && key.touchCount == 1)
+  }
+
+  @Test func aKeyThatGoesDuringSuspendLocksNothing() throws {
+    try desk.home.settings("lock-on-removal = yes")
+    try awaitWatch("main")
+    try announceSleep(true)
+    try eventually("the agent's leave to sleep") {
+      try !desk.shell("\(Self.send) org.freedesktop.login1.Manager.ListInhibitors").out.contains(
+        "KeyGate")
+    }
+    key.unplug()
+    try announceSleep(false)
+    try awaitWatch(nil)
+    key.replug()
+    try awaitWatch("main")
+    #expect(try locks == 0)
+  }
+
+  @Test func doctorSaysWhenNothingListens() throws {
+    try desk.home.settings("lock-on-removal = yes")
+    // A namespace of processes hides the desktop of whoever runs the test.
+    let alone = "unshare --map-current-user --pid --fork --mount-proc sh -c"
+    try desk.shell("\(alone) 'keygate doctor'").ends(1, "may lock nothing", "xss-lock")
+    try desk.shell("cp /bin/sleep xss-lock; \(alone) './xss-lock 60 & sleep 0.2; keygate doctor'")
+      .ends(0, "xss-lock locks the screen")
+  }
+}
