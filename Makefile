@@ -98,7 +98,8 @@ fuzz: fuzz-pam
 	Tests/Fuzz/run $(FUZZ_RUNS)
 
 bench: pam-module
-	scripts/need umockdev fido2-tools pamu2fcfg libpam-u2f pamtester time util-linux mount
+	scripts/need umockdev fido2-tools pamu2fcfg libpam-u2f pamtester time util-linux mount \
+		pass gnupg dbus-daemon dbus-bin python3-dbusmock make
 	Tests/private-system $(RELEASE)/keygate-bench
 
 install: build

@@ -5,11 +5,9 @@ import KeyGateSimulator
 import KeyGateTestSupport
 import Testing
 
-/// python-dbusmock's logind, on a bus of its own. Session `own` is this user's, and `other` is not.
+/// python-dbusmock's logind, on a bus of its own.
 @Suite(.timeLimited, .needsDesk, .needs("dbus-daemon", "dbus-send"), .needsDBusMock)
 struct LogindTests {
-  private static let send =
-    "dbus-send --system --print-reply --dest=org.freedesktop.login1 /org/freedesktop/login1"
   private static let mock = "org.freedesktop.DBus.Mock"
   private static let session = "org.freedesktop.login1.Session"
 
@@ -20,16 +18,7 @@ struct LogindTests {
   init() throws {
     desk = try Desk()
     key = try desk.enroll { $0.pin = "1234" }
-    servers = [
-      try desk.startBus(named: "system-bus", as: "DBUS_SYSTEM_BUS_ADDRESS"),
-      try desk.launch(["/usr/bin/python3", "-m", "dbusmock", "--template", "logind", "-l", "calls"]
-      ),
-    ]
-    for (name, user) in [("own", geteuid()), ("other", 4242)] {
-      let add =
-        "\(Self.send) \(Self.mock).AddSession string:\(name) string:seat0 uint32:\(user) string:\(name) boolean:true"
-      try eventually("logind") { try desk.shell(add).status == 0 }
-    }
+    servers = try desk.startLogind()
   }
 
   /// dbus-send cannot spell an array of variants.
@@ -64,13 +53,14 @@ struct LogindTests {
     let shell = try Shell(at: desk, with: key)
     try shell.touches("setsid -w keygate unlock --policy verify && keygate unlock --for 1h")
     let agent = desk.agent
-    try desk.shell("\(Self.send)/session/other \(Self.session).Lock").ends(0)
+    try desk.shell("\(Desk.callLogind)/session/other \(Self.session).Lock").ends(0)
     #expect(try shell.touches("keygate exec true && keygate status", printing: "remembered") == 0)
 
     switch how {
-    case "lock": try desk.shell("\(Self.send)/session/own \(Self.session).Lock").ends(0)
+    case "lock": try desk.shell("\(Desk.callLogind)/session/own \(Self.session).Lock").ends(0)
     case "hint":
-      try desk.shell("\(Self.send)/session/own \(Self.session).SetLockedHint boolean:true").ends(0)
+      try desk.shell("\(Desk.callLogind)/session/own \(Self.session).SetLockedHint boolean:true")
+        .ends(0)
     case "suspend": try announceSleep(true)
     default:
       try python(
@@ -84,7 +74,7 @@ struct LogindTests {
   @Test func suspendWaitsForTheAgent() throws {
     let shell = try Shell(at: desk, with: key)
     try shell.touches("keygate unlock --for 1h")
-    try desk.shell("\(Self.send) org.freedesktop.login1.Manager.ListInhibitors").ends(
+    try desk.shell("\(Desk.callLogind) org.freedesktop.login1.Manager.ListInhibitors").ends(
       0, "KeyGate", "delay")
   }
 
@@ -113,8 +103,9 @@ struct LogindTests {
     try awaitWatch("main")
     try announceSleep(true)
     try eventually("the agent's leave to sleep") {
-      try !desk.shell("\(Self.send) org.freedesktop.login1.Manager.ListInhibitors").out.contains(
-        "KeyGate")
+      try !desk.shell("\(Desk.callLogind) org.freedesktop.login1.Manager.ListInhibitors").out
+        .contains(
+          "KeyGate")
     }
     key.unplug()
     try announceSleep(false)

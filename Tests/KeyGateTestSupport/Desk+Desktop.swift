@@ -1,35 +1,13 @@
 import Glibc
 import KeyGateOS
-import KeyGateSimulator
-import KeyGateTestSupport
 import KeyGateWire
 
-/// A shell that stays, on a terminal of its own.
-struct Shell {
-  let child: Child
-  private let key: VirtualKey
-
-  init(at desk: Desk, with key: VirtualKey) throws {
-    child = try desk.launch(["sh"], columns: 200)
-    self.key = key
-  }
-
-  /// Runs a command, which must succeed and print `text`. Returns the touches that it took.
-  @discardableResult
-  func touches(_ command: String, printing text: String = "") throws -> Int {
-    key.clearRecord()
-    try child.type("{ \(command); } >/dev/tty 2>&1; echo ended $? >/dev/tty\n")
-    if !text.isEmpty { try child.awaits(text) }
-    try child.awaits("ended 0")
-    return key.touchCount
-  }
-}
-
+// The agent, and the servers of a desktop session.
 extension Desk {
   /// The agent's process, found through its socket so that other desks' are left out.
-  var agent: pid_t? { connectToAgent()?.peer }
+  package var agent: pid_t? { connectToAgent()?.peer }
 
-  func connectToAgent() -> Channel? {
+  package func connectToAgent() -> Channel? {
     let names = namesInFolder(home["run/keygate"]).filter {
       $0.hasPrefix("agent") && $0.hasSuffix(".socket")
     }
@@ -38,7 +16,7 @@ extension Desk {
   }
 
   /// Waits for a process to end by itself. Nothing is sent to it meanwhile.
-  func awaitEnd(of process: pid_t?) throws {
+  package func awaitEnd(of process: pid_t?) throws {
     guard let process else { throw RigError(description: "no such process ever ran") }
     try eventually("the end of process \(process)") {
       ProcessStatus(of: process)?.hasEnded != false
@@ -46,7 +24,7 @@ extension Desk {
   }
 
   /// Starts a message bus, and returns its process.
-  func startBus(named name: String, as variable: String) throws -> Child {
+  package func startBus(named name: String, as variable: String) throws -> Child {
     environment[variable] = "unix:path=\(home[name])"
     let bus = try launch([
       "dbus-daemon", "--session", "--nofork", "--address=unix:path=\(home[name])",
@@ -56,7 +34,7 @@ extension Desk {
   }
 
   /// Starts an X server, and returns its process.
-  func startDisplay() throws -> Child {
+  package func startDisplay() throws -> Child {
     let server = try launch([
       "sh", "-c", "exec Xvfb -displayfd 3 -nolisten tcp -noreset 3>&2 2>/dev/null",
     ])
@@ -64,4 +42,24 @@ extension Desk {
     environment["DISPLAY"] = ":" + server.err.filter(\.isNumber)
     return server
   }
+
+  /// Starts python-dbusmock's logind, which notes each call in `calls`. Session `own` is this user's,
+  /// and `other` is not.
+  package func startLogind() throws -> [Child] {
+    let servers = [
+      try startBus(named: "system-bus", as: "DBUS_SYSTEM_BUS_ADDRESS"),
+      try launch(["/usr/bin/python3", "-m", "dbusmock", "--template", "logind", "-l", "calls"]),
+    ]
+    for (name, user) in [("own", geteuid()), ("other", 4242)] {
+      let add = "org.freedesktop.DBus.Mock.AddSession string:\(name) string:seat0 uint32:\(user)"
+      try eventually("logind") {
+        try shell("\(Self.callLogind) \(add) string:\(name) boolean:true").status == 0
+      }
+    }
+    return servers
+  }
+
+  /// A command, up to the path of logind's manager.
+  package static let callLogind =
+    "dbus-send --system --print-reply --dest=org.freedesktop.login1 /org/freedesktop/login1"
 }
