@@ -31,6 +31,7 @@
 enum { VERSION = 1, HEADER_SIZE = 4, MAX_PAYLOAD = 512, MAX_FRAMES = 32 };
 // In seconds. SLACK is what the service gets on top of the wait for the key, to start and answer.
 enum { USUAL_TIMEOUT = 30, MAX_TIMEOUT = 3600, SLACK = 10 };
+enum { QT_CHECK_MILLISECONDS = 200 };
 
 enum kind { REQUEST = 1, ANSWER, ACCEPTED, INFO, ERROR, PROMPT, VERDICT, ACCOUNT_REQUEST };
 enum policy { CONFIGURED, TOUCH, VERIFY, FINGERPRINT };
@@ -140,19 +141,28 @@ static bool send_frame(struct exchange *x, enum kind kind, const void *payload, 
   return sent == (ssize_t)(HEADER_SIZE + length);
 }
 
+// QCoreApplication::closingDown(), where the host has Qt. Plasma's locker cannot cancel a parallel
+// stack, and on its way out waits for each to end. While it lingers, the screen cannot lock again.
+extern bool qt_is_closing_down(void) __asm__("_ZN16QCoreApplication11closingDownEv")
+    __attribute__((weak));
+static bool is_host_quitting(void) { return qt_is_closing_down && qt_is_closing_down(); }
+
 static bool receive(struct exchange *x, uint8_t *bytes, size_t count, int64_t deadline) {
   while (count > 0) {
     int64_t time = now();
     if (time < 0 || time >= deadline) return false;
     struct pollfd watched[] = {
         {x->socket, POLLIN, 0}, {x->interrupts, POLLIN, 0}, {x->agent, 0, 0}};
-    int ready = poll(watched, 3, (int)(deadline - time));
+    bool watches_qt = x->manner == IN_PARALLEL && qt_is_closing_down;
+    int ready = poll(watched, 3, watches_qt ? QT_CHECK_MILLISECONDS : (int)(deadline - time));
     if (ready < 0 && errno == EINTR) continue;
-    if (ready <= 0) return false;
-    if (watched[1].revents || watched[2].revents) {
+    if (ready < 0) return false;
+    if (watched[1].revents || watched[2].revents || (watches_qt && is_host_quitting())) {
       x->interrupted = true;
       return false;
     }
+    if (ready == 0 && watches_qt) continue;
+    if (ready == 0) return false;
     ssize_t got = recv(x->socket, bytes, count, MSG_DONTWAIT);
     if (got < 0 && (errno == EINTR || errno == EAGAIN)) continue;
     if (got <= 0) return false;
@@ -312,7 +322,8 @@ static int ask_locker(struct exchange *x, const char *user, const char *service,
   char *text = NULL;
   int status = pam_prompt(x->pam, PAM_PROMPT_ECHO_OFF, &text, "%s", prompt);
   int result = status == PAM_BUF_ERR ? PAM_BUF_ERR : PAM_CONV_ERR;
-  if (status == PAM_SUCCESS && text) {
+  // Plasma answers with nothing as it quits, which must not start the key.
+  if (status == PAM_SUCCESS && text && !is_host_quitting()) {
     bool is_marked = strncmp(text, PIN_MARK, strlen(PIN_MARK)) == 0;
     result = PAM_AUTHINFO_UNAVAIL;
     if (is_marked || !*text) {

@@ -123,7 +123,7 @@ package struct PamJudge: Sendable {
     case .withoutPIN where standby.hasWaiter(of: account.id):
       // Taking over would only block the password field.
       throw KeyGateError(
-        .promptBusy, "Touch your security key, or type your password.", hint: "No Enter is needed.")
+        .promptBusy, "Touch your security key.", hint: "No Enter is needed.")
     case .conversing, .withoutPIN, .withPIN:
       return try standby.interrupt(for: asked.service, cancellation, approve)
     }

@@ -18,9 +18,9 @@ leave_desk() {
 }
 trap leave_desk EXIT
 
-# eventually COMMAND...: fails after about a minute.
+# eventually COMMAND...: fails after 45 seconds.
 eventually() {
-  local deadline=$((SECONDS + 60))
+  local deadline=$((SECONDS + 45))
   until "$@"; do
     if [ $SECONDS -ge $deadline ]; then
       echo "never happened: $*" >&2
@@ -49,8 +49,12 @@ start_wayland() {
   started+=($!)
   export WAYLAND_DISPLAY=wayland-1
   eventually test -S "$desk/$WAYLAND_DISPLAY"
-  # A keyboard that stays: swaylock aborts when the last one goes.
-  wtype -s 600000 &
+  use_keyboard
+}
+
+# Each wtype is a keyboard, and must stay: swaylock aborts when one goes and another comes.
+use_keyboard() {
+  wtype "$@" -s 600000 &
   started+=($!)
 }
 
@@ -93,8 +97,10 @@ input-field {
   placeholder_text = $PAMPROMPT
 }
 CONFIG
-  LIBGL_ALWAYS_SOFTWARE=1 run_locker stdbuf -oL hyprlock --verbose --config "$desk/hyprlock.conf"
-  eventually has_logged 'onLockLocked'
+  WAYLAND_DEBUG=client LIBGL_ALWAYS_SOFTWARE=1 \
+    run_locker stdbuf -oL hyprlock --config "$desk/hyprlock.conf"
+  eventually has_logged 'wl_keyboard.*enter'
+  sleep 3
 }
 
 start_i3lock() {
@@ -128,6 +134,8 @@ start_xsecurelock() {
 
 start_xscreensaver() {
   refusal='authentication failed'
+  # It reads the state of Shift late.
+  keystroke=200
   start_x
   printf 'mode: blank\nfade: False\nunfade: False\nsplash: False\n' >"$desk/.xscreensaver"
   run_locker xscreensaver --no-splash --verbose
@@ -158,19 +166,17 @@ wake_plasma() {
   has_logged 'Secret prompt from interactive'
 }
 
+# type_text TEXT [KEY]: on Wayland, it returns before the typing ends.
 type_text() {
-  [ -n "$1" ] || return 0
-  if [ -n "${WAYLAND_DISPLAY-}" ]; then wtype -d 20 -- "$1"; else xdotool type --delay 20 -- "$1"; fi
+  if [ -n "${WAYLAND_DISPLAY-}" ]; then
+    use_keyboard -d 20 ${1:+"$1"} ${2:+-k "$2"}
+    return
+  fi
+  if [ -n "$1" ]; then xdotool type --delay "${keystroke:-20}" "$1"; fi
+  if [ $# = 2 ]; then xdotool key "$2"; fi
 }
 
-press_enter() {
-  if [ -n "${WAYLAND_DISPLAY-}" ]; then wtype -k Return; else xdotool key Return; fi
-}
-
-enter() {
-  type_text "$1"
-  press_enter
-}
+enter() { type_text "${1-}" Return; }
 
 await_refusal() {
   refusals=$((refusals + 1))
@@ -179,12 +185,16 @@ await_refusal() {
 
 has_ended() { ! kill -0 "$locker_id" 2>/dev/null; }
 
-# A locker that crashes ends too, so only status 0 counts. xscreensaver stays, and says so.
+# A locker that crashes ends too, so only status 0 counts. Two lockers say when they open.
 await_opening() {
-  if [ "$locker" = xscreensaver ]; then
-    eventually has_logged 'unblanking'
-  else
-    eventually has_ended
-    wait "$locker_id"
-  fi
+  case $locker in
+    xscreensaver) eventually has_logged 'unblanking' ;;
+    plasma) eventually has_logged '^Unlocked' ;;
+    *) await_end ;;
+  esac
+}
+
+await_end() {
+  eventually has_ended
+  wait "$locker_id"
 }

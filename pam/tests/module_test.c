@@ -259,6 +259,14 @@ static void a_parallel_line_never_prompts(void) {
   CHECK(!*shown);
 }
 
+// Stands in for Qt, in a Plasma locker that starts to quit once the cue is shown.
+bool qt_is_closing_down(void) __asm__("_ZN16QCoreApplication11closingDownEv");
+bool qt_is_closing_down(void) { return strstr(shown, "Touch"); }
+
+static void a_parallel_line_lets_plasma_quit(void) {
+  CHECK(RUN(.script = BYTES(CUE), .stall = true, .options = "parallel") == PAM_AUTHINFO_UNAVAIL);
+}
+
 // The service grants here, so only the failed call stands between pam_permit and success.
 static void no_failed_call_yields_success(void) {
   int call = 1;
@@ -336,6 +344,7 @@ int main(int argc, char **argv) {
   TEST(a_lockers_text_picks_the_password_or_the_key);
   TEST(a_locker_gives_only_a_marked_pin_and_only_once);
   TEST(a_parallel_line_never_prompts);
+  TEST(a_parallel_line_lets_plasma_quit);
   TEST(no_failed_call_yields_success);
   TEST(interrupted_calls_are_retried);
   TEST(no_failed_allocation_yields_success);
