@@ -64,7 +64,7 @@ struct exchange {
   enum manner manner;
   const char *pin;  // what followed PIN_MARK in a locker's text, until it is sent
   uint8_t verdict;
-  bool interrupted, gave_up;
+  bool never_prompts, interrupted, gave_up;
 };
 
 // Reads 45, 45s, 5m or 1h. Returns 0 for anything else.
@@ -271,7 +271,7 @@ static int relay(struct exchange *x) {
       int status = pam_prompt(x->pam, style, NULL, "%s", text_of(&frame));
       if (status != PAM_SUCCESS) return status == PAM_BUF_ERR ? PAM_BUF_ERR : PAM_CONV_ERR;
     } else if (frame.kind == PROMPT) {
-      int failure = x->manner == CONVERSING ? relay_prompt(x, text_of(&frame)) : give_marked_pin(x);
+      int failure = x->never_prompts ? give_marked_pin(x) : relay_prompt(x, text_of(&frame));
       if (failure) return failure;
     } else {
       break;
@@ -327,6 +327,7 @@ static int ask_locker(struct exchange *x, const char *user, const char *service,
     bool is_marked = strncmp(text, PIN_MARK, strlen(PIN_MARK)) == 0;
     result = PAM_AUTHINFO_UNAVAIL;
     if (is_marked || !*text) {
+      x->never_prompts = true;
       x->manner = is_marked ? WITH_PIN : WITHOUT_PIN;
       x->pin = is_marked ? text + strlen(PIN_MARK) : NULL;
       result = ask_service(x, user, service, remote);
@@ -344,6 +345,7 @@ static int ask_locker(struct exchange *x, const char *user, const char *service,
 
 // Plasma does not restart a parallel stack, so this waits for as long as the screen is locked.
 static int ask_in_parallel(struct exchange *x, const char *user, const char *service, bool remote) {
+  x->never_prompts = true;
   x->manner = IN_PARALLEL;
   int result;
   do result = ask_service(x, user, service, remote);
@@ -374,6 +376,9 @@ int pam_sm_authenticate(pam_handle_t *pam, int flags, int argc, const char **arg
   if (placement == PARALLEL) return ask_in_parallel(&x, user, service, remote);
   if (placement == LOCKER || (placement == LOCKER_IF_KNOWN && is_known_locker(service)))
     return ask_locker(&x, user, service, remote);
+
+  // i3lock would answer a PIN's prompt with the password that it has just given.
+  x.never_prompts = x.options.second_factor && strcmp(service, "i3lock") == 0;
 
   // sudo reruns the stack after each mistyped password; someone who let the key time out should
   // not wait for it again. Screen lockers reuse their handle for good, so they always ask.

@@ -120,7 +120,7 @@ package struct PamJudge: Sendable {
         throw KeyGateError.unmarkedPIN
       }
       return try standby.wait(as: connection, cancellation, approve)
-    case .withoutPIN where standby.hasWaiter(of: account.id):
+    case .withoutPIN where asked.service == "kde" && standby.hasWaiter(of: account.id):
       // Taking over would only block the password field.
       throw KeyGateError(
         .promptBusy, "Touch your security key.", hint: "No Enter is needed.")

@@ -181,6 +181,8 @@ enter() { type_text "${1-}" Return; }
 await_refusal() {
   refusals=$((refusals + 1))
   eventually has_logged "$refusal" $refusals
+  # The log is a moment ahead of the locker's field.
+  sleep 0.5
 }
 
 has_ended() { ! kill -0 "$locker_id" 2>/dev/null; }

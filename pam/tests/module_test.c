@@ -251,6 +251,8 @@ static void a_locker_gives_only_a_marked_pin_and_only_once(void) {
   CHECK(RUN(.script = BYTES(ASK_PIN GRANT), .options = "locker", .pin = "pin:") == PAM_CONV_ERR);
   CHECK(RUN(.script = BYTES(ASK_PIN GRANT), .options = "locker", .pin = "") == PAM_CONV_ERR);
   CHECK(!strcmp(shown, "1 Password, or Enter for the key: \n"));
+  CHECK(RUN(.script = BYTES(ASK_PIN GRANT), .options = "second_factor", .service = "i3lock",
+            .pin = "1234") == PAM_CONV_ERR);
 }
 
 static void a_parallel_line_never_prompts(void) {

@@ -60,6 +60,9 @@ struct PamOutlook {
     if !mode.isPasswordless {
       let pin = asksForPIN ? "give the key's PIN when it is asked for, and " : ""
       lines.append("In \(name), type your password and Enter, then \(pin)touch the key.")
+      if locker == .xscreensaver {
+        lines.append("  Each message is a dialog: close it with Enter.")
+      }
     } else {
       lines.append("In \(name), your password and Enter open it at once, with the key left in.")
       lines += keyAdvice(for: locker).map { "  " + $0 }
