@@ -33,12 +33,13 @@ let package = Package(
     .target(name: "KeyGateDesktop", dependencies: ["KeyGateOS"]),
     .target(
       name: "KeyGateAgent",
-      dependencies: ["KeyGateDesktop", "KeyGateEngine", "KeyGateProcess", "KeyGateWire"]),
-    .executableTarget(name: "keygate-agent", dependencies: ["KeyGateAgent"]),
+      dependencies: ["KeyGateEngine", "KeyGateProcess", "KeyGateWire"]),
+    .executableTarget(name: "keygate-agent", dependencies: ["KeyGateAgent", "KeyGateDesktop"]),
     .target(name: "KeyGateVault", dependencies: ["KeyGateEngine", "KeyGateProcess"]),
     .target(name: "KeyGateWrappers", dependencies: ["KeyGateEngine", "KeyGateProcess"]),
     .target(
-      name: "KeyGateAdmin", dependencies: ["KeyGateAgent", "KeyGateVault", "KeyGateWrappers"]),
+      name: "KeyGateAdmin",
+      dependencies: ["KeyGateAgent", "KeyGateDesktop", "KeyGateVault", "KeyGateWrappers"]),
     .target(name: "KeyGate", dependencies: ["KeyGateAdmin"]),
     .executableTarget(name: "keygate", dependencies: ["KeyGate"]),
     // The flag leaves out Swift's runtime, which takes longer to start than a wrapper may.

@@ -111,7 +111,8 @@ package struct PamJudge: Sendable {
     caller.isUnattended = true
     interaction.knownPINs = try engine.attempts.load().pinShapes?.map(\.value) ?? []
     connection.send(.accepted(seconds: UInt16(timeout.wholeSeconds)))
-    if asked.manner == .inParallel { caller.patience = .forEverything }
+    caller.standsBy = asked.manner == .inParallel
+    if caller.standsBy { caller.patience = .forEverything }
     let approve = { try Session.approve(.pam(service: asked.service), for: caller, on: engine) }
 
     switch asked.manner {

@@ -10,9 +10,7 @@ package struct PamConnection: Sendable {
   package let process: pid_t
 
   package init(_ socket: Descriptor) throws {
-    var peer = keygate_peer()
-    var size = socklen_t(MemoryLayout<keygate_peer>.size)
-    try systemCall { getsockopt(socket.raw, SOL_SOCKET, SO_PEERCRED, &peer, &size) }
+    let peer = try socket.peer()
     self.init(socket, user: peer.uid, process: peer.pid)
   }
 
@@ -35,33 +33,18 @@ package struct PamConnection: Sendable {
   package func receive(_ kind: Frame.Kind, by deadline: ContinuousClock.Instant) throws
     -> SecretBytes
   {
-    let header = try read(Frame.headerSize, by: deadline).withUnsafeBytes(Array.init)
-    return try read(Frame.payloadLength(after: header, expecting: kind), by: deadline)
+    let header = try socket.receive(Frame.headerSize, by: deadline).withUnsafeBytes(Array.init)
+    return try socket.receive(Frame.payloadLength(after: header, expecting: kind), by: deadline)
   }
 
   package func receiveRequest(by deadline: ContinuousClock.Instant) throws -> PamRequest {
-    let header = try read(Frame.headerSize, by: deadline).withUnsafeBytes(Array.init)
+    let header = try socket.receive(Frame.headerSize, by: deadline).withUnsafeBytes(Array.init)
     let kind: Frame.Kind =
       header[1] == Frame.Kind.accountRequest.rawValue ? .accountRequest : .request
-    let payload = try read(Frame.payloadLength(after: header, expecting: kind), by: deadline)
+    let payload = try socket.receive(
+      Frame.payloadLength(after: header, expecting: kind), by: deadline)
     return try PamRequest(
       payload: payload.withUnsafeBytes(Array.init), hasUserID: kind == .accountRequest)
   }
 
-  private func read(_ count: Int, by deadline: ContinuousClock.Instant) throws -> SecretBytes {
-    let bytes = SecretBytes()
-    var buffer = [UInt8](repeating: 0, count: Frame.maximumPayload)
-    defer { explicit_bzero(&buffer, Frame.maximumPayload) }
-    while bytes.count < count {
-      guard !waitForInput(on: [socket.raw], for: deadline - .now).isEmpty else {
-        throw SystemError(ETIMEDOUT)
-      }
-      let got = try systemCall {
-        recv(socket.raw, &buffer, count - bytes.count, Int32(MSG_DONTWAIT))
-      }
-      guard got > 0 else { throw SystemError(ECONNRESET) }
-      bytes.append(buffer[..<got])
-    }
-    return bytes
-  }
 }

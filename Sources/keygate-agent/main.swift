@@ -1,5 +1,4 @@
 import Glibc
-import KeyGateAgent
 import KeyGateEngine
 import KeyGateModel
 import KeyGateOS

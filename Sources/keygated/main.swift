@@ -21,11 +21,7 @@ guard (try? processArguments())?.isEmpty == true else {
 }
 guard geteuid() == 0 else { fail("it needs root; run `sudo systemctl start keygated.socket`") }
 
-// Swift's crash reporter launches another program that reads this one's memory, PINs included.
-for number in [SIGSEGV, SIGBUS, SIGILL, SIGTRAP, SIGFPE, SIGABRT, SIGQUIT] {
-  signal(number, SIG_DFL)
-}
-keygate_set_dumpable(0)
+CoreDumps.forbidForGood()
 umask(0o077)
 
 let server = PamServer(

@@ -20,6 +20,8 @@ package struct Caller {
   package var retriesPIN = false
   /// A touch that never comes costs no attempt, since nobody may be there.
   package var isUnattended = false
+  /// It waits in case someone comes, so a round with no touch is no refusal to log.
+  package var standsBy = false
   /// This process cancels the request on SIGTSTP, so another may wake it to get the prompt.
   package var yieldsWhenStopped = false
 
@@ -32,6 +34,11 @@ package struct Caller {
     self.timeout = timeout
     self.interaction = interaction
     self.cancellation = cancellation
+  }
+
+  /// Whether `error` only ends one round of a wait that nobody asked for, as a locked screen's.
+  func isStandingBy(through error: KeyGateError) -> Bool {
+    standsBy && [.timedOut, .cancelled].contains(error.code)
   }
 
   package func request(for action: Action) -> Request {

@@ -119,7 +119,7 @@ package final class Session {
         return value
       } catch {
         let error = try cost.fail(KeyGateError(error), isUnattended: caller.isUnattended)
-        engine.log.recordRefusal(of: request, error)
+        if !caller.isStandingBy(through: error) { engine.log.recordRefusal(of: request, error) }
         if error.attempts?.isLockedOut == true { throw error }
         if error.code == .wrongPIN, caller.retriesPIN {
           caller.interaction.report(.retrying(error))

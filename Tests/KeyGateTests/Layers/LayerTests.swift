@@ -18,7 +18,10 @@ import Testing
   }
 
   @Test func theServiceHoldsNoVaultPAMEditorOrProcessCode() throws {
-    let modules = ["KeyGateVault", "KeyGateAdmin", "KeyGateProcess", "KeyGateWrappers"]
+    let modules = [
+      "KeyGateVault", "KeyGateAdmin", "KeyGateProcess", "KeyGateWrappers", "KeyGateAgent",
+      "KeyGateDesktop",
+    ]
     // Swift's symbols start with their module's name. CWrapper's have a prefix of their own.
     func prefix(of module: String) -> String { "$s\(module.count)\(module)" }
     let unwanted = modules.map(prefix) + ["wrapper_"]

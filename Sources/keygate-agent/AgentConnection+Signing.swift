@@ -1,3 +1,4 @@
+import KeyGateAgent
 import KeyGateEngine
 import KeyGateFIDO
 import KeyGateModel

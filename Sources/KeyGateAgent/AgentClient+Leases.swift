@@ -4,11 +4,13 @@ import KeyGateOS
 import KeyGateWire
 
 extension AgentClient {
+  private static let leaseSizeLimit = 4 << 20
+
   /// Hands over the values of a lease, which came from the vault with this stamp.
   package func keep(_ secrets: [String: SecretBytes], under ticket: GraceTicket, vault stamp: [Int])
     throws
   {
-    guard secrets.values.map(\.count).reduce(0, +) <= Holdings.leaseSizeLimit else {
+    guard secrets.values.map(\.count).reduce(0, +) <= Self.leaseSizeLimit else {
       throw KeyGateError(
         .limitExceeded, "These secrets are over a lease's limit of 4 MiB.",
         hint: "Lease fewer of them.")

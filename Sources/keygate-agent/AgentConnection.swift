@@ -1,4 +1,5 @@
 import Glibc
+import KeyGateAgent
 import KeyGateEngine
 import KeyGateModel
 import KeyGateOS

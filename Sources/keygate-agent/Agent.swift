@@ -1,5 +1,6 @@
 import CLinux
 import Glibc
+import KeyGateAgent
 import KeyGateDesktop
 import KeyGateEngine
 import KeyGateModel
@@ -7,7 +8,7 @@ import KeyGateOS
 import KeyGateWire
 
 /// The agent's main thread. It sleeps until something may have ended, and looks again.
-package final class Agent {
+final class Agent {
   private static let connectionLimit = 128
   /// How long it waits for the client that started it.
   private static let patience = Duration.seconds(5)
@@ -21,7 +22,7 @@ package final class Agent {
   private var firstClientDeadline: ContinuousClock.Instant? = .now + patience
 
   /// Nil if another agent serves these files already.
-  package init?(_ locations: Locations) throws {
+  init?(_ locations: Locations) throws {
     guard let listener = try locations.agentSocket().listen() else { return nil }
     self.listener = listener
     state = try AgentState(locations)
@@ -40,7 +41,7 @@ package final class Agent {
   }
 
   /// Returns when there is nothing left to hold, at logout, or when the program has been replaced.
-  package func run() {
+  func run() {
     while mayGoOn {
       let engine = state.engine()
       if engine.settings.lockOnRemoval { removalLock.start() }

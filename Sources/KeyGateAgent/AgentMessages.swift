@@ -7,7 +7,7 @@ import KeyGateOS
 import KeyGateWire
 
 /// What a client asks of the agent. A change to these messages takes a new name for the socket.
-enum AgentRequest: Codable {
+package enum AgentRequest: Codable {
   /// Shows that the agent runs. It stays for as long as a connection is open.
   case hello
   /// The values follow, in the order of the names.
@@ -25,7 +25,7 @@ enum AgentRequest: Codable {
 }
 
 /// What the agent answers.
-enum AgentReply: Codable {
+package enum AgentReply: Codable {
   case done
   /// It holds nothing that serves the request.
   case nothing
@@ -40,7 +40,7 @@ enum AgentReply: Codable {
   case failed(KeyGateError.Code, message: String, hint: String)
   case holds([HeldItem])
 
-  init(_ error: any Error) {
+  package init(_ error: any Error) {
     let described = KeyGateError(error)
     self =
       if let status = error as? FidoStatus {
@@ -61,11 +61,11 @@ enum AgentReply: Codable {
 }
 
 /// A request for leased secrets, with what the log needs to say of it.
-struct LeaseUse: Codable {
-  let secrets: [String]
+package struct LeaseUse: Codable {
+  package let secrets: [String]
   let command: String?
   let reason: String?
-  let policy: Policy
+  package let policy: Policy
   let requester: pid_t
   let folder: Data
 
@@ -79,7 +79,7 @@ struct LeaseUse: Codable {
   }
 
   /// `peer` may name itself or its parent as the requester, and nobody else.
-  func request(from peer: pid_t) -> Request {
+  package func request(from peer: pid_t) -> Request {
     let process = ProcessStatus(of: peer)?.parent == requester ? requester : peer
     return Request(
       command.map { .run(command: $0, secrets: secrets) } ?? .readSecrets(secrets), reason: reason,
@@ -88,15 +88,15 @@ struct LeaseUse: Codable {
 }
 
 /// A request for a signature with the remembered PIN. It cannot waive the touch.
-struct SigningRequest: Codable {
-  let node: KeyNode
-  let clientData: Data
-  let credentials: [Credential]
-  let salts: [[UInt8]]
+package struct SigningRequest: Codable {
+  package let node: KeyNode
+  package let clientData: Data
+  package let credentials: [Credential]
+  package let salts: [[UInt8]]
 }
 
 /// One thing that the agent holds, with nothing secret in it.
-enum HeldItem: Codable {
+package enum HeldItem: Codable {
   case lease(names: [String], seconds: Double, keyName: String, policy: Policy, servesPeer: Bool)
   case pin(seconds: Double, keyName: String)
   case watchedKey(name: String)
@@ -104,7 +104,7 @@ enum HeldItem: Codable {
 
 extension Locations {
   /// Each set of files has an agent of its own, so that a second home gets nothing of the first's.
-  func agentSocket() throws -> UserSocket {
+  package func agentSocket() throws -> UserSocket {
     let store = try sha256(Data("\(data)\0\(state)".utf8)).prefix(12)
     return UserSocket(named: "agent-1-\(store)", in: try runtimeFolder())
   }

@@ -1,4 +1,5 @@
 import Glibc
+import KeyGateAgent
 import KeyGateEngine
 import KeyGateModel
 import KeyGateOS
@@ -48,7 +49,7 @@ struct HeldPIN: Sendable {
 
 /// Everything secret that the agent holds.
 struct Holdings: Sendable {
-  static let leaseSizeLimit = 4 << 20
+
   private static let leaseCountLimit = 64
 
   private(set) var leases: [HeldLease] = []
