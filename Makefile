@@ -18,8 +18,10 @@ IS_LIVE_INSTALL = $(if $(DESTDIR),,$(IS_SYSTEM_PREFIX))
 # The static C++ library, which the linker takes from a folder that holds no other, and packed
 # relocations, where the C library's loader knows them, each save about 1 MiB of memory.
 # The linker can drop unused code only if the programs export none.
+# Optimising for size and folding identical code save half a MiB more.
 HAS_PACKED_RELOCATIONS = $(shell grep -ls GLIBC_ABI_DT_RELR "$$($(SWIFT_CLANG) -print-file-name=libc.so.6)")
-LINK_FLAGS = -Xswiftc -use-ld=lld -Xlinker --gc-sections -Xlinker --no-export-dynamic \
+LINK_FLAGS = -Xswiftc -use-ld=lld -Xlinker --gc-sections -Xlinker --icf=all \
+	-Xlinker --no-export-dynamic \
 	-Xswiftc -L"$(CURDIR)/.build/static" $(if $(HAS_PACKED_RELOCATIONS),-Xlinker -zpack-relative-relocs)
 
 BUILD_PACKAGES = libfido2-dev libcbor-dev libudev-dev age
@@ -38,7 +40,7 @@ build: .build/release.stamp
 .build/release.stamp: Package.swift $(shell find Sources Benchmarks Tests/KeyGateTestSupport)
 	scripts/need $(BUILD_PACKAGES)
 	mkdir -p .build/static && ln -sf "$$($(SWIFT_CLANG) -print-file-name=libstdc++.a)" .build/static/
-	swift build $(CHECK_IMPORTS) -c release --static-swift-stdlib --disable-local-rpath $(LINK_FLAGS)
+	swift build $(CHECK_IMPORTS) -c release -Xswiftc -Osize --static-swift-stdlib --disable-local-rpath $(LINK_FLAGS)
 	touch $@
 
 demo: build

@@ -57,9 +57,22 @@ private func leasedRead(_ small: Lease, _ large: Lease) throws {
     "A leased `secret get`, against `pass show`",
     "\(results[1].text()) ms against \(results[0].text()) ms: \(ratio.text(2))", "0.5",
     verdict(ratio, atMost: 0.5))
+  let apart = try interleave(
+    rounds: 11,
+    ["LD_PRELOAD= pass show S7", "keygate secret get S7"].map { command in
+      {
+        usleep(700_000)
+        return [try time { try small.run("\(command) >/dev/null") }]
+      }
+    }
+  ).map { $0[0] }
+  row(
+    "The same after a pause, with the agent idle",
+    "\(apart[1].text()) ms against \(apart[0].text()) ms: \((apart[1] / apart[0]).text(2))", "0.5",
+    verdict(apart[1] / apart[0], atMost: 0.5))
   let extra = results[2] - results[1]
   row(
-    "The same with 10,000 secrets, against 10", "\(extra.text()) ms more", "1 ms",
+    "A leased `secret get` from 10,000 secrets, against 10", "\(extra.text()) ms more", "1 ms",
     verdict(extra, atMost: 1))
 }
 

@@ -12,6 +12,7 @@ final class Agent {
   private static let connectionLimit = 128
   /// How long it waits for the client that started it.
   private static let patience = Duration.seconds(5)
+  private static let idleTime = Duration.seconds(1)
 
   private let state: AgentState
   private let listener: UserSocket.Listener
@@ -48,15 +49,15 @@ final class Agent {
       // Read before the holdings, since a client adds to them and then leaves.
       let hasClients = state.connections.load(ordering: .sequentiallyConsistent) > 0
       var times = state.dropEnded(in: engine)
-      let windows = engine.grace.tickets().filter { engine.grace.window(of: $0) != nil }
-      times += windows.compactMap { engine.grace.window(of: $0)?.timeLeft }
+      var tickets = state.holdings.withLock { $0.leases.map(\.ticket) }
+      for ticket in engine.grace.tickets() {
+        guard let window = engine.grace.window(of: ticket) else { continue }
+        times.append(window.timeLeft)
+        tickets.append(ticket)
+      }
       if let left = firstClientDeadline.map({ $0 - .now }), left > .zero { times.append(left) }
       guard hasClients || !times.isEmpty || engine.settings.lockOnRemoval else { break }
-
-      let tickets = windows + state.holdings.withLock { $0.leases.map(\.ticket) }
-      let isClientWaiting = wait(
-        for: times.min(), orTheEndOf: tickets.compactMap(\.binding?.anchor))
-      if isClientWaiting, mayGoOn, let channel = listener.accept() { admit(channel) }
+      admitClients(for: times.min(), orUntilOneEnds: Set(tickets.compactMap(\.binding?.anchor)))
     }
     state.holdings.withLock { $0 = Holdings() }
   }
@@ -66,14 +67,26 @@ final class Agent {
       && !state.isLoggedOut.load(ordering: .sequentiallyConsistent)
   }
 
-  /// Returns whether a client is waiting.
-  private func wait(for limit: Duration?, orTheEndOf processes: [pid_t]) -> Bool {
+  /// Returns when anything but a new client calls for another look.
+  private func admitClients(for limit: Duration?, orUntilOneEnds processes: Set<pid_t>) {
+    let deadline = limit.map { ContinuousClock.now + $0 }
     let exits = processes.compactMap { try? Descriptor(keygate_pidfd_open($0)) }
     let sources = [listener.socket, files.descriptor, state.changes.descriptor] + exits
-    let ready = withExtendedLifetime(sources) { waitForInput(on: sources.map(\.raw), for: limit) }
+    defer { withExtendedLifetime(sources) {} }
+    while wait(for: sources.map(\.raw), until: deadline) == [listener.socket.raw], mayGoOn {
+      if let channel = listener.accept() { admit(channel) }
+    }
     files.discardEvents()
     _ = state.changes.takeAll()
-    return ready.contains(listener.socket.raw)
+  }
+
+  /// Most of this process's memory is code that it has run once. Before a long sleep it unmaps that.
+  private func wait(for sources: [Int32], until deadline: ContinuousClock.Instant?) -> [Int32] {
+    let left = deadline.map { $0 - .now }
+    let ready = waitForInput(on: sources, for: min(left ?? Self.idleTime, Self.idleTime))
+    guard ready.isEmpty else { return ready }
+    releaseCodePages()
+    return waitForInput(on: sources, for: deadline.map { $0 - .now })
   }
 
   private func admit(_ channel: Channel) {

@@ -52,14 +52,12 @@ struct AgentConnection {
 
   /// All of the secrets or none, and only once the use is in the log.
   private func read(_ use: LeaseUse, _ engine: Engine) throws {
-    let serving = currentLeases().filter {
-      engine.grace.window(of: $0.ticket, for: channel.peer, policy: use.policy) != nil
-    }
+    let serving = currentLeases().filter { $0.ticket.serves(channel.peer, policy: use.policy) }
     let sources = use.secrets.compactMap { name in serving.first { $0.names.contains(name) } }
     guard sources.count == use.secrets.count, let ticket = sources.first?.ticket else {
       return try channel.send(AgentReply.nothing)
     }
-    let keyName = engine.grace.window(of: ticket)?.keyName
+    let keyName = try engine.keys.load().keys.first { $0.id == ticket.key }?.name
     try engine.log.record(.lease, key: keyName, request: use.request(from: channel.peer))
     let values = zip(sources, use.secrets).compactMap { $0.value(of: $1) }
     try channel.send(AgentReply.secrets(ticket), secrets: values)
@@ -81,7 +79,7 @@ struct AgentConnection {
       items.append(
         .lease(
           names: lease.names.sorted(), seconds: window.timeLeft.seconds, keyName: window.keyName,
-          policy: window.strength, servesPeer: lease.ticket.binding?.covers(channel.peer) == true))
+          policy: window.strength, servesPeer: lease.ticket.serves(channel.peer, policy: .touch)))
     }
     for window in state.holdings.withLock({ $0.pins }).compactMap({ $0.window(in: engine) }) {
       items.append(.pin(seconds: window.timeLeft.seconds, keyName: window.keyName))

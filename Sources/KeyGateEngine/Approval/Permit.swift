@@ -5,4 +5,5 @@ package struct Permit: Sendable {
   // The arguments are not kept: having one to pass is the proof.
   package init(_ approval: Approval) {}
   init(_ window: GraceWindow) {}
+  init(_ lease: GraceTicket) {}
 }

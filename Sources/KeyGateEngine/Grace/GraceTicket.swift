@@ -1,3 +1,4 @@
+import Glibc
 import KeyGateModel
 import KeyGateOS
 
@@ -12,12 +13,17 @@ package struct GraceTicket: StoredDocument {
   let seconds: Double
   /// A window that the `grace` setting opened shrinks when the setting does.
   let isFromSetting: Bool
-  let key: String
+  package let key: String
   let plug: String
   let strength: Policy
   let epoch: Int
 
   package var isSound: Bool { seconds <= Settings.graceRange.upperBound.seconds }
+
+  /// Whether it is meant for this process and policy, whether or not it still holds.
+  package func serves(_ process: pid_t, policy: Policy) -> Bool {
+    strength >= policy && binding?.covers(process) == true
+  }
 
   /// Both clocks must agree that the window is open: neither suspend nor a reset clock extends it.
   func timeLeft(at now: Moment, under settings: Settings) -> Duration? {

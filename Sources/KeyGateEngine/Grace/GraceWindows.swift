@@ -75,15 +75,9 @@ package struct GraceWindows: Sendable {
     return GraceWindow(keyName: key.name.escaped, strength: ticket.strength, timeLeft: left)
   }
 
-  /// The same, if `ticket` also serves `process` and meets `policy`.
-  package func window(of ticket: GraceTicket, for process: pid_t, policy: Policy) -> GraceWindow? {
-    guard ticket.strength >= policy, ticket.binding?.covers(process) == true else { return nil }
-    return window(of: ticket)
-  }
-
   /// The strongest window that serves this process.
   package func window() -> GraceWindow? {
-    let windows = tickets().compactMap { window(of: $0, for: getpid(), policy: .touch) }
+    let windows = tickets().filter { $0.serves(getpid(), policy: .touch) }.compactMap(window(of:))
     return windows.max { $0.strength < $1.strength }
   }
 
@@ -96,9 +90,11 @@ package struct GraceWindows: Sendable {
     return Permit(window)
   }
 
-  /// A permit if the ticket of a lease serves this process and meets `policy`.
+  /// A permit if the ticket of a lease serves this process now. The agent has checked the rest.
   package func permit(byLease ticket: GraceTicket, policy: Policy) -> Permit? {
-    window(of: ticket, for: getpid(), policy: policy).map(Permit.init)
+    let isGood =
+      ticket.serves(getpid(), policy: policy) && ticket.timeLeft(at: now(), under: settings) != nil
+    return isGood ? Permit(ticket) : nil
   }
 
   /// Ends every window of this user's, on every terminal, and every other ticket.

@@ -30,11 +30,11 @@ package struct SessionBinding: Codable, Equatable, Sendable {
     return user == geteuid() && status.startTime == anchorStart && !status.hasEnded
   }
 
-  package func covers(_ process: pid_t) -> Bool {
+  func covers(_ process: pid_t) -> Bool {
     guard isAlive, let status = ProcessStatus(of: process) else { return false }
     if terminal != 0 { return status.session == session && status.terminal == terminal }
     // Every process descends from init.
     if anchor == 1 { return status.session == session }
-    return ProcessStatus.lineage(of: process)[anchor] != nil
+    return ProcessStatus.descends(process, from: anchor)
   }
 }

@@ -35,15 +35,15 @@ package struct ProcessStatus: Equatable {
     self.startTime = startTime
   }
 
-  /// A process and all of its ancestors, by id.
-  package static func lineage(of process: pid_t) -> [pid_t: ProcessStatus] {
-    var lineage: [pid_t: ProcessStatus] = [:]
+  /// A process counts as its own descendant.
+  package static func descends(_ process: pid_t, from ancestor: pid_t) -> Bool {
+    var seen = Set<pid_t>()
     var next = process
-    while lineage[next] == nil, let status = ProcessStatus(of: next) {
-      lineage[next] = status
+    // Ids that are reused during the walk could make a circle.
+    while next != ancestor, seen.insert(next).inserted, let status = ProcessStatus(of: next) {
       next = status.parent
     }
-    return lineage
+    return next == ancestor
   }
 
   /// A process and up to seven of its ancestors, each named as in `bash (pid 412)`.
