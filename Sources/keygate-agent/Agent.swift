@@ -20,7 +20,9 @@ final class Agent {
   private let program: String
   private let programStamp: [Int]?
   private let removalLock: RemovalLock
-  private var firstClientDeadline: ContinuousClock.Instant? = .now + patience
+  /// It does not exit before this, even with nothing to hold.
+  private var staysUntil = ContinuousClock.now + patience
+  private var hasHadClient = false
 
   /// Nil if another agent serves these files already.
   init?(_ locations: Locations) throws {
@@ -43,9 +45,17 @@ final class Agent {
 
   /// Returns when there is nothing left to hold, at logout, or when the program has been replaced.
   func run() {
+    var wasWatching = false
     while mayGoOn {
       let engine = state.engine()
       if engine.settings.lockOnRemoval { removalLock.start() }
+      // An editor may take the settings away for an instant as it saves them.
+      if wasWatching, !engine.settings.lockOnRemoval { staysUntil = .now + Self.idleTime }
+      wasWatching = engine.settings.lockOnRemoval
+      guard !isLockoutUndecided(in: engine) else {
+        admitClients(for: Self.idleTime, orUntilOneEnds: [])
+        continue
+      }
       // Read before the holdings, since a client adds to them and then leaves.
       let hasClients = state.connections.load(ordering: .sequentiallyConsistent) > 0
       var times = state.dropEnded(in: engine)
@@ -55,11 +65,18 @@ final class Agent {
         times.append(window.timeLeft)
         tickets.append(ticket)
       }
-      if let left = firstClientDeadline.map({ $0 - .now }), left > .zero { times.append(left) }
+      if .now < staysUntil { times.append(staysUntil - .now) }
       guard hasClients || !times.isEmpty || engine.settings.lockOnRemoval else { break }
       admitClients(for: times.min(), orUntilOneEnds: Set(tickets.compactMap(\.binding?.anchor)))
     }
     state.holdings.withLock { $0 = Holdings() }
+  }
+
+  /// A last attempt is counted before its PIN is sent, and taken back if the PIN is right. Meanwhile
+  /// no ticket holds, but none has ended.
+  private func isLockoutUndecided(in engine: Engine) -> Bool {
+    (try? engine.attempts.status().isLockedOut) == true
+      && (try? PromptLock.obstacle(at: engine.locations.promptLock)) != nil
   }
 
   private var mayGoOn: Bool {
@@ -90,7 +107,8 @@ final class Agent {
   }
 
   private func admit(_ channel: Channel) {
-    firstClientDeadline = nil
+    if !hasHadClient { staysUntil = .now }
+    hasHadClient = true
     guard state.connections.load(ordering: .sequentiallyConsistent) < Self.connectionLimit else {
       return
     }
@@ -118,8 +136,11 @@ extension FileWatch {
   init(keysAndStateOf locations: Locations) throws {
     try self.init()
     add("/dev", for: Self.entries)
-    add(locations.data, for: Self.entries)
-    add(locations.state, for: Self.entries)
+    for folder in [locations.keys.folder, locations.ledger.folder] {
+      // Only a folder that exists can be watched.
+      _ = try? folder.create()
+      add(folder.path, for: Self.entries)
+    }
     add(String(locations.settings.dropLast("/config".count)), for: Self.entries | Self.contents)
   }
 }

@@ -13,6 +13,7 @@ final class AgentState: Sendable {
   let isLoggedOut = Atomic(false)
   /// Has the main thread look at everything again.
   let changes: Mailbox<Void>
+  private let locksOnRemoval = Mutex(false)
   private let timeSuspended = Mutex(Moment.timeSuspended)
 
   init(_ locations: Locations) throws {
@@ -20,9 +21,16 @@ final class AgentState: Sendable {
     changes = try Mailbox()
   }
 
-  /// The services, under the settings of this moment. Broken settings remember nothing.
+  /// The services, under the settings of this moment. Broken settings remember nothing, and do not
+  /// turn `lock-on-removal` off.
   func engine() -> Engine {
-    Engine(locations, settings: (try? Settings(at: locations)) ?? Settings(), timeout: .seconds(1))
+    let read = try? Settings(at: locations)
+    var settings = read ?? Settings()
+    settings.lockOnRemoval = locksOnRemoval.withLock { last in
+      last = read?.lockOnRemoval ?? last
+      return last
+    }
+    return Engine(locations, settings: settings, timeout: .seconds(1))
   }
 
   /// Wipes what has ended, and returns the time that each of the rest has left.

@@ -33,9 +33,18 @@ extension KeyGateContext {
     }
   }
 
-  /// What each attached key says of itself, or why it cannot be asked.
-  package func attachedKeys() async throws(KeyGateError) -> [SurveyResult<KeyInfo>] {
-    try await perform { try $0.engine.source.survey($0.cancellation) { $0.info } }
+  /// What each attached key says of itself, or why it cannot be asked. With `onlyNew`, being
+  /// enrolled is such a reason.
+  package func attachedKeys(onlyNew: Bool) async throws(KeyGateError) -> [SurveyResult<KeyInfo>] {
+    try await perform { call in
+      let enrolled = onlyNew ? try KeyEnroller(call.engine).ownKeys() : []
+      return try call.engine.source.survey(call.cancellation) { device in
+        if let key = try device.match(among: enrolled)?.namedKey {
+          throw KeyGateError.alreadyEnrolled(key.name)
+        }
+        return device.info
+      }
+    }
   }
 
   /// Renames a key. No key is asked.

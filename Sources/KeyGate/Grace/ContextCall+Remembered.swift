@@ -2,6 +2,7 @@ import KeyGateAgent
 import KeyGateEngine
 import KeyGateModel
 import KeyGateVault
+import KeyGateWire
 
 // Requests for which an earlier approval can stand. One that had to wait for its turn looks again,
 // since the request before it may have opened a window or a lease.
@@ -46,8 +47,9 @@ extension ContextCall {
   /// Opens a window, and has the agent end it if the person leaves.
   func openWindow(after approval: Approval, length: Duration?) throws {
     try cancellation.check()
-    try engine.grace.open(after: approval, length: length, for: requester)
-    agent?.startWatching()
-
+    let connection = try? agent?.start()
+    defer { withExtendedLifetime(connection) {} }
+    try engine.grace.open(
+      after: approval, length: length, for: requester, watchedBy: connection?.peer)
   }
 }

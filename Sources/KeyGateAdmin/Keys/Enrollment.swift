@@ -27,8 +27,13 @@ package struct FinishedEnrollment: Sendable {
   package let enrollment: Enrollment
   fileprivate let vault: OpenVault?
   fileprivate let time: Moment
+  fileprivate let graceEpoch: Int
 
-  fileprivate func isFresh(at now: Moment) -> Bool { now.uptime - time.uptime < Self.lifetime }
+  /// Like a grace window, it ends at `keygate lock` and at a lockout.
+  fileprivate func holds(in engine: Engine) throws -> Bool {
+    try engine.now().uptime - time.uptime < Self.lifetime
+      && engine.attempts.load().attempts.allowsWindow(from: graceEpoch)
+  }
 }
 
 /// Enrols keys.
@@ -46,6 +51,11 @@ package struct KeyEnroller {
     engine.locations.account == nil ? Credential.userRelyingParty : Credential.systemRelyingParty
   }
 
+  /// An imported credential cannot open secrets, so its key may be enrolled afresh. These may not.
+  package func ownKeys() throws -> [KeyRecord] {
+    try engine.keys.load().keys.filter { $0.credential.relyingParty == relyingParty }
+  }
+
   /// Enrols the attached key that is not enrolled yet, once an enrolled key, if any, approves.
   package func enroll(
     name: String?, policy: Policy, extras: EnrollmentExtras = EnrollmentExtras(), for caller: Caller
@@ -54,13 +64,12 @@ package struct KeyEnroller {
     if extras.keepRecoveryKey != nil { try VaultReaders(engine).checkCanCreate() }
     let session = try Session(.enrollKey(named: name), for: caller, on: engine)
     let keyring = try engine.keys.load()
-    // An imported credential cannot open secrets, so its key may be enrolled afresh.
     let maker = CredentialMaker(
-      enrolled: keyring.keys.filter { $0.credential.relyingParty == relyingParty },
+      enrolled: try ownKeys(),
       relyingParty: relyingParty, policy: policy)
 
     var vault: VaultAccess = try VaultFile(engine).exists ? .failure(.vaultNeedsRecovery) : nil
-    if let predecessor = extras.predecessor, predecessor.isFresh(at: engine.now()) {
+    if let predecessor = extras.predecessor, try predecessor.holds(in: engine) {
       vault = predecessor.vault.map { .success($0) } ?? vault
     } else if !keyring.keys.isEmpty {
       if caller.patience == .none {
@@ -102,9 +111,12 @@ package struct KeyEnroller {
       }
     }
     let saved = try engine.keys.load().keys.first { $0.id == key.id } ?? key
+    let ledger = try engine.attempts.load()
     let enrollment = Enrollment(
-      key: EnrolledKey(saved, ledger: try engine.attempts.load()), vaultObstacle: vault?.failure)
-    return FinishedEnrollment(enrollment: enrollment, vault: try? vault?.get(), time: engine.now())
+      key: EnrolledKey(saved, ledger: ledger), vaultObstacle: vault?.failure)
+    return FinishedEnrollment(
+      enrollment: enrollment, vault: try? vault?.get(), time: engine.now(),
+      graceEpoch: ledger.attempts.graceEpoch)
   }
 
   private func approve(in session: Session, openingVault: Bool) throws -> VaultAccess {

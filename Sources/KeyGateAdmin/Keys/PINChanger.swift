@@ -35,7 +35,7 @@ package struct PINChanger {
     let wish = NewPIN(ask: ask)
     var caller = caller
     caller.interaction = AskingForBothPINs(base: caller.interaction, wish: wish)
-    caller.pinKeeper = nil
+
     caller.isUnattended = true
     try Session(.changePIN, for: caller, on: engine).attempt {
       { key in

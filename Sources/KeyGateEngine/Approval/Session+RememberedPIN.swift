@@ -15,7 +15,9 @@ package protocol PINKeeper: Sendable {
 extension Session {
   /// Nil if the PIN has to be typed. The signature is checked here like any other.
   func finishWithRememberedPIN<Value>(_ pending: PendingPIN<Value>) throws -> Value? {
-    guard let source = caller.pinKeeper?.source(for: pending.node, info: pending.info) else {
+    guard !request.action.changesAccess,
+      let source = caller.pinKeeper?.source(for: pending.node, info: pending.info)
+    else {
       return nil
     }
     do {

@@ -17,6 +17,8 @@ package struct GraceTicket: StoredDocument {
   let plug: String
   let strength: Policy
   let epoch: Int
+  /// The agent that will end this when the person leaves. Without it, nothing would.
+  var watcher: ProcessIdentity?
 
   package var isSound: Bool { seconds <= Settings.graceRange.upperBound.seconds }
 

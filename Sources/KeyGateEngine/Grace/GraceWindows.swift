@@ -32,10 +32,13 @@ package struct GraceWindows: Sendable {
   }
 
   /// Opens a window for this terminal session. Nil `length` means the `grace` setting's.
-  package func open(after approval: Approval, length: Duration?, for requester: pid_t) throws {
+  package func open(
+    after approval: Approval, length: Duration?, for requester: pid_t, watchedBy watcher: pid_t?
+  ) throws {
     let folder = try locations.runtimeFolder()
     let binding = try binding(for: requester)
-    let ticket = try ticket(after: approval, length: length, for: requester)
+    var ticket = try ticket(after: approval, length: length, for: requester)
+    ticket.watcher = watcher.flatMap(ProcessIdentity.init(of:))
     let file = PrivateFile(folder: folder, name: "\(Self.ticketPrefix)\(binding.anchor).json")
     try folder.locked(within: waitLimit) {
       // Each request reads every ticket, so those of programs that have ended must not pile up.
@@ -66,7 +69,7 @@ package struct GraceWindows: Sendable {
 
   /// What `ticket` is good for, if every condition of it still holds.
   package func window(of ticket: GraceTicket) -> GraceWindow? {
-    guard ticket.isSound, ticket.binding?.isAlive != false,
+    guard ticket.isSound, ticket.binding?.isAlive != false, ticket.watcher?.isAlive != false,
       let left = ticket.timeLeft(at: now(), under: settings),
       (try? attempts.load().attempts.allowsWindow(from: ticket.epoch)) == true,
       let key = try? keys.load().keys.first(where: { $0.id == ticket.key }),

@@ -26,8 +26,7 @@ package struct SessionBinding: Codable, Equatable, Sendable {
 
   /// Whether the process that it is tied to is still there.
   var isAlive: Bool {
-    guard let status = ProcessStatus(of: anchor) else { return false }
-    return user == geteuid() && status.startTime == anchorStart && !status.hasEnded
+    user == geteuid() && ProcessIdentity(id: anchor, startTime: anchorStart).isAlive
   }
 
   func covers(_ process: pid_t) -> Bool {

@@ -74,6 +74,18 @@ package enum Action: Equatable, Sendable {
     }
   }
 
+  /// Whether it changes who has access. A PIN that is remembered for a while must not approve that.
+  package var changesAccess: Bool {
+    switch self {
+    case .unlock, .run, .readSecrets, .lease, .listSecrets, .storeSecret, .importSecrets,
+      .removeSecret, .pam:
+      false
+    case .createVault, .addKeyToVault, .recoverVault, .renewRecoveryKey, .enrollKey, .importKeys,
+      .removeKey, .setPIN, .changePIN:
+      true
+    }
+  }
+
   package var command: String? {
     guard case .run(let command, _) = self else { return nil }
     return command

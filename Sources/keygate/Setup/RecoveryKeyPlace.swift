@@ -14,6 +14,11 @@ final class RecoveryKeyPlace: Sendable {
     let isInHome = typed.hasPrefix("~/")
     path = typed.isEmpty ? nil : isInHome ? (variable("HOME") ?? "~") + typed.dropFirst() : typed
     guard let path else { return }
+    // A stray word must not put the key in whatever folder this was run from.
+    guard path.hasPrefix("/") else {
+      throw KeyGateError(
+        .invalidInput, "\(path.quoted) is not a whole path.", hint: "Start it with / or ~/.")
+    }
     _ = try Self.create(path)
     unlink(path)
   }

@@ -10,7 +10,8 @@ extension Setup {
   func firstKey() async throws {
     if let key = try await context.keys().first {
       say("\(key.name.quoted) is enrolled already.")
-      return try await offerPIN(to: context.attachedKeys().compactMap { try? $0.outcome.get() })
+      return try await offerPIN(
+        to: context.attachedKeys(onlyNew: false).compactMap { try? $0.outcome.get() })
     }
     guard try agrees("Enrol a security key? It takes two touches."), let keys = try await findKeys()
     else { return }
@@ -54,15 +55,17 @@ extension Setup {
 
   private func offerPIN(to keys: [KeyInfo]) async throws {
     guard !isForSystem, keys.contains(where: { $0.supportsPIN && !$0.hasPIN }) else { return }
-    say(
-      "The key has no PIN. With one, whoever finds the key cannot open your secrets or pass sudo.")
+    say("The key has no PIN. A PIN stops whoever finds the key, wherever the policy is `verify`.")
+    if try await context.keys().contains(where: { $0.vaultPolicy == .touch }) {
+      say("Your vault has the policy `touch`. It will still open on a touch alone.")
+    }
     if try agrees("Set a PIN now?") { try await run.pinSet() }
   }
 
-  /// The keys that can be used, once there is one. Nil if the person gives up.
+  /// The keys that can be enrolled, once there is one. Nil if the person gives up.
   private func findKeys() async throws -> [KeyInfo]? {
     while true {
-      let results = try await context.attachedKeys()
+      let results = try await context.attachedKeys(onlyNew: true)
       let usable = results.compactMap { try? $0.outcome.get() }
       if !usable.isEmpty { return usable }
       let obstacle = results.compactMap(\.outcome.failure).mostTelling ?? .noKey

@@ -33,6 +33,8 @@ extension Setup {
     while true {
       let path = try ask(
         "A new file for it, as on a USB stick, or Enter to copy it from the screen: ")
+      hasDeclinedVault = ["n", "no"].contains(path.lowercased())
+      guard !hasDeclinedVault else { return nil }
       do { return try RecoveryKeyPlace(path: path) } catch {
         terminal.line(KeyGateError(error).description, .bad)
       }

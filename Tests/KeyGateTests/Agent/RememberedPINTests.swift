@@ -56,11 +56,20 @@ import Testing
 
   @Test func noOtherKeyGetsIt() throws {
     let spare = try desk.plug { $0.pin = "9999" }
-    try desk.answerPIN("9999")
+    try desk.home.script(
+      "askpass", "echo >>asked; case $1 in *main*) echo 1234 ;; *) echo 9999 ;; esac")
     try desk.run("enroll", "--name", "spare", "--policy", "verify").ends(0)
     #expect(spare.pinTriesLeft == 8 && key.pinTriesLeft == 8)
     key.unplug()
     #expect(try questions() == 1 && spare.pinTriesLeft == 8)
+  }
+
+  @Test(.needs("age")) func itApprovesNoChangeOfAccess() throws {
+    #expect(try questions("secret", "init") == 1)
+    #expect(try questions("secret", "new-recovery") == 1)
+    try desk.plug()
+    #expect(try questions("enroll", "--name", "spare") == 1)
+    #expect(try questions("remove", "spare", "--policy", "verify") == 1)
   }
 
   @Test func cancellingStopsTheKeyAndKeepsThePIN() throws {

@@ -98,7 +98,8 @@ struct SetupTests {
   @Test func aSecondRunAddsTheVaultAndSeesItsKeyCopied() throws {
     try desk.run("enroll").ends(0)
     try desk.home.write("taken", "mine")
-    let run = try setup().answer(["Set a PIN now?": "n", "Make a vault": "", "A new file": "taken"])
+    let run = try setup().answer(["Set a PIN now?": "n", "Make a vault": "", "A new file": "y"])
+    try run.awaits("not a whole path").answer(["A new file": "~/taken"])
     try run.awaits("File exists").answer(["A new file": "", "last six": "wrong!", "Try again?": ""])
     let key = try #require(
       run.screen.split(whereSeparator: \.isWhitespace).first { $0.hasPrefix("AGE-SECRET") })
@@ -120,6 +121,24 @@ struct SetupTests {
       "again?": "y", "Enrol a security key?": "", "Set a PIN now?": "n", "Make a vault": "n",
     ])
     try run.awaits("Enrolled")
+  }
+
+  @Test func theSpareIsWaitedForAndLockEndsTheFirstKeysApproval() throws {
+    let run = try setup().answer([
+      "Enrol a security key?": "", "Set a PIN now?": "n", "Make a vault": "", "A new file": "n",
+      "Enrol a spare?": "y",
+    ])
+    try run.awaits("Look again?")
+    #expect(!desk.home.has(Home.vault) && !desk.home.has("n"))
+    try desk.run("lock").ends(0)
+    try desk.plug()
+    try run.type("\n").answer(["Set a PIN now?": "n"]).awaits("Approve enrolling another key")
+  }
+
+  @Test func aNewPINIsNotSaidToGuardAVaultThatOpensByTouch() throws {
+    try desk.run("enroll").ends(0)
+    try desk.makeVault()
+    try setup().awaits("still open on a touch alone")
   }
 
   @Test func itNeedsATerminalAndRefusesSudo() throws {

@@ -98,6 +98,20 @@ struct LogindTests {
     #expect(try locks == 2 && key.touchCount == 1)
   }
 
+  @Test func theWatchSurvivesANewStoreAndASlipInTheSettings() throws {
+    try desk.shell("rm -r .local").ends(0)
+    try desk.home.settings("lock-on-removal = yes")
+    try desk.run("enroll", "--name", "main").ends(0)
+    try awaitWatch("main")
+    let agent = desk.agent
+    try desk.shell(
+      "cd .config/keygate; mv config old; sleep 0.05; cp old config; sleep 0.2; echo slip >>config; sleep 1.5"
+    )
+    #expect(desk.agent == agent)
+    key.unplug()
+    try eventually("a lock") { try locks == 1 }
+  }
+
   @Test func aKeyThatGoesDuringSuspendLocksNothing() throws {
     try desk.home.settings("lock-on-removal = yes")
     try awaitWatch("main")

@@ -86,6 +86,13 @@ import Testing
     #expect(try touches() == 1)
   }
 
+  @Test func itEndsWithTheAgentThatWatchesForThePersonLeaving() throws {
+    let agent = try #require(desk.agent)
+    kill(agent, SIGKILL)
+    try desk.awaitEnd(of: agent)
+    #expect(try touches() == 1)
+  }
+
   @Test func unpluggingEndsIt() throws {
     key.replug()
     #expect(try touches() == 1)
