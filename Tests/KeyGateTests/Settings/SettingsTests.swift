@@ -24,11 +24,23 @@ import Testing
   }
 
   @Test(arguments: [
+    "remember-pin = 8h\nqueue = yes\nlock-on-removal = yes\n",
+    "\u{feff}Remember-PIN = 480m\r\nQUEUE = True # jobs\r\n\r\nlock-on-removal = \"on\"",
+  ])
+  func theDesktopSettingsRead(text: String) throws {
+    let settings = try parse(text)
+    #expect(settings.rememberPIN == .seconds(8 * 3600) && settings.queue && settings.lockOnRemoval)
+    #expect(Settings.names(in: Array(text.utf8)) == [.rememberPIN, .queue, .lockOnRemoval])
+  }
+
+  @Test(arguments: [
     ("\n\ntimout = 5", "line 3", "Did you mean `timeout`?"),
     ("policy = none", "line 1", "touch, verify"),
     ("attempts = 0", "line 1", "1 to 10"), ("timeout = 1.5m", "line 1", "such as 45s"),
     ("lockout = 99999999999999999999h", "line 1", "24h"), ("grace", "no `=`", "name = value"),
     ("grace = 1m\r\ngrace = 2m", "line 2", "Keep one"), ("p\0o\0l\0", "not UTF-8", "Save it"),
+    ("remember_pin = 1h", "line 1", "`remember-pin`?"),
+    ("remember-pin = yes", "`remember-pin`", "12h"), ("queue = 1", "`queue`", "yes or no"),
     ("timeout = 5\u{301}", "line 1", "such as 45s"),
   ])
   func aFaultNamesItsLineAndTheFix(text: String, cause: String, fix: String) throws {

@@ -104,6 +104,7 @@ struct LockerLineTests {
     try eventually("a touch for Plasma") { key.touch() }
     try waiter.wait().ends(0)
     #expect(key.touchCount == 2)
+    #expect(try !machine.run("keygate log --system").ends(0, "approved").out.contains("refused"))
   }
 
   @Test(arguments: ["touch", "verify"])
