@@ -7,6 +7,8 @@ RACES = .build/races
 # Unlike Debian's compilers, it comes with the libFuzzer runtime.
 SWIFT_CLANG = $(dir $(realpath $(shell command -v swiftc)))clang
 FUZZ_RUNS ?= 10000
+# A name in it that has gone is passed over. `make startup-code` renews it, as after a new toolchain.
+STARTUP_CODE = packaging/startup-code.txt
 # Without it, a target can import any other that happens to be built before it.
 CHECK_IMPORTS = --explicit-target-dependency-import-check error
 SHARE = $(DESTDIR)$(PREFIX)/share
@@ -18,10 +20,10 @@ IS_LIVE_INSTALL = $(if $(DESTDIR),,$(IS_SYSTEM_PREFIX))
 # The static C++ library, which the linker takes from a folder that holds no other, and packed
 # relocations, where the C library's loader knows them, each save about 1 MiB of memory.
 # The linker can drop unused code only if the programs export none.
-# Optimising for size and folding identical code save half a MiB more.
+# Putting the code that every request runs side by side saves 2 MiB more.
 HAS_PACKED_RELOCATIONS = $(shell grep -ls GLIBC_ABI_DT_RELR "$$($(SWIFT_CLANG) -print-file-name=libc.so.6)")
-LINK_FLAGS = -Xswiftc -use-ld=lld -Xlinker --gc-sections -Xlinker --icf=all \
-	-Xlinker --no-export-dynamic \
+LINK_FLAGS = -Xswiftc -use-ld=lld -Xlinker --gc-sections -Xlinker --no-export-dynamic \
+	-Xlinker --symbol-ordering-file="$(CURDIR)/$(STARTUP_CODE)" -Xlinker --no-warn-symbol-ordering \
 	-Xswiftc -L"$(CURDIR)/.build/static" $(if $(HAS_PACKED_RELOCATIONS),-Xlinker -zpack-relative-relocs)
 
 BUILD_PACKAGES = libfido2-dev libcbor-dev libudev-dev age
@@ -32,12 +34,12 @@ SCRIPTS = $(shell grep -rlE '^\#!.*\b(ba)?sh$$' .ci scripts packaging pam Tests 
 	--exclude-dir=Fixtures)
 
 .PHONY: build demo docs lint test test-swift test-races test-install test-hardware stress fuzz bench \
-	install uninstall clean
+	startup-code install uninstall clean
 .NOTPARALLEL:
 
 # A stamp, so that `sudo make install` after `make build` needs no Swift on root's PATH.
 build: .build/release.stamp
-.build/release.stamp: Package.swift $(shell find Sources Benchmarks Tests/KeyGateTestSupport)
+.build/release.stamp: Package.swift $(STARTUP_CODE) $(shell find Sources Benchmarks Tests/KeyGateTestSupport)
 	scripts/need $(BUILD_PACKAGES)
 	mkdir -p .build/static && ln -sf "$$($(SWIFT_CLANG) -print-file-name=libstdc++.a)" .build/static/
 	swift build $(CHECK_IMPORTS) -c release -Xswiftc -Osize --static-swift-stdlib --disable-local-rpath $(LINK_FLAGS)
@@ -103,6 +105,12 @@ bench: pam-module
 	scripts/need umockdev fido2-tools pamu2fcfg libpam-u2f pamtester time util-linux mount \
 		pass gnupg dbus-daemon dbus-bin python3-dbusmock make
 	Tests/private-system $(RELEASE)/keygate-bench
+
+startup-code: build
+	scripts/need umockdev valgrind binutils
+	scripts/list-startup-code $(RELEASE) >.build/startup-code.txt
+	mv .build/startup-code.txt $(STARTUP_CODE)
+	rm $(RELEASE)/keygate $(RELEASE)/keygate-agent $(RELEASE)/keygated
 
 install: build
 	scripts/need age || echo "Everything but secrets works without it."

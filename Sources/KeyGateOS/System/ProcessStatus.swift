@@ -22,7 +22,11 @@ package struct ProcessStatus: Equatable {
     guard let open = bytes.firstIndex(of: UInt8(ascii: "(")),
       let close = bytes.lastIndex(of: UInt8(ascii: ")")), open < close
     else { return nil }
-    let fields = String(decoding: bytes[(close + 1)...], as: UTF8.self).split(separator: " ")
+    // Splitting bytes is several times faster than splitting text, and a request reads a dozen.
+    let fields = bytes[(close + 1)...].split(separator: UInt8(ascii: " "), maxSplits: 20).prefix(20)
+      .map {
+        String(decoding: $0, as: UTF8.self)
+      }
     guard fields.count > 19, let parent = pid_t(fields[1]), let session = pid_t(fields[3]),
       let terminal = Int(fields[4]), let startTime = UInt64(fields[19])
     else { return nil }
