@@ -51,7 +51,8 @@ extension FidoDevice {
 
   /// `fido_dev_set_pin`.
   func setPIN(_ new: SecretBytes, old: Verification) throws {
-    try call(with: old, onWaiting: {}) { old in
+    let needsNoTouch: OnWaiting = {}
+    try call(with: old, onWaiting: needsNoTouch) { old in
       new.withCString { fido_dev_set_pin(handle, $0, old) }
     }
   }
