@@ -43,7 +43,7 @@ give_password() { answer "password for $1" "$password"; }
 # enable_pam SERVICE [OPTION...]: as alice would through sudo.
 enable_pam() {
   start root "SUDO_USER=alice keygate pam enable $*"
-  if [[ $* == *verify* || $* == *--passwordless* && $* != *touch* ]]; then answer PIN "$pin"; fi
+  if [[ $* == *verify* || $* == *--passwordless* && $* != *touch* ]]; then answer "PIN for" "$pin"; fi
   see "[exit 0]"
 }
 

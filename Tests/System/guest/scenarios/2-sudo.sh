@@ -55,17 +55,17 @@ test_sudo_with_password_and_pin_locks_out() {
   enable_pam sudo --policy verify
   start alice "sudo id"
   give_password alice
-  answer PIN 0000
+  answer "PIN of" 0000
   see "Wrong PIN" "2 attempts left"
   give_password alice
-  answer PIN "$pin"
+  answer "PIN of" "$pin"
   see "uid=0"
 
   keygate-sim set touch decline
   start alice "sudo id"
   for _ in 1 2 3; do
     give_password alice
-    answer PIN "$pin"
+    answer "PIN of" "$pin"
   done
   see "Locked for" "[exit 1]"
   keygate-sim set touch now
@@ -76,14 +76,14 @@ test_sudo_with_password_and_pin_locks_out() {
 test_passwordless_sudo_with_a_pin() {
   enable_pam sudo --passwordless
   start alice "sudo id"
-  answer PIN "$pin"
+  answer "PIN of" "$pin"
   see "$cue" "uid=0"
   never_saw "password for"
   never_saw "$pin"
 
   echo "An empty PIN is no touch-only pass (CVE-2021-31924)."
   start alice "sudo id"
-  answer PIN ""
+  answer "PIN of" ""
   give_password alice
   see "uid=0"
   never_saw "$cue"
@@ -101,7 +101,7 @@ test_sudo_gives_no_password_to_the_key() {
   done
   key_says "pin_tries=8" || key_says "pin_tries=7"
   start alice "sudo id"
-  answer PIN "$pin"
+  answer "PIN of" "$pin"
   see "uid=0"
 }
 
@@ -141,7 +141,7 @@ test_a_lockout_survives_a_restart_until_it_is_reset() {
   enable_pam sudo --passwordless
   for left in "2 attempts left" "1 attempt left" "Locked for"; do
     start alice "sudo id"
-    answer PIN 0000
+    answer "PIN of" 0000
     see "$left"
     give_password alice
     see "uid=0"
@@ -158,7 +158,7 @@ test_a_lockout_survives_a_restart_until_it_is_reset() {
 
   keygate pam reset alice
   start alice "sudo id"
-  answer PIN "$pin"
+  answer "PIN of" "$pin"
   see "uid=0"
   never_saw "password for"
 }
