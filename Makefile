@@ -4,6 +4,8 @@ override PREFIX := $(patsubst ~/%,$(HOME)/%,$(PREFIX))
 UDEVDIR ?= $(PREFIX)/lib/udev/rules.d
 RELEASE = .build/release
 RACES = .build/races
+# Other tools find these by name. Each is a link to keygate.
+HELPERS = git-credential-keygate docker-credential-keygate age-plugin-keygate
 # Unlike Debian's compilers, it comes with the libFuzzer runtime.
 SWIFT_CLANG = $(dir $(realpath $(shell command -v swiftc)))clang
 FUZZ_RUNS ?= 10000
@@ -26,10 +28,11 @@ LINK_FLAGS = -Xswiftc -use-ld=lld -Xlinker --gc-sections -Xlinker --no-export-dy
 	-Xlinker --symbol-ordering-file="$(CURDIR)/$(STARTUP_CODE)" -Xlinker --no-warn-symbol-ordering \
 	-Xswiftc -L"$(CURDIR)/.build/static" $(if $(HAS_PACKED_RELOCATIONS),-Xlinker -zpack-relative-relocs)
 
-BUILD_PACKAGES = libfido2-dev libcbor-dev libudev-dev age
+BUILD_PACKAGES = libfido2-dev libcbor-dev libudev-dev libssl-dev age
 TEST_PACKAGES = umockdev fido2-tools pamu2fcfg libpam-u2f shellcheck python3-dotenv zsh fish git \
 	man-db util-linux mount strace hostname pamtester gcc pinentry-tty perl-base \
-	i3lock xvfb xdotool make dbus-daemon dbus-bin python3-dbusmock dunst pinentry-gtk2
+	i3lock xvfb xdotool make dbus-daemon dbus-bin python3-dbusmock dunst pinentry-gtk2 \
+	awscli direnv openssh-client openssl pass gnupg
 SCRIPTS = $(shell grep -rlE '^\#!.*\b(ba)?sh$$' .ci scripts packaging pam Tests --exclude=*.swift \
 	--exclude-dir=Fixtures)
 
@@ -43,6 +46,7 @@ build: .build/release.stamp
 	scripts/need $(BUILD_PACKAGES)
 	mkdir -p .build/static && ln -sf "$$($(SWIFT_CLANG) -print-file-name=libstdc++.a)" .build/static/
 	swift build $(CHECK_IMPORTS) -c release -Xswiftc -Osize --static-swift-stdlib --disable-local-rpath $(LINK_FLAGS)
+	for name in $(HELPERS); do ln -sf keygate $(RELEASE)/$$name; done
 	touch $@
 
 demo: build
@@ -72,6 +76,7 @@ lint:
 
 test-swift: pam-module
 	scripts/need $(BUILD_PACKAGES) $(TEST_PACKAGES)
+	scripts/need-conda
 	KEYGATE_TEST_ALL=1 KEYGATE_TEST_BIN="$(CURDIR)/$(RELEASE)" \
 		swift test $(CHECK_IMPORTS) -Xswiftc -warnings-as-errors --no-parallel \
 		$(if $(ONLY),--filter '$(ONLY)')
@@ -103,7 +108,8 @@ fuzz: fuzz-pam
 
 bench: pam-module
 	scripts/need umockdev fido2-tools pamu2fcfg libpam-u2f pamtester time util-linux mount \
-		pass gnupg dbus-daemon dbus-bin python3-dbusmock make
+		pass gnupg dbus-daemon dbus-bin python3-dbusmock make git awscli direnv
+	scripts/need-conda --required
 	Tests/private-system $(RELEASE)/keygate-bench
 
 startup-code: build
@@ -116,12 +122,13 @@ install: build
 	scripts/need age || echo "Everything but secrets works without it."
 	install -D -m 755 -t "$(DESTDIR)$(PREFIX)/bin" $(RELEASE)/keygate $(RELEASE)/keygate-wrapper \
 		$(RELEASE)/keygate-agent
+	for name in $(HELPERS); do ln -sf keygate "$(DESTDIR)$(PREFIX)/bin/$$name"; done
 	$(RELEASE)/keygate help --man >.build/commands.roff
 	sed -e '/^@COMMANDS@$$/{r .build/commands.roff' -e 'd;}' docs/keygate.1.in | \
 		install -D -m 644 /dev/stdin "$(SHARE)/man/man1/keygate.1"
 	rm .build/commands.roff
-	echo '.so man1/keygate.1' | install -m 644 /dev/stdin "$(SHARE)/man/man1/keygate-wrapper.1"
-	echo '.so man1/keygate.1' | install -m 644 /dev/stdin "$(SHARE)/man/man1/keygate-agent.1"
+	for name in keygate-wrapper keygate-agent $(HELPERS); do \
+		echo '.so man1/keygate.1' | install -m 644 /dev/stdin "$(SHARE)/man/man1/$$name.1"; done
 	$(RELEASE)/keygate completions bash | \
 		install -D -m 644 /dev/stdin "$(SHARE)/bash-completion/completions/keygate"
 	$(RELEASE)/keygate completions zsh | install -D -m 644 /dev/stdin "$(ZSH_COMPLETION)"
@@ -139,10 +146,9 @@ endif
 ZSH_COMPLETION = $(SHARE)/zsh/$(if $(filter /usr,$(PREFIX)),vendor-completions,site-functions)/_keygate
 
 uninstall: $(if $(IS_SYSTEM_INSTALL),uninstall-system)
-	rm -f "$(DESTDIR)$(PREFIX)/bin/keygate" "$(SHARE)/man/man1/keygate.1" "$(ZSH_COMPLETION)" \
-		"$(DESTDIR)$(PREFIX)/bin/keygate-wrapper" "$(SHARE)/man/man1/keygate-wrapper.1" \
-		"$(DESTDIR)$(PREFIX)/bin/keygate-agent" "$(SHARE)/man/man1/keygate-agent.1" \
-		"$(SHARE)/bash-completion/completions/keygate" \
+	for name in keygate keygate-wrapper keygate-agent $(HELPERS); do \
+		rm -f "$(DESTDIR)$(PREFIX)/bin/$$name" "$(SHARE)/man/man1/$$name.1"; done
+	rm -f "$(ZSH_COMPLETION)" "$(SHARE)/bash-completion/completions/keygate" \
 		"$(SHARE)/fish/vendor_completions.d/keygate.fish" "$(DESTDIR)$(UDEVDIR)/61-keygate.rules"
 
 clean:

@@ -14,6 +14,7 @@ let package = Package(
   ],
   targets: [
     .systemLibrary(name: "CFido2", providers: [.apt(["libfido2-dev"])]),
+    .systemLibrary(name: "CCrypto", providers: [.apt(["libssl-dev"])]),
     .systemLibrary(name: "CLinux", providers: [.apt(["libudev-dev"])]),
     .systemLibrary(name: "CVirtualKey", providers: [.apt(["libcbor-dev", "libssl-dev"])]),
     .target(name: "CArguments"),
@@ -30,12 +31,14 @@ let package = Package(
 
     // The root service links nothing from here on.
     .target(name: "KeyGateProcess", dependencies: ["KeyGateOS", "CWrapper"]),
+    .target(name: "KeyGateCrypto", dependencies: ["KeyGateOS", "CCrypto"]),
     .target(name: "KeyGateDesktop", dependencies: ["KeyGateOS"]),
     .target(
       name: "KeyGateAgent",
-      dependencies: ["KeyGateEngine", "KeyGateProcess", "KeyGateWire"]),
+      dependencies: ["KeyGateCrypto", "KeyGateEngine", "KeyGateProcess", "KeyGateWire"]),
     .executableTarget(name: "keygate-agent", dependencies: ["KeyGateAgent", "KeyGateDesktop"]),
-    .target(name: "KeyGateVault", dependencies: ["KeyGateEngine", "KeyGateProcess"]),
+    .target(
+      name: "KeyGateVault", dependencies: ["KeyGateCrypto", "KeyGateEngine", "KeyGateProcess"]),
     .target(name: "KeyGateWrappers", dependencies: ["KeyGateEngine", "KeyGateProcess"]),
     .target(
       name: "KeyGateAdmin",

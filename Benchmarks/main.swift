@@ -5,8 +5,14 @@ guard getenv("KEYGATE_PRIVATE_SYSTEM") != nil else {
   print("Run this with `make bench`.")
   exit(2)
 }
-try raceToBlink()
+
+/// `make bench ONLY=vault` runs one part.
+func isWanted(_ part: String) -> Bool { getenv("ONLY").map { String(cString: $0) == part } ?? true }
+
+if isWanted("blink") { try raceToBlink() }
 header("Measure", "Result", "At most", "Target")
-try measureCosts()
-try measureReactions()
-try measureAgent()
+if isWanted("costs") { try measureCosts() }
+if isWanted("reactions") { try measureReactions() }
+if isWanted("agent") { try measureAgent() }
+if isWanted("vault") { try measureVault() }
+if isWanted("day") { try measureWorkingDay() }

@@ -12,8 +12,9 @@
 #include <unistd.h>
 
 // glibc declares these only under _GNU_SOURCE, which Swift does not define.
+extern int memfd_create(const char *name, unsigned int flags);
+extern void *memmem(const void *text, size_t size, const void *wanted, size_t length);
 extern int pipe2(int descriptors[2], int flags);
-extern int execvpe(const char *file, char *const arguments[], char *const environment[]);
 extern int accept4(int socket, struct sockaddr *address, socklen_t *length, int flags);
 extern int posix_spawn_file_actions_addchdir_np(posix_spawn_file_actions_t *, const char *path);
 extern int posix_spawn_file_actions_addclosefrom_np(posix_spawn_file_actions_t *, int from);

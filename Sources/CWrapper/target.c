@@ -196,10 +196,10 @@ int wrapper_find_target(const char *wrapper, const char *name, const char *calle
   return 0;
 }
 
-void wrapper_hand_over(const char *wrapper, const struct wrapper_target *target) {
+void wrapper_hand_over(const char *wrapper, const struct wrapper_target *target, int process) {
   struct wrapper_call call = target->call;
   int64_t parent;
-  call.process = getpid();
+  call.process = process;
   call.handed_over = seconds_since_boot();
   if (!target->may_be_shim || !read_process(call.process, &parent, &call.process_start)) return;
   int records = open_records(wrapper, O_WRONLY);

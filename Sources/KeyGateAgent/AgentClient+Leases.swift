@@ -7,7 +7,10 @@ extension AgentClient {
   private static let leaseSizeLimit = 4 << 20
 
   /// Hands over the values of a lease, which came from the vault with this stamp.
-  package func keep(_ secrets: [String: SecretBytes], under ticket: GraceTicket, vault stamp: [Int])
+  package func keep(
+    _ secrets: [String: SecretBytes], complete: [SecretPattern], under ticket: GraceTicket,
+    vault stamp: [Int]
+  )
     throws
   {
     guard secrets.values.map(\.count).reduce(0, +) <= Self.leaseSizeLimit else {
@@ -15,7 +18,8 @@ extension AgentClient {
         .limitExceeded, "These secrets are over a lease's limit of 4 MiB.",
         hint: "Lease fewer of them.")
     }
-    let request = AgentRequest.keepLease(ticket, names: Array(secrets.keys), vault: stamp)
+    let request = AgentRequest.keepLease(
+      ticket, names: Array(secrets.keys), complete: complete.map(\.text), vault: stamp)
     try ask(request, secrets: Array(secrets.values), over: start())
   }
 
@@ -23,8 +27,9 @@ extension AgentClient {
   package func leasedSecrets(for request: Request) -> (
     permit: Permit, secrets: [String: SecretBytes]
   )? {
-    let names = request.action.releasedSecrets
-    guard let reply = ask(.read(LeaseUse(request))), case .secrets(let ticket) = reply.message,
+
+    guard let reply = ask(.read(LeaseUse(request))),
+      case .secrets(let ticket, let names) = reply.message,
       reply.secrets.count == names.count,
       let permit = engine.grace.permit(byLease: ticket, policy: request.policy)
     else { return nil }

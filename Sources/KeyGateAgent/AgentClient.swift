@@ -48,8 +48,8 @@ package struct AgentClient: Sendable {
   func connect() -> Channel? { try? engine.locations.agentSocket().connect() }
 
   /// Nil unless an agent runs and does what is asked.
-  func ask(_ request: AgentRequest) -> Channel.Delivery<AgentReply>? {
-    connect().flatMap { try? ask(request, over: $0) }
+  func ask(_ request: AgentRequest, secrets: [SecretBytes] = []) -> Channel.Delivery<AgentReply>? {
+    connect().flatMap { try? ask(request, secrets: secrets, over: $0) }
   }
 
   @discardableResult

@@ -1,5 +1,6 @@
 import FoundationEssentials
 import Glibc
+import KeyGateCrypto
 import KeyGateEngine
 import KeyGateFIDO
 import KeyGateModel
@@ -10,11 +11,20 @@ import KeyGateWire
 package enum AgentRequest: Codable {
   /// Shows that the agent runs. It stays for as long as a connection is open.
   case hello
-  /// The values follow, in the order of the names.
-  case keepLease(GraceTicket, names: [String], vault: [Int])
+  /// The values follow, in the order of the names. They are every match of the patterns in `complete`.
+  case keepLease(GraceTicket, names: [String], complete: [String], vault: [Int])
   case read(LeaseUse)
   /// The vault went from one stamp to another, and only these secrets changed.
   case vaultChanged(from: [Int], to: [Int], names: [String])
+  /// The key's age identity follows.
+  case keepAgeIdentity(GraceTicket)
+  /// Another identity follows, to be kept with the one that serves this client.
+  case addAgeIdentity(AgeIdentityLabel, Policy)
+  case unwrap([WrappedFileKey], AgeIdentityLabel, LeaseUse)
+  /// The digest of a login that a tool was just given follows.
+  case noteLogin(secret: String)
+  /// The digest of a login that a tool wants stored follows.
+  case checkLogin(secret: String)
   /// The PIN follows.
   case keepPIN(GraceTicket, KeyNode, Credential)
   case holdsPIN(KeyNode)
@@ -29,8 +39,12 @@ package enum AgentReply: Codable {
   case done
   /// It holds nothing that serves the request.
   case nothing
-  /// The values follow, in the order that they were asked for.
-  case secrets(GraceTicket)
+  /// The values follow, in the order of the names.
+  case secrets(GraceTicket, names: [String])
+  /// The file's key follows, if the identity opens it.
+  case unwrapped
+  /// It has the client's own age identity, and not the one that was named.
+  case otherAgeIdentity
   /// The key waits for a person. Another reply follows.
   case waiting
   /// The hmac-secret output follows, if there is one.
@@ -62,16 +76,14 @@ package enum AgentReply: Codable {
 
 /// A request for leased secrets, with what the log needs to say of it.
 package struct LeaseUse: Codable {
-  package let secrets: [String]
-  let command: String?
+  package let action: Action
   let reason: String?
   package let policy: Policy
   let requester: pid_t
   let folder: Data
 
   init(_ request: Request) {
-    secrets = request.action.releasedSecrets
-    command = request.action.command
+    action = request.action
     reason = request.reason
     policy = request.policy
     requester = request.requester.process
@@ -82,9 +94,15 @@ package struct LeaseUse: Codable {
   package func request(from peer: pid_t) -> Request {
     let process = ProcessStatus(of: peer)?.parent == requester ? requester : peer
     return Request(
-      command.map { .run(command: $0, secrets: secrets) } ?? .readSecrets(secrets), reason: reason,
+      action, reason: reason,
       policy: policy, requester: Requester(process: process, folder: Array(folder)))
   }
+}
+
+/// Which age identity is meant.
+package enum AgeIdentityLabel: Codable, Hashable, Sendable {
+  case enrolledKey
+  case fido2Hmac([UInt8])
 }
 
 /// A request for a signature with the remembered PIN. It cannot waive the touch.
@@ -97,7 +115,9 @@ package struct SigningRequest: Codable {
 
 /// One thing that the agent holds, with nothing secret in it.
 package enum HeldItem: Codable {
-  case lease(names: [String], seconds: Double, keyName: String, policy: Policy, servesPeer: Bool)
+  case lease(
+    names: [String], complete: [String], seconds: Double, keyName: String, policy: Policy,
+    servesPeer: Bool)
   case pin(seconds: Double, keyName: String)
   case watchedKey(name: String)
 }
@@ -107,6 +127,6 @@ extension Locations {
   package func agentSocket() throws -> UserSocket {
     // A checksum is enough, and loading SHA-256 would take a quarter of a leased read's time.
     let store = "\(data)\0\(state)".utf8.reduce(UInt64(0)) { $0 &* 1_000_003 &+ UInt64($1) }
-    return UserSocket(named: "agent-1-\(String(store, radix: 16))", in: try runtimeFolder())
+    return UserSocket(named: "agent-2-\(String(store, radix: 16))", in: try runtimeFolder())
   }
 }

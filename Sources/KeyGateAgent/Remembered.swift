@@ -4,6 +4,7 @@ import KeyGateModel
 public struct Remembered: Equatable, Sendable {
   /// Secrets that are read with no touch.
   public struct Lease: Equatable, Sendable {
+    /// Their names, or `any age file` for a lease on the key's age identity.
     public let secrets: [String]
     public let timeLeft: Duration
     /// The key whose approval opened it.
@@ -12,6 +13,8 @@ public struct Remembered: Equatable, Sendable {
     public let strength: Policy
     /// Whether it serves this process, and not just another terminal or program.
     public let servesThisProcess: Bool
+    /// The patterns of which `secrets` has every match in the vault.
+    package let completePatterns: [String]
   }
 
   /// A PIN that need not be typed.
@@ -30,11 +33,11 @@ public struct Remembered: Equatable, Sendable {
   init(_ items: [HeldItem]) {
     for item in items {
       switch item {
-      case .lease(let names, let seconds, let keyName, let policy, let servesPeer):
+      case .lease(let names, let complete, let seconds, let keyName, let policy, let servesPeer):
         leases.append(
           Lease(
             secrets: names, timeLeft: .seconds(seconds), keyName: keyName, strength: policy,
-            servesThisProcess: servesPeer))
+            servesThisProcess: servesPeer, completePatterns: complete))
       case .pin(let seconds, let keyName):
         pins.append(PIN(keyName: keyName, timeLeft: .seconds(seconds)))
       case .watchedKey(let name): watchedKeyName = name

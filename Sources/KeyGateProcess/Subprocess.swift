@@ -14,6 +14,14 @@ package struct Subprocess {
 
   private let arguments: [[UInt8]]
   package var input = SecretBytes()
+  /// Gives more input whenever the last has been sent, and nil at the end.
+  package var moreInput: () throws -> SecretBytes? = { nil }
+  /// Takes the output as it comes, in place of `Result.output`.
+  package var onOutput: ((UnsafeRawBufferPointer) throws -> Void)?
+  /// About how much output to make room for.
+  package var expectedOutput = 0
+  /// A file to be `/dev/fd/3`, in place of `sideInput`.
+  package var sideFile: Descriptor?
   /// A few kilobytes that the program can read from `/dev/fd/3`.
   package var sideInput = ""
   package var outputLimit = 1 << 20
@@ -35,6 +43,7 @@ package struct Subprocess {
     defer { withExtendedLifetime(inputReader) {} }
     let child = try start(input: inputReader)
     let output = SecretBytes()
+    output.reserve(expectedOutput)
     let errors = SecretBytes()
     var status: Int32 = -1
     do {
@@ -68,7 +77,8 @@ package struct Subprocess {
     var actions = posix_spawn_file_actions_t()
     posix_spawn_file_actions_init(&actions)
     defer { posix_spawn_file_actions_destroy(&actions) }
-    for (number, end) in [input, output.writer, errors.writer, side.reader].enumerated() {
+    for (number, end) in [input, output.writer, errors.writer, sideFile ?? side.reader].enumerated()
+    {
       posix_spawn_file_actions_adddup2(&actions, end.raw, Int32(number))
     }
     posix_spawn_file_actions_addclosefrom_np(&actions, 4)
@@ -105,6 +115,7 @@ package struct Subprocess {
     within limit: WaitLimit
   ) throws -> ContinuousClock.Instant {
     try systemCall { fcntl(writer!.raw, F_SETFL, O_NONBLOCK) }
+    var input = input
     var sent = 0
     var deadline = ContinuousClock.now + limit.timeout
     var polls = (sinks.map(\.from.raw) + [limit.cancellation?.descriptor.raw ?? -1]).map {
@@ -112,7 +123,10 @@ package struct Subprocess {
     }
     polls.append(pollfd(fd: writer!.raw, events: Int16(POLLOUT), revents: 0))
     while polls[0].fd >= 0 {
-      if sent == input.count {
+      if sent == input.count, writer != nil, let more = try moreInput() {
+        input = more
+        sent = 0
+      } else if sent == input.count {
         writer = nil
         polls[3].fd = -1
       }
@@ -134,6 +148,10 @@ package struct Subprocess {
       // A trickle of output is no progress, or it could hold the wait open for good.
       if isTimedBySilence, sent + sinks[0].to.count >= before + 4096 {
         deadline = .now + limit.timeout
+      }
+      if let onOutput {
+        try sinks[0].to.withUnsafeBytes(onOutput)
+        sinks[0].to.removeAll()
       }
     }
     return deadline

@@ -47,9 +47,9 @@ package struct WrappedCall {
   }
 
   /// Lets the call through once more, should the program be a shim that hands it back.
-  package func handOver(with _: Permit) {
+  package func handOver(to process: pid_t, with _: Permit) {
     var target = target
     target.call.is_approved = 1
-    wrapper_hand_over(file.cString, &target)
+    wrapper_hand_over(file.cString, &target, process)
   }
 }

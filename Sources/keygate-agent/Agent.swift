@@ -59,7 +59,9 @@ final class Agent {
       // Read before the holdings, since a client adds to them and then leaves.
       let hasClients = state.connections.load(ordering: .sequentiallyConsistent) > 0
       var times = state.dropEnded(in: engine)
-      var tickets = state.holdings.withLock { $0.leases.map(\.ticket) }
+      var tickets = state.holdings.withLock {
+        $0.leases.map(\.ticket) + $0.ageIdentities.map(\.ticket)
+      }
       for ticket in engine.grace.tickets() {
         guard let window = engine.grace.window(of: ticket) else { continue }
         times.append(window.timeLeft)

@@ -1,36 +1,7 @@
-import Glibc
 import KeyGateAgent
 import KeyGateEngine
 import KeyGateModel
 import KeyGateOS
-
-/// The values that one touch leased.
-struct HeldLease: Sendable {
-  let ticket: GraceTicket
-  /// The stamp of the vault in which these values are current.
-  var vault: [Int]
-  private(set) var names: [String]
-  private var values: LockedBytes
-
-  init(_ ticket: GraceTicket, names: [String], values: [SecretBytes], vault: [Int]) throws {
-    guard names.count == values.count else { throw SystemError(EPROTO) }
-    self.ticket = ticket
-    self.vault = vault
-    self.names = names
-    self.values = try LockedBytes(keeping: values)
-  }
-
-  func value(of name: String) -> SecretBytes? { names.firstIndex(of: name).map { values[$0] } }
-
-  /// The lease without these secrets, whose values are wiped with this one. Nil if none is left.
-  func dropping(_ dropped: Set<String>) -> HeldLease? {
-    let kept = names.indices.filter { !dropped.contains(names[$0]) }
-    guard kept.count < names.count else { return self }
-    guard !kept.isEmpty else { return nil }
-    return try? HeldLease(
-      ticket, names: kept.map { names[$0] }, values: kept.map { values[$0] }, vault: vault)
-  }
-}
 
 /// A PIN, the key that accepted it, and the one credential that it may be used for.
 struct HeldPIN: Sendable {
@@ -54,19 +25,45 @@ struct Holdings: Sendable {
 
   private(set) var leases: [HeldLease] = []
   var pins: [HeldPIN] = []
+  var ageIdentities: [HeldAgeIdentities] = []
+  private var givenLogins: [GivenLogin] = []
 
   mutating func add(_ lease: HeldLease) throws {
     let names = Set(lease.names)
     leases.removeAll { $0.ticket.binding == lease.ticket.binding && names.isSuperset(of: $0.names) }
-    guard leases.count < Self.leaseCountLimit else {
+    try checkRoom()
+    leases.append(lease)
+  }
+
+  mutating func add(_ held: HeldAgeIdentities) throws {
+    ageIdentities.removeAll { $0.ticket.binding == held.ticket.binding }
+    try checkRoom()
+    ageIdentities.append(held)
+  }
+
+  mutating func add(_ login: GivenLogin) {
+    givenLogins = givenLogins.suffix(Self.leaseCountLimit - 1) + [login]
+  }
+
+  /// A wrong digest ends the others of its secret, so that no program can guess a password here.
+  mutating func wasGiven(_ digest: SecretBytes, from secret: String) -> Bool {
+    if givenLogins.contains(where: { $0.secret == secret && $0.digest[0].matches(digest) }) {
+      return true
+    }
+    givenLogins.removeAll { $0.secret == secret }
+    return false
+  }
+
+  private func checkRoom() throws {
+    guard leases.count + ageIdentities.count < Self.leaseCountLimit else {
       throw KeyGateError(
         .limitExceeded, "The agent holds \(Self.leaseCountLimit) leases already.",
         hint: "End them with `keygate lock`.")
     }
-    leases.append(lease)
   }
 
   mutating func followVault(from old: [Int], to new: [Int], dropping changed: Set<String>) {
+    givenLogins.removeAll { changed.contains($0.secret) }
     leases = leases.compactMap { lease in
       guard lease.vault == old, var kept = lease.dropping(changed) else { return nil }
       kept.vault = new
@@ -83,7 +80,10 @@ struct Holdings: Sendable {
     let pinTimes = pins.map { $0.window(in: engine)?.timeLeft }
     leases = zip(leases, leaseTimes).compactMap { $1 == nil ? nil : $0 }
     pins = zip(pins, pinTimes).compactMap { $1 == nil ? nil : $0 }
-    return (leaseTimes + pinTimes).compactMap { $0 }
+    let ageTimes = ageIdentities.map { engine.grace.window(of: $0.ticket)?.timeLeft }
+    ageIdentities = zip(ageIdentities, ageTimes).compactMap { $1 == nil ? nil : $0 }
+    givenLogins.removeAll { $0.end <= .now }
+    return (leaseTimes + pinTimes + ageTimes).compactMap { $0 } + givenLogins.map { $0.end - .now }
   }
 }
 

@@ -92,7 +92,7 @@ int main(int count, char **words) {
   if (is_gated(words + 1) && !target.call.is_approved) ask_keygate(keygate, wrapper, count, words);
 
   if (target.is_named_by_path) words[0] = target.path;
-  wrapper_hand_over(wrapper, &target);
+  wrapper_hand_over(wrapper, &target, getpid());
   // The path holds a slash, so nothing is searched; a script with no #! goes to the shell.
   execvp(target.path, words);
   int status = errno == ENOENT ? NOT_FOUND : CANNOT_RUN;

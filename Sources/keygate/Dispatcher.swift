@@ -8,6 +8,8 @@ enum Dispatcher {
     var arguments: [[UInt8]] = []
     do {
       arguments = try processArguments()
+      let helper = Command(programName: programName(), arguments: arguments)
+      arguments = (helper?.words ?? []).map { Array($0.utf8) } + arguments
       let invocation = try Invocation(parsing: arguments)
       try await perform(Run(invocation)).exit(as: invocation.command)
     } catch {
@@ -24,6 +26,11 @@ enum Dispatcher {
     switch run.invocation.command {
     case .unlock: return .permitted(try await run.unlock())
     case .secretGet: return .permitted(try await run.secretGet())
+    case .secretExport: return .permitted(try await run.secretExport())
+    case .env: return .permitted(try await run.env())
+    case .credentialAWS: return .permitted(try await run.credentialAWS())
+    case .credentialDocker: return try await run.credentialDocker()
+    case .sync: return try await run.sync()
     case .exec: return try await run.exec()
     case .status: return try await run.status()
     case .doctor: return try await run.doctor()
@@ -46,6 +53,15 @@ enum Dispatcher {
     case .secretList: try await run.secretList()
     case .secretRemove: try await run.secretRemove()
     case .secretImport: try await run.secretImport()
+    case .secretGenerate: try await run.secretGenerate()
+    case .secretRename: try await run.secretRename()
+    case .secretHistory: try await run.secretHistory()
+    case .secretUndo: try await run.secretUndo()
+    case .secretPolicy: try await run.secretPolicy()
+    case .credentialGit: try await run.credentialGit()
+    case .ageRecipient: try await run.ageRecipient()
+    case .ageIdentity: try run.ageIdentity()
+    case .agePlugin: try await run.agePlugin()
     case .secretAddKey: try await run.secretAddKey()
     case .secretRecover: try await run.secretRecover()
     case .secretNewRecovery: try await run.secretNewRecovery()

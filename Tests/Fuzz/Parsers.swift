@@ -11,8 +11,14 @@ public func fuzz(_ start: UnsafePointer<UInt8>, _ count: Int) -> CInt {
 
 private let parser = Parser(rawValue: String(cString: getenv("PARSER")))!
 
+private func reread(_ vault: VaultContents) -> VaultContents {
+  let text = SecretBytes()
+  for block in VaultText(vault) { text.append(block) }
+  return try! VaultContents(parsing: text, path: "")
+}
+
 private enum Parser: String {
-  case arguments, settings, dotenv, vault, u2f, stack, wrapper, pattern
+  case arguments, settings, dotenv, vault, u2f, stack, wrapper, pattern, export, stanza
 
   func check(_ bytes: [UInt8]) throws {
     switch self {
@@ -21,7 +27,7 @@ private enum Parser: String {
         parsing: bytes.split(separator: 0x0a, omittingEmptySubsequences: false).map(Array.init))
       precondition(invocation.command != .exec || !invocation.program.isEmpty)
       _ = try (invocation.policy(), invocation.duration(.timeout, within: Settings.timeoutRange))
-      _ = try SecretBinding.all(in: invocation)
+      _ = try invocation.secretSources()
       _ = try LogFilter(invocation, now: 0)
     case .settings:
       let settings = try Settings(parsing: bytes, path: "")
@@ -29,13 +35,26 @@ private enum Parser: String {
     case .dotenv:
       var vault = VaultContents(policy: .touch, recoveryRecipient: "age1")
       let secrets = try DotEnv.parse(SecretBytes(bytes), path: "").secrets
-      for (name, value) in secrets { vault.set(name, to: value) }
-      let again = try! VaultContents(parsing: vault.serialized(), path: "")
+      for (name, value) in secrets { vault.set(name, to: value, at: 1) }
+      let again = reread(vault)
       precondition(secrets.allSatisfy { try! again.value(of: $0.key).matches($0.value) })
     case .vault:
       let vault = try VaultContents(parsing: SecretBytes(bytes), path: "")
-      let again = try! VaultContents(parsing: vault.serialized(), path: "")
-      precondition(again.names == vault.names && again.readers == vault.readers)
+      let again = reread(vault)
+      precondition(again.histories == vault.histories && again.access.policy == vault.access.policy)
+    case .export:
+      _ = try? SecretExport.parse(SecretBytes(bytes), path: "", folder: "")
+      for format in ExportFormat.allCases {
+        let text = try SecretExport.text(of: ["A": SecretBytes(bytes)], as: format)
+        precondition(
+          try! SecretExport.parse(text, path: "", folder: "").secrets["A"]!.matches(
+            SecretBytes(bytes)))
+      }
+    case .stanza:
+      var lines = textLines(of: bytes).map(String.init)[...]
+      while let stanza = AgeStanza(readingLines: { lines.popFirst() }) {
+        _ = (stanza.native, stanza.fido2Hmac, try? stanza.arguments.map(PluginIdentity.init))
+      }
     case .u2f:
       for entry in U2FFile(bytes).entries {
         precondition(entry.credential.publicKey.count == entry.credential.algorithm.publicKeySize)

@@ -16,6 +16,9 @@ package final class Desk {
     ?? URL(filePath: "/proc/self/exe").resolvingSymlinksInPath().deletingLastPathComponent().path()
   package static let keygate = "\(programs)/keygate"
 
+  /// Where `scripts/need-conda` puts the programs that Debian 12 lacks.
+  package static let condaPrograms = FileManager.default.currentDirectoryPath + "/.build/conda/bin"
+
   package init() throws {
     home = try Home()
     ports = try UmockdevDesk()
@@ -26,7 +29,11 @@ package final class Desk {
     environment["DBUS_SYSTEM_BUS_ADDRESS"] = "unix:path=\(home["system-bus"])"
     // Otherwise every ioctl on a terminal takes a detour through this process.
     unlink(environment["UMOCKDEV_DIR"]! + "/ioctl/_default")
-    symlink(Self.keygate, home["bin/keygate"])
+    for name in [
+      "keygate", "git-credential-keygate", "docker-credential-keygate", "age-plugin-keygate",
+    ] {
+      symlink(Self.keygate, home["bin/\(name)"])
+    }
   }
 
   @discardableResult
@@ -49,6 +56,11 @@ package final class Desk {
     try succeed(["enroll", "--name", name] + flags)
     key.clearRecord()
     return key
+  }
+
+  /// Puts programs from conda-forge first on the PATH.
+  package func useConda(_ programs: String...) {
+    for name in programs { symlink("\(Self.condaPrograms)/\(name)", home["bin/\(name)"]) }
   }
 
   /// Has `KEYGATE_ASKPASS` answer with `pin`, and note each question in `asked`.

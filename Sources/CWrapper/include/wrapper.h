@@ -44,5 +44,5 @@ struct wrapper_target {
 int wrapper_find_target(const char *wrapper, const char *name, const char *called_as,
                         char *const *arguments, struct wrapper_target *target);
 
-// Records the call, if the target may hand it back. Call it just before exec.
-void wrapper_hand_over(const char *wrapper, const struct wrapper_target *target);
+// Records the call, if the target may hand it back. Call it just before `process` execs the target.
+void wrapper_hand_over(const char *wrapper, const struct wrapper_target *target, int process);

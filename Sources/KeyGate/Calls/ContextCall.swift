@@ -5,6 +5,7 @@ import KeyGateEngine
 import KeyGateModel
 import KeyGateOS
 import KeyGateVault
+import KeyGateWire
 import KeyGateWrappers
 
 /// One call of a `KeyGateContext`, as the blocking services see it.
@@ -21,8 +22,20 @@ struct ContextCall: Sendable {
     context.host.usesAgent ? AgentClient(engine, keygate: context.host.keygate) : nil
   }
 
-  var secrets: VaultSecrets {
-    VaultSecrets(engine) { agent?.noteVaultChange(from: $0.oldStamp, to: $0.newStamp, names: $1) }
+  var secrets: VaultSecrets { VaultSecrets(engine, onChange: tellAgent) }
+
+  func tellAgent(of change: VaultChange) {
+    agent?.noteVaultChange(from: change.oldStamp, to: change.newStamp, names: change.names)
+  }
+
+  /// The agent, running. Something that needs it must fail before a touch is spent.
+  func startedAgent() throws -> (agent: AgentClient, connection: Channel) {
+    guard let agent else {
+      throw KeyGateError(
+        .usage, "This context has no agent to hold a lease.",
+        hint: "Use `KeyGateContext()`, for the current user's own files.")
+    }
+    return (agent, try agent.start())
   }
 
   var doctor: Doctor {

@@ -1,6 +1,7 @@
 import KeyGateEngine
 import KeyGateModel
 import KeyGateOS
+import KeyGateVault
 
 /// Leave to go ahead, with the secrets that were asked for.
 public struct Authorization: Sendable {
@@ -33,10 +34,8 @@ extension KeyGateContext {
     async throws(KeyGateError) -> Authorization
   {
     try await perform { call in
-      let action = Action.run(command: command, secrets: secrets)
-      return secrets.isEmpty
-        ? try call.authorize(action, allowsGrace: allowsGrace)
-        : try call.release(action, allowsLease: allowsGrace)
+      for name in secrets { try VaultContents.check(name: name) }
+      return try call.authorize(.run(command: command, secrets: secrets), allowsGrace: allowsGrace)
     }
   }
 }

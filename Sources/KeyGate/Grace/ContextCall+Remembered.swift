@@ -7,8 +7,11 @@ import KeyGateWire
 // Requests for which an earlier approval can stand. One that had to wait for its turn looks again,
 // since the request before it may have opened a window or a lease.
 extension ContextCall {
-  /// An action that releases no secret: by a grace window, or else by the key.
+  /// By a grace window or a lease, or else by the key.
   func authorize(_ action: Action, allowsGrace: Bool) throws -> Authorization {
+    guard action.releasedSecrets.isEmpty else {
+      return try release(action, allowsLease: allowsGrace)
+    }
     let caller = try caller()
     func byWindow() throws -> Authorization? {
       guard allowsGrace else { return nil }
@@ -27,20 +30,27 @@ extension ContextCall {
     return Authorization(approval)
   }
 
-  /// The secrets that `action` names: by a lease, or else by the key.
+  /// The secrets that `action` names: by a lease, or else by the key. An age identity goes to the
+  /// agent, to serve this process and all that it starts.
   func release(_ action: Action, allowsLease: Bool) throws -> Authorization {
     let caller = try caller()
-    let selection = try SecretSelection(names: action.releasedSecrets)
+    let selection = SecretSelection(action)
     func byLease() -> Authorization? {
-      guard allowsLease, let leased = agent?.leasedSecrets(for: caller.request(for: action)) else {
-        return nil
-      }
+      guard allowsLease, let leased = agent?.leasedSecrets(for: caller.request(for: action)),
+        selection.isMet(by: leased.secrets.keys)
+      else { return nil }
       return Authorization(remembered: leased.permit, secrets: leased.secrets)
     }
     if let authorization = byLease() { return authorization }
+    let keeper = selection.includesAgeFiles ? try startedAgent() : nil
     let session = try secrets.begin(action, for: caller)
+    defer { withExtendedLifetime((keeper, session)) {} }
     if session.hasWaited, let authorization = byLease() { return authorization }
     let released = try secrets.release(selection, in: session)
+    if let identity = released.ageIdentity {
+      try keeper?.agent.keep(
+        ageIdentity: identity, under: engine.grace.ticketForThisCommand(after: released.approval))
+    }
     return Authorization(released.approval, secrets: released.values)
   }
 

@@ -24,6 +24,21 @@ extension Vault {
     try await context.perform { try VaultReaders($0.engine).addKey(for: $0.caller()) }
   }
 
+  /// Raises or lowers the vault's policy. Each attached key whose identity that changes takes a touch.
+  /// - Parameter mayDrop: Asked about the keys that would lose the vault, since they are absent or cannot
+  ///   meet the policy. Unless it returns true, nothing is changed.
+  @discardableResult
+  public func setPolicy(
+    _ policy: Policy,
+    mayDrop: @escaping @Sendable ([AbsentReader]) async throws -> Bool = { _ in false }
+  ) async throws(KeyGateError) -> PolicyChange {
+    try await context.perform { call in
+      try VaultPolicyChanger(call.engine, to: policy).change(for: call.caller()) { readers in
+        try call.awaitAnswer(by: nil) { try await mayDrop(readers) } == true
+      }
+    }
+  }
+
   /// Replaces the recovery key. If `keepRecoveryKey` throws, the old one stays.
   public func renewRecoveryKey(keepRecoveryKey: @escaping @Sendable (SecretBytes) throws -> Void)
     async throws(KeyGateError)

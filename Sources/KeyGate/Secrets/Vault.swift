@@ -27,6 +27,20 @@ public struct Vault: Sendable {
     try await context.perform { try $0.secrets.names(for: $0.caller()) }
   }
 
+  /// The names that start with `prefix`, sorted. A lease that holds them all spares the touch.
+  public func names(withPrefix prefix: String) async throws(KeyGateError) -> [String] {
+    try await context.perform { call in
+      let policy = try call.caller().policy
+      let lease = call.agent?.remembered().leases.first {
+        $0.servesThisProcess && $0.strength >= policy
+          && $0.completePatterns.contains(SecretPattern.descendants(of: prefix).text)
+      }
+      return try (lease?.secrets ?? call.secrets.names(for: call.caller())).filter {
+        $0.hasPrefix(prefix)
+      }
+    }
+  }
+
   /// One secret.
   public func get(_ name: String, localizedReason: String) async throws(KeyGateError) -> SecretBytes
   {
@@ -44,10 +58,13 @@ public struct Vault: Sendable {
 
   /// Any number of secrets for one touch, with the approval. It throws if one is missing.
   public func release(_ names: [String]) async throws(KeyGateError) -> Authorization {
-    try await context.perform { try $0.release(.readSecrets(names), allowsLease: true) }
+    try await context.perform { call in
+      for name in names { try VaultContents.check(name: name) }
+      return try call.release(.readSecrets(names), allowsLease: true)
+    }
   }
 
-  /// Stores a value of up to 1 MiB, in place of any that has this name.
+  /// Stores a value of up to 1 MiB, in place of any that has this name. That one goes to its history.
   public func set(_ name: String, to value: SecretBytes) async throws(KeyGateError) {
     _ = try await context.perform {
       try $0.secrets.store(value, as: name, mayEmpty: true, for: $0.caller())
@@ -64,31 +81,37 @@ public struct Vault: Sendable {
     }
   }
 
-  /// Deletes a secret.
+  /// Deletes a secret, and its history.
   public func remove(_ name: String) async throws(KeyGateError) {
     try await context.perform { try $0.secrets.remove(name, for: $0.caller()) }
   }
 
-  /// Stores every entry of a `.env` file, or none. Returns their names.
+  /// Stores a new random value of letters and digits, and returns whether the name had one before.
+  /// - Parameter length: From 4 to 4,096.
   @discardableResult
-  public func importDotEnv(atPath path: String) async throws(KeyGateError) -> [String] {
-    let file = try await readDotEnv(atPath: path)
-    try await store(file)
-    return file.secrets.keys.sorted()
-  }
-
-  /// Reads a `.env` file, which may be a pipe. Nothing is changed, and no key is asked.
-  public func readDotEnv(atPath path: String) async throws(KeyGateError) -> DotEnvFile {
-    try await context.perform { call in
-      let text = try SecretBytes(contentsOf: path, timeout: context.timeout, call.cancellation)
-      return try DotEnv.parse(text, path: path)
+  public func generate(_ name: String, length: Int = 32) async throws(KeyGateError) -> Bool {
+    guard (4...4096).contains(length) else {
+      throw KeyGateError(.usage, "The length is out of range.", hint: "Use 4 to 4,096.")
     }
+    let alphabet = (0...UInt8.max).filter(\.isAlphanumeric)
+    let value = SecretBytes()
+    for _ in 0..<length { value.append(CollectionOfOne(alphabet[.random(in: alphabet.indices)])) }
+    return try await store(value, as: name)
   }
 
-  /// Stores every entry of `file`, or none.
-  /// - Returns: The names that had a value before.
-  @discardableResult
-  public func store(_ file: DotEnvFile) async throws(KeyGateError) -> [String] {
-    try await context.perform { try $0.secrets.store(file, for: $0.caller()) }
+  /// Moves a secret, with its history, to a name that has no value.
+  public func rename(_ name: String, to newName: String) async throws(KeyGateError) {
+    try await context.perform { try $0.secrets.rename(name, to: newName, for: $0.caller()) }
+  }
+
+  /// The current value and up to ten before it, the newest first. It gives no value itself.
+  public func history(of name: String) async throws(KeyGateError) -> [SecretVersion] {
+    try await context.perform { try $0.secrets.history(of: name, for: $0.caller()) }
+  }
+
+  /// Brings back an earlier value. The one that it replaces goes to the history.
+  /// - Parameter number: The value's ``SecretVersion/number``.
+  public func undo(_ name: String, to number: Int = 1) async throws(KeyGateError) {
+    try await context.perform { try $0.secrets.undo(name, to: number, for: $0.caller()) }
   }
 }

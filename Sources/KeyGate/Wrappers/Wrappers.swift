@@ -72,24 +72,47 @@ extension Wrapper {
     _ name: String, when words: [String] = [], matching patterns: [String] = [],
     policy: Policy? = nil, reason: String? = nil, secrets: [String: String] = [:]
   ) throws(KeyGateError) {
+    let sources = secrets.sorted(by: <).map { SecretSource.secret($1, variable: $0) }
+    try self.init(
+      name, when: words, matching: patterns, policy: policy, reason: reason, environment: sources)
+  }
+
+  /// Describes a wrapper whose gated calls get the variables of `sources`. The path of a `.env` file
+  /// is made absolute, so that the folder of a call cannot choose the secrets.
+  public init(
+    _ name: String, when words: [String] = [], matching patterns: [String] = [],
+    policy: Policy? = nil, reason: String? = nil, environment sources: [SecretSource]
+  ) throws(KeyGateError) {
     var options: [String] = []
     if let policy { options += ["--policy", policy.rawValue] }
     if let reason { options += ["--reason", reason] }
     do {
-      for (variable, secret) in secrets.sorted(by: <) {
-        try VaultContents.check(name: secret)
-        guard !variable.isEmpty, !variable.utf8.contains(UInt8(ascii: "=")) else {
-          throw KeyGateError(
-            .usage, "\(variable.quoted) cannot be a variable's name.",
-            hint: "Give one with no `=`, such as TOKEN.")
-        }
-        options += ["--secret", "\(variable)=\(secret)"]
-      }
+      options += try sources.flatMap { try $0.wrapperFlags }
       // A zero byte ends a field of the stored wrapper, and no argument can hold one.
       guard !(words + patterns + options).contains(where: { $0.utf8.contains(0) }) else {
         throw KeyGateError(.usage, "A wrapper's text holds a zero byte.", hint: "Leave it out.")
       }
       self = try Wrapper(name: name, words: words, patterns: patterns, options: options)
     } catch { throw KeyGateError(error) }
+  }
+}
+
+extension SecretSource {
+  /// As a wrapper passes it to `keygate exec`.
+  package var wrapperFlags: [String] {
+    get throws {
+      try check()
+      switch self {
+      case .secret(let name, let variable): return ["--secret", "\(variable)=\(name)"]
+      case .file(let name, let variable): return ["--secret-file", "\(variable)=\(name)"]
+      case .prefix(let prefix): return ["--secret-prefix", prefix]
+      case .envFile(let path):
+        return [
+          "--env-file",
+          path.hasPrefix("/")
+            ? path : String(decoding: workingFolder(), as: UTF8.self) + "/" + path,
+        ]
+      }
+    }
   }
 }

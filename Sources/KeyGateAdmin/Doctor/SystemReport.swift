@@ -1,6 +1,7 @@
 import Glibc
 import KeyGateOS
 import KeyGateProcess
+import KeyGateVault
 
 /// The versions that a bug report needs. It names neither the host nor the user.
 package struct SystemReport: Encodable, Sendable {
@@ -22,8 +23,8 @@ package struct SystemReport: Encodable, Sendable {
     libfido2 =
       lines(of: "/proc/self/maps").lazy.compactMap { $0.split(separator: "/").last }
       .first { $0.hasPrefix("libfido2") }.map(String.init) ?? "unknown"
-    let version = ProgramSearch.helper("age").flatMap {
-      try? Subprocess($0, ["--version"]).run(within: limit)
+    let version = Age.programs.flatMap {
+      try? Subprocess($0.age, ["--version"]).run(within: limit)
     }
     age = version?.output.unprotectedText.trimmed.shortened(to: 40) ?? "not found"
   }

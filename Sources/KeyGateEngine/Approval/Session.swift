@@ -10,7 +10,7 @@ package final class Session {
   /// A PIN that this very key just accepted, so that enrolling asks for it once.
   var acceptedPIN: (node: KeyNode, pin: SecretBytes)?
   /// Whether the latest attempt had its PIN from the caller's `PINKeeper`.
-  var usedRememberedPIN = false
+  package internal(set) var usedRememberedPIN = false
   /// Whether the request had to wait for its turn. Much may have changed meanwhile.
   package internal(set) var hasWaited = false
   var lock: PromptLock?

@@ -28,7 +28,7 @@ package struct GraceWindows: Sendable {
   /// Throws unless a window could be opened, so that finding out costs no touch.
   package func checkIsPossible(for requester: pid_t) throws {
     _ = try locations.runtimeFolder().create()
-    _ = try binding(for: requester)
+    _ = try Self.binding(for: requester)
   }
 
   /// Opens a window for this terminal session. Nil `length` means the `grace` setting's.
@@ -36,7 +36,7 @@ package struct GraceWindows: Sendable {
     after approval: Approval, length: Duration?, for requester: pid_t, watchedBy watcher: pid_t?
   ) throws {
     let folder = try locations.runtimeFolder()
-    let binding = try binding(for: requester)
+    let binding = try Self.binding(for: requester)
     var ticket = try ticket(after: approval, length: length, for: requester)
     ticket.watcher = watcher.flatMap(ProcessIdentity.init(of:))
     let file = PrivateFile(folder: folder, name: "\(Self.ticketPrefix)\(binding.anchor).json")
@@ -54,8 +54,25 @@ package struct GraceWindows: Sendable {
   package func ticket(after approval: Approval, length: Duration?, for requester: pid_t?)
     throws -> GraceTicket
   {
+    try ticket(after: approval, length: length, boundTo: requester.map(Self.binding))
+  }
+
+  /// A ticket for this process, the command that replaces it, and all that they start.
+  package func ticketForThisCommand(after approval: Approval) throws -> GraceTicket {
+    guard let binding = SessionBinding.thisProcess else { throw SystemError(ESRCH) }
+    return try ticket(after: approval, length: Settings.graceRange.upperBound, boundTo: binding)
+  }
+
+  /// The process at whose end a window for `requester` would close.
+  package static func anchor(for requester: pid_t) throws -> pid_t {
+    try binding(for: requester).anchor
+  }
+
+  private func ticket(after approval: Approval, length: Duration?, boundTo binding: SessionBinding?)
+    throws -> GraceTicket
+  {
     GraceTicket(
-      binding: try requester.map(binding), opened: now(),
+      binding: binding, opened: now(),
       seconds: (length ?? settings.grace).seconds,
       isFromSetting: length == nil, key: approval.keyID, plug: approval.plugID,
       strength: approval.strength, epoch: try attempts.load().attempts.graceEpoch)
@@ -86,7 +103,8 @@ package struct GraceWindows: Sendable {
 
   /// A permit if a window covers `request`, which is then logged. No window releases a secret.
   package func admit(_ request: Request, loggingTo log: AuditLog) throws -> Permit? {
-    guard case .run(_, secrets: []) = request.action, let window = window(),
+    guard request.action.mayBeRemembered, request.action.releasedSecrets.isEmpty,
+      let window = window(),
       window.strength >= request.policy
     else { return nil }
     try log.record(.grace, key: window.keyName, request: request)
@@ -116,7 +134,7 @@ package struct GraceWindows: Sendable {
     return names.map { PrivateFile(folder: folder, name: $0) }
   }
 
-  private func binding(for requester: pid_t) throws -> SessionBinding {
+  private static func binding(for requester: pid_t) throws -> SessionBinding {
     guard let binding = SessionBinding.current(for: requester) else {
       throw KeyGateError(
         .invalidInput, "There is no terminal or parent process to tie a grace window to.",

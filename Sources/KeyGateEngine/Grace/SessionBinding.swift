@@ -24,6 +24,15 @@ package struct SessionBinding: Codable, Equatable, Sendable {
       anchorStart: status.startTime)
   }
 
+  /// This process and its descendants, with or without a terminal.
+  static var thisProcess: SessionBinding? {
+    ProcessStatus(of: getpid()).map {
+      SessionBinding(
+        user: geteuid(), session: $0.session, terminal: 0, anchor: getpid(),
+        anchorStart: $0.startTime)
+    }
+  }
+
   /// Whether the process that it is tied to is still there.
   var isAlive: Bool {
     user == geteuid() && ProcessIdentity(id: anchor, startTime: anchorStart).isAlive

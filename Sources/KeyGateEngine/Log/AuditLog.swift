@@ -36,11 +36,14 @@ package struct AuditLog: Sendable {
     return try challenge(for: request, at: position)
   }
 
-  /// An approval that cannot be logged is refused.
-  package func record(_ proof: Proof, usedRememberedPIN: Bool = false) throws {
+  /// An approval that cannot be logged is refused. `key` is for a credential that signed before its
+  /// record was known.
+  package func record(_ proof: Proof, as key: KeyRecord? = nil, usedRememberedPIN: Bool = false)
+    throws
+  {
     var record = LogRecord(event: LogEvent.approved.rawValue, time: proof.challenge.time)
-    record.key = proof.key.name
-    record.keyID = proof.key.id
+    record.key = (key ?? proof.key).name
+    record.keyID = (key ?? proof.key).id
     record.request = proof.challenge
     record.assertion = proof.assertion
     record.rememberedPIN = usedRememberedPIN ? true : nil

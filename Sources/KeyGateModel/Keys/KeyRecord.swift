@@ -17,10 +17,21 @@ package struct KeyRecord: Codable, Equatable, Sendable {
     }
   }
 
+  /// One age recipient of this key. It has another when it verifies the person.
+  package struct AgeRecipient: Codable, Equatable, Sendable {
+    package let recipient: String
+    package let access: VaultAccess
+
+    package init(_ recipient: String, access: VaultAccess) {
+      self.recipient = recipient
+      self.access = access
+    }
+  }
+
   package static let importedModel = "imported from pam_u2f"
 
   /// Names the key in other files, whatever it is renamed to.
-  package let id: String
+  package var id: String
   package var name: String
   /// Log entries keep the name of their day.
   package var formerNames: [String] = []
@@ -35,6 +46,8 @@ package struct KeyRecord: Codable, Equatable, Sendable {
   /// The key shows the credential only after verification (credProtect 3).
   package var isHidden = false
   package var vault: VaultAccess?
+  /// The one in use comes first.
+  package var ageRecipients: [AgeRecipient]?
 
   package init(
     name: String, credential: Credential, policy: Policy, model: String, enrolledAt: Int64,

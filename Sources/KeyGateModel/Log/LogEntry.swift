@@ -8,6 +8,8 @@ public enum LogEvent: String, CaseIterable, Codable, Sendable {
   case grace
   /// Secrets were read under a lease, with no touch.
   case lease
+  /// A key decrypted a file of age-plugin-fido2-hmac. That credential's signature cannot be checked.
+  case decrypted
   case enrolled, renamed, removed, reset
   /// An event from a later release of KeyGate.
   case unknown
@@ -50,6 +52,8 @@ public struct LoggedRequest: Equatable, Sendable {
   public var commandHash: String? { challenge.commandHash }
   /// The secrets whose values were asked for.
   public var secrets: [String] { challenge.secrets }
+  /// The names of the variables that `.env` files set.
+  public var fileVariables: [String] { challenge.variables?.names ?? [] }
   /// The first 256 of the secrets or keys that were to be stored, enrolled or removed.
   public var changes: [String] { challenge.names }
   /// The SHA-256 of all those names, each followed by a newline, if there were more.

@@ -1,10 +1,12 @@
 import KeyGateOS
 
 /// What a touch approves. The prompt, the signed bytes and the log entry all come from this value.
-package enum Action: Equatable, Sendable {
+package enum Action: Codable, Equatable, Sendable {
   case unlock
   /// `command` is spelled as a shell would spell it. The secrets go to its environment.
-  case run(command: String, secrets: [String])
+  case run(command: String, secrets: [String], variables: FileVariables? = nil)
+  case printEnvironment(secrets: [String], variables: FileVariables?)
+  case exportSecrets(pattern: String)
   case readSecrets([String])
   /// Commands, and the secrets that `patterns` name, need no touch for `length`.
   case lease(patterns: [String], length: Duration)
@@ -12,6 +14,22 @@ package enum Action: Equatable, Sendable {
   case storeSecret(String)
   case importSecrets([String], from: String)
   case removeSecret(String)
+  case showHistory(String)
+  case renameSecret(String, to: String)
+  /// `number` counts back from the current value.
+  case undoSecret(String, number: Int)
+  /// A credential helper's requests. `tool` is git, Docker or AWS.
+  case giveLogin(tool: String, place: String, secrets: [String])
+  case storeLogin(tool: String, place: String, secret: String)
+  case eraseLogin(tool: String, place: String, secret: String)
+  case deriveAgeRecipient
+  case decryptAgeFile
+  /// With `andOthers`, the identity then serves for as long as the caller's other age files do.
+  case decryptFido2HmacFile(andOthers: Bool)
+  case sync(folder: String)
+  /// Each change is in plain words, and gives more access than there was.
+  case acceptSyncedAccess([String])
+  case changeVaultPolicy(Policy, dropping: [String])
   case createVault
   case addKeyToVault
   /// The keys that are dropped no longer open the vault.
@@ -29,11 +47,17 @@ package enum Action: Equatable, Sendable {
     switch self {
     case .unlock: "unlock"
     case .run: "run"
-    case .readSecrets: "read_secrets"
+    case .readSecrets, .printEnvironment, .exportSecrets, .giveLogin: "read_secrets"
     case .lease: "lease"
-    case .listSecrets: "list_secrets"
-    case .storeSecret, .importSecrets: "store_secrets"
-    case .removeSecret: "remove_secrets"
+    case .listSecrets, .showHistory: "list_secrets"
+    case .storeSecret, .importSecrets, .undoSecret, .storeLogin: "store_secrets"
+    case .removeSecret, .eraseLogin: "remove_secrets"
+    case .renameSecret: "rename_secret"
+    case .deriveAgeRecipient: "age_recipient"
+    case .decryptAgeFile, .decryptFido2HmacFile: "age_decrypt"
+    case .sync: "sync"
+    case .acceptSyncedAccess: "accept_access"
+    case .changeVaultPolicy: "change_vault_policy"
     case .createVault: "create_vault"
     case .addKeyToVault: "add_key_to_vault"
     case .recoverVault: "recover_vault"
@@ -59,6 +83,27 @@ package enum Action: Equatable, Sendable {
     case .importSecrets(let names, let path):
       "Import \(counted(names.count, "secret")) from \(path.quoted)"
     case .removeSecret(let name): "Remove the secret \(name.quoted)"
+    case .printEnvironment: "Print variables for a shell"
+    case .exportSecrets: "Export secrets in clear"
+    case .showHistory(let name): "List the history of \(name.quoted)"
+    case .renameSecret(let old, let new): "Rename the secret \(old.quoted) to \(new.quoted)"
+    case .undoSecret(let name, 1): "Bring back the last value of \(name.quoted)"
+    case .undoSecret(let name, let number): "Bring back value \(number) of \(name.quoted)"
+    // A place is never shortened, since its end says whose it is.
+    case .giveLogin(let tool, let place, _): "Give \(tool) the login for \(place)"
+    case .storeLogin(let tool, let place, _): "Store \(tool)'s login for \(place)"
+    case .eraseLogin(let tool, let place, _): "Erase \(tool)'s login for \(place)"
+    case .deriveAgeRecipient: "Work out this key's age recipient"
+    case .decryptAgeFile: "Decrypt an age file"
+    case .decryptFido2HmacFile(andOthers: false): "Decrypt a file of age-plugin-fido2-hmac"
+    case .decryptFido2HmacFile(andOthers: true):
+      "Decrypt a file of age-plugin-fido2-hmac, and later ones for the same identity"
+    case .sync(let folder): "Sync the vault and keys with \(folder.shellQuoted)"
+    case .acceptSyncedAccess(let changes):
+      "Accept from the sync folder: \(changes.joined(separator: "; "))"
+    case .changeVaultPolicy(let policy, dropping: []): "Change the vault's policy to \(policy)"
+    case .changeVaultPolicy(let policy, let dropped):
+      "Change the vault's policy to \(policy), and drop \(counted(dropped.count, "key"))"
     case .createVault: "Create the vault"
     case .addKeyToVault: "Open the vault to add a key"
     case .recoverVault(dropping: []): "Add this key to the vault"
@@ -78,23 +123,45 @@ package enum Action: Equatable, Sendable {
   package var changesAccess: Bool {
     switch self {
     case .unlock, .run, .readSecrets, .lease, .listSecrets, .storeSecret, .importSecrets,
-      .removeSecret, .pam:
+      .removeSecret, .pam, .printEnvironment, .exportSecrets, .showHistory, .renameSecret,
+      .undoSecret,
+      .giveLogin, .storeLogin, .eraseLogin, .deriveAgeRecipient, .decryptAgeFile,
+      .decryptFido2HmacFile, .sync:
       false
     case .createVault, .addKeyToVault, .recoverVault, .renewRecoveryKey, .enrollKey, .importKeys,
-      .removeKey, .setPIN, .changePIN:
+      .removeKey, .setPIN, .changePIN, .acceptSyncedAccess, .changeVaultPolicy:
       true
     }
   }
 
   package var command: String? {
-    guard case .run(let command, _) = self else { return nil }
+    guard case .run(let command, _, _) = self else { return nil }
     return command
   }
 
-  /// The secrets whose values leave the vault.
+  package var fileVariables: FileVariables? {
+    switch self {
+    case .run(_, _, let variables), .printEnvironment(_, let variables): variables
+    default: nil
+    }
+  }
+
+  /// Whether a grace window or a lease may stand in for the key. A warning must be seen.
+  package var mayBeRemembered: Bool {
+    switch self {
+    case .run, .printEnvironment: fileVariables?.codeChanging.isEmpty ?? true
+    case .readSecrets, .exportSecrets, .giveLogin: true
+    default: false
+    }
+  }
+
+  /// The secrets whose values leave the vault, each as a `SecretPattern`.
   package var releasedSecrets: [String] {
     switch self {
-    case .run(_, let names), .readSecrets(let names), .lease(let names, _): names
+    case .run(_, let names, _), .readSecrets(let names), .lease(let names, _),
+      .printEnvironment(let names, _), .giveLogin(_, _, let names):
+      names
+    case .exportSecrets(let pattern): [pattern]
     default: []
     }
   }
@@ -103,9 +170,13 @@ package enum Action: Equatable, Sendable {
   package var changedNames: [String] {
     switch self {
     case .storeSecret(let name), .removeSecret(let name), .removeKey(let name),
-      .enrollKey(named: let name?):
+      .enrollKey(named: let name?), .undoSecret(let name, _), .storeLogin(_, _, let name),
+      .eraseLogin(_, _, let name):
       [name]
-    case .importSecrets(let names, _), .importKeys(let names), .recoverVault(let names): names
+    case .renameSecret(let old, let new): [old, new]
+    case .importSecrets(let names, _), .importKeys(let names), .recoverVault(let names),
+      .changeVaultPolicy(_, let names):
+      names
     default: []
     }
   }

@@ -19,6 +19,7 @@ package struct Challenge: Codable, Equatable, Sendable {
   package internal(set) var commandHash: String?
   /// The secrets that are released.
   package let secrets: [String]
+  package internal(set) var variables: FileVariables?
   /// The secrets or keys that are changed.
   package let names: [String]
   /// The SHA-256 of all the names, one on each line, where `names` had to be shortened.
@@ -41,6 +42,11 @@ package struct Challenge: Codable, Equatable, Sendable {
     fields += [reason, command, commandHash, namesHash].map(Self.field(optional:))
     let isNearRotation = log.map { String($0.isNearRotation) }
     fields += [log?.head, isNearRotation, log?.refusalsHead].map(Self.field(optional:))
+    if let variables {
+      // No count starts with a letter, so these cannot be taken for what follows.
+      fields += ["variables", String(variables.names.count)] + variables.names
+      fields += [String(variables.codeChanging.count)] + variables.codeChanging
+    }
     fields += [String(secrets.count)] + secrets + names
     return Self.netstrings(fields)
   }
@@ -68,6 +74,7 @@ extension Challenge {
     reason = request.reason?.shortened(to: Self.textLimit)
     command = request.action.command?.shortened(to: Self.textLimit)
     secrets = request.action.releasedSecrets
+    variables = request.action.fileVariables
     names = Array(request.action.changedNames.prefix(Self.namesLimit))
     requester = request.requester.chain.joined(separator: "\n")
     let path = request.requester.folder

@@ -17,6 +17,8 @@ public struct Prompt: Equatable, Sendable {
   /// How long the person has to answer.
   public let timeout: Duration
 
+  private let variableLines: [String]
+
   /// The same prompt with nothing shortened, and the folder, for a person who is somewhere else.
   package let linesInFull: [String]
 
@@ -28,6 +30,7 @@ public struct Prompt: Equatable, Sendable {
     changes = request.action.changedNames.map(\.escaped)
     requester = request.requester.name.escaped
     self.timeout = timeout
+    variableLines = request.action.fileVariables?.lines.map(\.escaped) ?? []
     linesInFull = Self.linesInFull(of: request)
   }
 
@@ -40,7 +43,7 @@ public struct Prompt: Equatable, Sendable {
       lines.append("  Names: \(changes.joined(separator: ", ").shortened(to: 1000))")
     }
     if let reason { lines.append("  Reason: \(reason)") }
-    return lines + ["  Asked by: \(requester)"]
+    return lines + variableLines + ["  Asked by: \(requester)"]
   }
 
   private static func linesInFull(of request: Request) -> [String] {
@@ -51,5 +54,6 @@ public struct Prompt: Equatable, Sendable {
       "Folder": request.requester.folder.isEmpty ? "" : request.requester.folder.shellQuoted,
     ]
     return [request.summary] + details.filter { !$1.isEmpty }.map { "  \($0): \($1)" }
+      + (action.fileVariables?.lines ?? [])
   }
 }

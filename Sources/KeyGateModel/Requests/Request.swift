@@ -12,6 +12,9 @@ package struct Request: Sendable {
     /// The key verified the person, but it joined the vault by touch alone.
     case openVaultByTouch
     case testVaultSecret
+    case openAgeIdentity
+    /// A copy in the sync folder needs another identity than this machine's vault.
+    case openSyncedCopy
     /// One of these keys is to join the vault.
     case joinVault([String])
   }
@@ -40,6 +43,8 @@ package struct Request: Sendable {
     case .proveCredentialAndCreateVault:
       "Prove that the new key works, and create the vault (step 2 of 2)"
     case .openVaultByTouch: "\(action.summary). Open the vault, with a touch alone"
+    case .openAgeIdentity: "\(action.summary). Open the key's age identity"
+    case .openSyncedCopy: "\(action.summary). Open the folder's copy"
     case .testVaultSecret: "Test that the key's secret needs more than a touch"
     case .joinVault(let names):
       "Add a key to the vault: " + names.map(\.quoted).joined(separator: " or ")

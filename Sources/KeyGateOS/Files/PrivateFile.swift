@@ -40,8 +40,16 @@ package struct PrivateFile: Sendable {
     with bytes: UnsafeRawBufferPointer, mode: mode_t = 0o600,
     check: (_ draft: PrivateFile) throws -> Void = { _ in }
   ) throws {
+    try replace(mode: mode, writing: { try writeAll(bytes, to: $0.raw) }, check: check)
+  }
+
+  /// The same, for contents that `write` produces bit by bit.
+  package func replace(
+    mode: mode_t = 0o600, writing write: (Descriptor) throws -> Void,
+    check: (_ draft: PrivateFile) throws -> Void
+  ) throws {
     do {
-      try finishDraft(bytes, mode: mode)
+      try finishDraft(mode: mode, write)
       try check(draft)
       try draft.move(to: name)
     } catch {
@@ -52,7 +60,11 @@ package struct PrivateFile: Sendable {
 
   /// Takes the disk space for a coming `replace`, so that a full disk shows before it matters.
   package func reserve(_ size: Int) throws {
-    try writing { _ = try Data(count: size).withUnsafeBytes(writeDraft) }
+    try writing {
+      _ = try writeDraft { file in
+        try Data(count: size).withUnsafeBytes { try writeAll($0, to: file.raw) }
+      }
+    }
   }
 
   package func move(to newName: String) throws {
@@ -70,17 +82,17 @@ package struct PrivateFile: Sendable {
   }
 
   /// The draft is closed on return. A program that is still open for writing cannot be run.
-  private func finishDraft(_ bytes: UnsafeRawBufferPointer, mode: mode_t) throws {
-    let file = try writeDraft(bytes)
+  private func finishDraft(mode: mode_t, _ write: (Descriptor) throws -> Void) throws {
+    let file = try writeDraft(write)
     try systemCall { fchmod(file.raw, mode) }
     try systemCall { fsync(file.raw) }
   }
 
   /// Overwrites before it truncates, to keep the space that `reserve` took.
-  private func writeDraft(_ bytes: UnsafeRawBufferPointer) throws -> Descriptor {
+  private func writeDraft(_ write: (Descriptor) throws -> Void) throws -> Descriptor {
     let file = try draft.open(in: folder.create(), O_WRONLY | O_CREAT)
-    try writeAll(bytes, to: file.raw)
-    try systemCall { ftruncate(file.raw, bytes.count) }
+    try write(file)
+    try systemCall { ftruncate(file.raw, lseek(file.raw, 0, SEEK_CUR)) }
     return file
   }
 

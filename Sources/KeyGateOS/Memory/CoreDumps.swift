@@ -38,8 +38,18 @@ package enum CoreDumps {
     }
   }
 
+  /// The limit that this process was started with.
+  package static var startingLimit: rlimit {
+    state.withLock { state in
+      var limit = state.limit
+      if state.holders == 0 { getrlimit(resource, &limit) }
+      return limit
+    }
+  }
+
   /// Gives the limit back for the program about to replace this one. `execve` resets the flag.
   package static func restoreForExec() {
-    state.withLock { if $0.holders > 0 { setrlimit(resource, &$0.limit) } }
+    var limit = startingLimit
+    setrlimit(resource, &limit)
   }
 }

@@ -73,7 +73,17 @@ public final class SecretBytes: @unchecked Sendable {
     return terminated.withUnsafeBytes { body($0.baseAddress!.assumingMemoryBound(to: CChar.self)) }
   }
 
-  private func reserve(_ extra: Int) {
+  /// Wipes the bytes and keeps the room.
+  package func removeAll() {
+    explicit_bzero(storage.baseAddress!, count)
+    count = 0
+  }
+
+  /// A copy of part of the bytes.
+  package subscript(range: Range<Int>) -> SecretBytes { withUnsafeBytes { SecretBytes($0[range]) } }
+
+  /// Makes room for `extra` more bytes. Growing step by step would hold them twice for a moment.
+  package func reserve(_ extra: Int) {
     guard count + extra > storage.count else { return }
     let larger = UnsafeMutableRawBufferPointer.allocate(
       byteCount: max(storage.count * 2, count + extra), alignment: 1)

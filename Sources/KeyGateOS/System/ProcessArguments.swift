@@ -10,5 +10,11 @@ package func processArguments() throws -> [[UInt8]] {
   return byteStrings(in: arguments + 1)
 }
 
+/// The name that the program was called by, without its folder.
+package func programName() -> [UInt8] {
+  byteStrings(in: keygate_arguments()).first?.split(separator: UInt8(ascii: "/")).last.map(
+    Array.init) ?? []
+}
+
 /// The program was started with no arguments at all, not even its name.
 package struct MissingArguments: Error {}

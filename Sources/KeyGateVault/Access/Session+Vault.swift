@@ -6,24 +6,33 @@ extension Session {
   /// Asks a key that can open the vault, and opens it.
   package func openVault() throws -> OpenVault { try openVault(after: approveOpeningVault()) }
 
-  func approveOpeningVault() throws -> Proof {
+  func approveOpeningVault(withAgeIdentity: Bool = false) throws -> Proof {
     try VaultFile(engine).checkIsUsable()
     guard try engine.keys.enrolled().contains(where: { $0.vault != nil }) else {
       throw KeyGateError.vaultNeedsRecovery
     }
-    return try approve(secret: VaultKeyUse.open)
+    return try approve(secret: withAgeIdentity ? VaultKeyUse.openWithAgeIdentity : .open)
   }
 
   package func openVault(after approval: Proof) throws -> OpenVault {
+    let identity = try vaultIdentity(after: approval) {
+      try approve(among: [approval.key], secret: VaultKeyUse.open)
+    }
+    return try VaultFile(engine).read(with: identity)
+  }
+
+  /// `signAgain` is for a key that joined by touch alone, and has just verified the person.
+  func vaultIdentity(after approval: Proof, signAgain: () throws -> Proof) throws -> VaultIdentity {
     guard let access = approval.key.vault else { throw KeyGateError.notAReader(approval.key) }
     var proof = approval
     if proof.secret == nil {
       ask(.openVaultByTouch, policy: .touch)
-      proof = try approve(among: [approval.key], secret: VaultKeyUse.open)
+      proof = try signAgain()
     }
     guard let secret = proof.secret, proof.facts.userVerified == access.verified else {
       throw KeyGateError.alwaysVerifies(proof.node.path)
     }
-    return try VaultFile(engine).read(with: VaultIdentity(secret: secret))
+    // The vault's salt is always the first.
+    return VaultIdentity(secret: secret[0..<32])
   }
 }

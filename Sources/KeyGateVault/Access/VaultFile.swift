@@ -15,6 +15,8 @@ package struct OpenVault: Sendable {
 package struct VaultChange: Sendable {
   package let oldStamp: [Int]
   package let newStamp: [Int]
+  /// The secrets whose values changed.
+  package let names: [String]
 }
 
 /// `secrets.age`: reading it with an identity, and replacing it safely. It asks no key.
@@ -51,12 +53,14 @@ package struct VaultFile {
   }
 
   func read(with identity: VaultIdentity) throws -> OpenVault {
-    let stamp = try currentStamp() ?? []
-    let plaintext = try Age(engine.waitLimit).decrypt(engine.locations.vault, with: identity)
+    let path = engine.locations.vault.path
+    guard let file = try engine.locations.vault.open() else {
+      throw KeyGateError.vaultMissing(path)
+    }
+    let stamp = try file.status().stamp
+    let plaintext = try Age(engine.waitLimit).decrypt(file, at: path, with: identity)
     return OpenVault(
-      identity: identity,
-      contents: try VaultContents(parsing: plaintext, path: engine.locations.vault.path),
-      stamp: stamp)
+      identity: identity, contents: try VaultContents(parsing: plaintext, path: path), stamp: stamp)
   }
 
   /// Changes the vault under the lock, starting from its newest contents.
@@ -65,40 +69,61 @@ package struct VaultFile {
     _ vault: OpenVault, provingWith witness: VaultIdentity? = nil,
     change: (inout VaultContents) throws -> Void
   ) throws -> VaultChange {
-    try engine.locations.vault.folder.locked(within: engine.waitLimit) {
-      let isCurrent = try currentStamp() == vault.stamp
-      let newest = isCurrent ? vault : try read(with: vault.identity)
+    try locked {
+      let newest = try newest(vault)
       var contents = newest.contents
       // A crash can leave a reader that `keys.json` does not mark, and that `remove` then misses.
-      let removed = Set(try engine.keys.load().retired.map(\.id))
-      contents.readers.removeAll { removed.contains($0.keyID) }
+      contents.access.follow(try engine.keys.load())
       try change(&contents)
       try write(contents, provingWith: witness ?? vault.identity)
-      return VaultChange(oldStamp: newest.stamp, newStamp: try currentStamp() ?? [])
+      return try self.change(from: newest, to: contents)
     }
   }
 
-  /// Replaces the vault only after `witness` has opened the new file and found the same bytes.
-  /// The caller holds the lock.
+  /// The lock that `write` needs. It covers `keys.json` too.
+  func locked<Value>(_ body: () throws -> Value) throws -> Value {
+    try engine.locations.vault.folder.locked(within: engine.waitLimit, body)
+  }
+
+  /// `vault`, or what another writer has replaced it with.
+  func newest(_ vault: OpenVault) throws -> OpenVault {
+    try currentStamp() == vault.stamp ? vault : read(with: vault.identity)
+  }
+
+  /// What has just been written. The caller still holds the lock.
+  func change(from old: OpenVault?, to new: VaultContents) throws -> VaultChange {
+    VaultChange(
+      oldStamp: old?.stamp ?? [], newStamp: try currentStamp() ?? [],
+      names: new.changedNames(since: old?.contents))
+  }
+
+  /// Replaces the vault only after `witness` has opened the new file and found the same bytes. The
+  /// file opens for `witness` even if that is no reader, and the result says whether it is one. The
+  /// caller holds the lock.
+  @discardableResult
   func write(
     _ contents: VaultContents, provingWith witness: VaultIdentity,
     beforeReplacing: () throws -> Void = {}
-  ) throws {
+  ) throws -> Bool {
     let age = try Age(engine.waitLimit)
-    let plaintext = try contents.serialized()
-    var recipients = [contents.recoveryRecipient] + contents.readers.map(\.recipient)
+    var contents = contents
+    try contents.fitLimits()
+    var recipients = contents.access.recipients
     let own = try age.recipient(of: witness)
-    if !recipients.contains(own) { recipients.append(own) }
-    try age.encrypt(plaintext, to: recipients).withUnsafeBytes { ciphertext in
-      try engine.locations.vault.replace(with: ciphertext) { draft in
-        guard try age.decrypt(draft, with: witness).matches(plaintext) else {
-          throw KeyGateError(
-            .systemFailure, "The new vault did not read back, so the old one was kept.",
-            hint: "Check the disk and the `age` program, then try again.")
-        }
-        try beforeReplacing()
+    let isReader = recipients.contains(own)
+    if !isReader { recipients.append(own) }
+    var digest = SecretBytes()
+    try engine.locations.vault.replace {
+      digest = try age.encrypt(VaultText(contents), to: recipients, into: $0)
+    } check: { draft in
+      guard try age.digest(of: draft, with: witness).matches(digest) else {
+        throw KeyGateError(
+          .systemFailure, "The new vault did not read back, so the old one was kept.",
+          hint: "Check the disk and the `age` program, then try again.")
       }
+      try beforeReplacing()
     }
+    return isReader
   }
 
   private func currentStamp() throws -> [Int]? {

@@ -6,12 +6,17 @@ import KeyGateModel
 package enum VaultKeyUse: SecretRequest {
   /// To open the vault.
   case open
+  /// To open the vault, and get the age identity with the same touch.
+  case openWithAgeIdentity
   /// To open the vault if this key can. Any other key still approves.
   case openIfAble
   /// To join the vault under a policy. Nil is `verify` where the key can verify, else `touch`.
   case join(Policy?)
 
-  package var salts: [[UInt8]] { [VaultIdentity.salt] }
+  package var salts: [[UInt8]] {
+    guard case .openWithAgeIdentity = self else { return [VaultIdentity.salt] }
+    return [VaultIdentity.salt, AgeKeyUse.salt]
+  }
 
   package func requirement(of key: KeyRecord, on device: any Authenticator, atLeast policy: Policy)
     throws -> Requirement
@@ -23,16 +28,20 @@ package enum VaultKeyUse: SecretRequest {
       let vaultPolicy = wanted ?? (device.info.canVerify ? .verify : .touch)
       return Requirement(policy: vaultPolicy, wantsSecret: true)
     }
-    if let access = key.vault, access.verified {
-      return Requirement(policy: max(access.policy, .verify), wantsSecret: true)
-    }
-    if key.vault != nil, !device.info.alwaysVerifies {
-      // With verification the key gives another output, so the vault then takes a second touch.
-      return Requirement(policy: policy, wantsSecret: policy == .touch)
-    }
+    if let requirement = key.vault?.requirement(on: device, atLeast: policy) { return requirement }
     guard case .openIfAble = self else {
       throw key.vault == nil ? KeyGateError.notAReader(key) : .alwaysVerifies(device.node.path)
     }
     return Requirement(policy: policy, wantsSecret: false)
+  }
+}
+
+extension KeyRecord.VaultAccess {
+  /// What a key must do to give the same output again. Nil if alwaysUv now keeps it from that.
+  func requirement(on device: any Authenticator, atLeast least: Policy) -> Requirement? {
+    if verified { return Requirement(policy: max(policy, .verify), wantsSecret: true) }
+    guard !device.info.alwaysVerifies else { return nil }
+    // With verification the key gives another output, so getting this one takes a second touch.
+    return Requirement(policy: least, wantsSecret: least == .touch)
   }
 }

@@ -29,6 +29,15 @@ extension KeyGateError {
         + "or add the key again with `keygate secret recover FILE`.")
   }
 
+  static func wouldLose(_ readers: [AbsentReader], under policy: Policy) -> Self {
+    Self(
+      .conflict,
+      "Under the policy \(policy), \(readers.map(\.label).joined(separator: " and ")) would no longer open the vault, so nothing was changed.",
+      hint:
+        "Plug in each such key, with a PIN or finger set, and try again. Or add --yes to drop it, and bring it back later with `keygate secret add-key`."
+    )
+  }
+
   package static func lastReader(_ name: String) -> Self {
     Self(
       .conflict, "\(name.quoted) is the last key that opens the vault, so it was not removed.",

@@ -47,17 +47,15 @@ package struct VaultReaders {
     let reader = try session.reader(from: proof, policy: policy)
     let recovery = try age.newIdentity()
     var contents = VaultContents(policy: policy, recoveryRecipient: try age.recipient(of: recovery))
-    contents.readers = [
-      .init(keyID: proof.key.id, recipient: try age.recipient(of: reader.identity))
-    ]
+    try admit(reader, to: &contents)
 
-    try engine.locations.vault.folder.locked(within: engine.waitLimit) {
+    try file.locked {
       try checkCanCreate()
       var keyring = try engine.keys.load()
       for key in keyring.keys { keyring.setVaultAccess(nil, of: key.id) }
       keyring.setVaultAccess(reader.access, of: reader.keyID)
       try file.write(contents, provingWith: reader.identity) {
-        _ = try age.decrypt(engine.locations.vault.draft, with: recovery)
+        _ = try age.digest(of: engine.locations.vault.draft, with: recovery)
         // Both files are on disk by now, so a full one cannot make the delivered key worthless.
         try engine.keys.saveWhileLocked(keyring) { try deliver(recovery.text) }
       }
@@ -86,7 +84,7 @@ package struct VaultReaders {
     let vault = try session.openVault(
       after: session.approve(among: readers, secret: VaultKeyUse.open))
     let outsiders = keys.filter { key in
-      key.vault == nil || !vault.contents.readers.contains { $0.keyID == key.id }
+      key.vault == nil || !vault.contents.access.readers.contains { $0.keyID == key.id }
     }
     guard !outsiders.isEmpty else { throw nobody }
     session.ask(.joinVault(outsiders.map(\.name)), policy: .touch)
@@ -99,13 +97,20 @@ package struct VaultReaders {
   /// The vault comes first: a crash then leaves a reader that is not marked yet, and loses nothing.
   package func admit(_ new: NewReader, to vault: OpenVault, dropping lost: Set<String> = []) throws
   {
-    let reader = VaultContents.Reader(
-      keyID: new.keyID, recipient: try Age(engine.waitLimit).recipient(of: new.identity))
+
     try file.update(vault, provingWith: new.identity) { contents in
-      contents.readers.removeAll { $0 == reader || lost.contains($0.keyID) }
-      contents.readers.append(reader)
+      contents.access.drop(at: engine.stampTime) { lost.contains($0.keyID) }
+      try admit(new, to: &contents)
     }
     try engine.keys.update { $0.setVaultAccess(new.access, of: new.keyID) }
+  }
+
+  @discardableResult
+  func admit(_ new: NewReader, to contents: inout VaultContents) throws -> AccessList.Reader {
+    let recipient = try Age(engine.waitLimit).recipient(of: new.identity)
+    let reader = AccessList.Reader(keyID: new.keyID, recipient: recipient)
+    contents.access.admit(reader, verified: new.access.verified, at: engine.stampTime)
+    return reader
   }
 
   package func expel(_ key: KeyRecord, from vault: OpenVault) throws {
@@ -113,8 +118,8 @@ package struct VaultReaders {
     let staying = otherReaders.map(\.id)
     // The approving key may be the one that leaves, so a throw-away identity proves the file.
     try file.update(vault, provingWith: Age(engine.waitLimit).newIdentity()) { contents in
-      contents.readers.removeAll { $0.keyID == key.id }
-      guard contents.readers.contains(where: { staying.contains($0.keyID) }) else {
+      contents.access.removeKeys([key.id])
+      guard contents.access.readers.contains(where: { staying.contains($0.keyID) }) else {
         throw KeyGateError.lastReader(key.name)
       }
     }

@@ -2,7 +2,7 @@ import KeyGateEngine
 import KeyGateModel
 import KeyGateOS
 
-/// A key that can open the vault, and is not enrolled here.
+/// A key that can open the vault, and is not at hand.
 public struct AbsentReader: Hashable, Sendable {
   let keyID: String
   /// Known only for a key that was once enrolled here. Any other is probably another machine's.
@@ -30,9 +30,6 @@ package struct VaultRecovery {
     file = VaultFile(engine)
   }
 
-  /// The reader's id that a new recovery key has until it replaces the old one.
-  private static let nextRecoveryID = "next-recovery"
-
   /// Replaces the recovery key. The new one opens the vault before `deliver` gets it, and the old
   /// one works until `deliver` has returned true. False means that it is out, but may yet be lost.
   package func renewRecoveryKey(for caller: Caller, deliver: (SecretBytes) throws -> Bool) throws {
@@ -42,13 +39,15 @@ package struct VaultRecovery {
     let vault = try session.openVault()
     let age = try Age(engine.waitLimit)
     let recovery = try age.newIdentity()
-    let next = VaultContents.Reader(
-      keyID: Self.nextRecoveryID, recipient: try age.recipient(of: recovery))
+    let next = AccessList.Reader(
+      keyID: AccessList.nextRecoveryID, recipient: try age.recipient(of: recovery))
 
-    try file.update(vault, provingWith: recovery) { $0.readers.append(next) }
+    try file.update(vault, provingWith: recovery) {
+      $0.access.admit(next, verified: false, at: engine.stampTime)
+    }
     let isSafe: Bool
     do { isSafe = try deliver(recovery.text) } catch {
-      _ = try? file.update(vault) { $0.readers.removeAll { $0 == next } }
+      _ = try? file.update(vault) { $0.access.drop(at: engine.stampTime) { $0 == next } }
       throw error
     }
     do {
@@ -56,8 +55,9 @@ package struct VaultRecovery {
         throw KeyGateError(.systemFailure, "Nothing has read the new one yet.", hint: "")
       }
       try file.update(vault, provingWith: recovery) { contents in
-        contents.recoveryRecipient = next.recipient
-        contents.readers.removeAll { $0.keyID == Self.nextRecoveryID }
+        contents.access.recovery = Stamped(
+          next.recipient, at: engine.stampTime, replacing: contents.access.recovery)
+        contents.access.drop(at: engine.stampTime) { $0.keyID == AccessList.nextRecoveryID }
       }
     } catch {
       let cause = KeyGateError(error)
@@ -89,9 +89,9 @@ package struct VaultRecovery {
   }
 
   private func absentReaders(of contents: VaultContents) throws -> [AbsentReader] {
-    let present = try engine.keys.enrolled().map(\.id) + [Self.nextRecoveryID]
+    let present = try engine.keys.enrolled().map(\.id) + [AccessList.nextRecoveryID]
     let retired = try engine.keys.load().retired
-    return Set(contents.readers.map(\.keyID)).subtracting(present).sorted().map { id in
+    return Set(contents.access.readers.map(\.keyID)).subtracting(present).sorted().map { id in
       AbsentReader(keyID: id, name: retired.first { $0.id == id }?.name.escaped)
     }
   }

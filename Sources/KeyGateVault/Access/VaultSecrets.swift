@@ -2,24 +2,24 @@ import KeyGateEngine
 import KeyGateModel
 import KeyGateOS
 
-/// Values that an approval took from the vault.
+/// What an approval took from the vault, and from the key.
 package struct ReleasedSecrets {
   package let approval: Approval
-  package let values: [String: SecretBytes]
+  package var values: [String: SecretBytes] = [:]
+  /// The patterns of which `values` has every match.
+  package var completePatterns: [SecretPattern] = []
   /// It differs once the vault has changed.
-  package let stamp: [Int]
+  package var stamp: [Int] = []
+  package var ageIdentity: SecretBytes?
 }
 
 /// Reading and changing secrets. Each call takes one approval.
 package struct VaultSecrets {
-  /// Told of each change, with the names of the secrets in it.
-  package typealias Observer = (VaultChange, [String]) -> Void
-
   private let engine: Engine
   private let file: VaultFile
-  private let onChange: Observer
+  private let onChange: (VaultChange) -> Void
 
-  package init(_ engine: Engine, onChange: @escaping Observer = { _, _ in }) {
+  package init(_ engine: Engine, onChange: @escaping (VaultChange) -> Void = { _ in }) {
     self.engine = engine
     self.onChange = onChange
     file = VaultFile(engine)
@@ -27,31 +27,45 @@ package struct VaultSecrets {
 
   /// Waits for the turn of an action that reads secrets. `release` must follow.
   package func begin(_ action: Action, for caller: Caller) throws -> Session {
-    try Session(action, for: caller, on: engine, openingKeysDuring: file.checkIsUsable)
+    let selection = SecretSelection(action)
+    if selection.patterns.isEmpty, selection.includesAgeFiles {
+      return try Session.begin(action, for: caller, on: engine)
+    }
+    return try Session(action, for: caller, on: engine, openingKeysDuring: file.checkIsUsable)
   }
 
-  /// Opens the vault, and returns the secrets that the session's action names.
+  /// Returns what the session's action names. One touch gives the vault and the age identity.
   package func release(_ selection: SecretSelection, in session: Session) throws -> ReleasedSecrets
   {
-    let proof = try session.approveOpeningVault()
+    if selection.patterns.isEmpty, selection.includesAgeFiles {
+      let proof = try session.approve(secret: AgeKeyUse.open(0))
+      return ReleasedSecrets(
+        approval: proof.approval, ageIdentity: try session.ageIdentity(0, after: proof))
+    }
+    let proof = try session.approveOpeningVault(withAgeIdentity: selection.includesAgeFiles)
     let vault = try session.openVault(after: proof)
     return ReleasedSecrets(
-      approval: proof.approval, values: try selection.values(in: vault.contents), stamp: vault.stamp
-    )
+      approval: proof.approval, values: try selection.values(in: vault.contents),
+      completePatterns: selection.completePatterns(in: vault.contents), stamp: vault.stamp,
+      ageIdentity: selection.includesAgeFiles ? try session.ageIdentity(0, after: proof) : nil)
   }
 
   package func names(for caller: Caller) throws -> [String] {
-    try file.checkIsUsable()
-    return try Session(.listSecrets, for: caller, on: engine).openVault().contents.names
+    try read(.listSecrets, for: caller).names
+  }
+
+  package func history(of name: String, for caller: Caller) throws -> [SecretVersion] {
+    try VaultContents.check(name: name)
+    return try read(.showHistory(name), for: caller).versions(of: name)
   }
 
   /// Stores every entry or none. Returns the names that had a value before.
   package func store(_ dotEnv: DotEnvFile, for caller: Caller) throws -> [String] {
     let action = Action.importSecrets(dotEnv.secrets.keys.sorted(), from: dotEnv.path)
     var replaced: [String] = []
-    try change(action, for: caller) { contents in
-      replaced = contents.names.filter { dotEnv.secrets[$0] != nil }
-      for (name, value) in dotEnv.secrets { contents.set(name, to: value) }
+    try change(action, for: caller) { contents, time in
+      replaced = action.changedNames.filter(contents.has)
+      for (name, value) in dotEnv.secrets { contents.set(name, to: value, at: time) }
     }
     return replaced
   }
@@ -63,8 +77,8 @@ package struct VaultSecrets {
   {
     try VaultContents.check(name: name, value: value)
     var old: SecretBytes?
-    try change(.storeSecret(name), for: caller) { contents in
-      old = try? contents.value(of: name)
+    try change(.storeSecret(name), for: caller) { contents, time in
+      old = contents.histories[name]?.current?.copy
       guard mayEmpty || value.count > 0 || old?.count ?? 0 == 0 else {
         throw KeyGateError(
           .conflict, "The input was empty, so \(name.quoted) keeps its value.",
@@ -72,22 +86,45 @@ package struct VaultSecrets {
             "Check the command that feeds it. To empty it, first run `keygate secret remove \(name)`."
         )
       }
-      contents.set(name, to: value)
+      contents.set(name, to: value, at: time)
     }
     return old != nil
   }
 
   package func remove(_ name: String, for caller: Caller) throws {
     try VaultContents.check(name: name)
-    try change(.removeSecret(name), for: caller) { try $0.remove(name) }
+    try change(.removeSecret(name), for: caller) { try $0.remove(name, at: $1) }
   }
 
-  private func change(
-    _ action: Action, for caller: Caller, _ edit: (inout VaultContents) throws -> Void
+  package func rename(_ old: String, to new: String, for caller: Caller) throws {
+    for name in [old, new] { try VaultContents.check(name: name) }
+    try change(.renameSecret(old, to: new), for: caller) { try $0.rename(old, to: new, at: $1) }
+  }
+
+  package func undo(_ name: String, to number: Int, for caller: Caller) throws {
+    try VaultContents.check(name: name)
+    guard (1..<SecretHistory.limit).contains(number) else {
+      throw KeyGateError(
+        .usage, "A secret's history holds the values 1 to \(SecretHistory.limit - 1).",
+        hint: "`keygate secret history \(name)` lists them.")
+    }
+    try change(.undoSecret(name, number: number), for: caller) {
+      try $0.undo(name, to: number, at: $1)
+    }
+  }
+
+  /// `edit` is also given the time for its stamps.
+  func change(
+    _ action: Action, for caller: Caller, _ edit: (inout VaultContents, Int64) throws -> Void
   ) throws {
     try file.checkIsUsable()
     let session = try Session(action, for: caller, on: engine)
     defer { withExtendedLifetime(session) {} }
-    onChange(try file.update(session.openVault(), change: edit), action.changedNames)
+    onChange(try file.update(session.openVault()) { try edit(&$0, engine.stampTime) })
+  }
+
+  private func read(_ action: Action, for caller: Caller) throws -> VaultContents {
+    try file.checkIsUsable()
+    return try Session(action, for: caller, on: engine).openVault().contents
   }
 }

@@ -1,19 +1,28 @@
 import Glibc
+import KeyGateCrypto
 import KeyGateModel
 import KeyGateOS
 import KeyGateProcess
 
-/// The `age` program, which does all of the vault's cryptography. Identities, recipients and
-/// plaintext reach it through pipes.
-struct Age {
+/// The `age` program, or else `rage`, which does all of the vault's encryption. Identities,
+/// recipients and plaintext reach it through pipes.
+package struct Age {
   private let age: [UInt8]
   private let keygen: [UInt8]
   private let limit: WaitLimit
 
+  /// The paths of the program and of its key generator. Nil if neither kind is installed.
+  package static var programs: (age: [UInt8], keygen: [UInt8])? {
+    for name in ["age", "rage"] {
+      if let age = ProgramSearch.helper(name), let keygen = ProgramSearch.helper("\(name)-keygen") {
+        return (age, keygen)
+      }
+    }
+    return nil
+  }
+
   init(_ limit: WaitLimit) throws {
-    guard let age = ProgramSearch.helper("age"),
-      let keygen = ProgramSearch.helper("age-keygen")
-    else {
+    guard let (age, keygen) = Self.programs else {
       throw KeyGateError(
         .ageMissing, "Secrets need the `age` program, which is not installed.",
         hint: "Install the package `age`, for example with `sudo apt install age`.")
@@ -33,18 +42,54 @@ struct Age {
     return try output(of: process).unprotectedText.trimmed
   }
 
-  func encrypt(_ plaintext: SecretBytes, to recipients: [String]) throws -> SecretBytes {
+  /// Returns the digest of what it encrypted.
+  func encrypt(_ plaintext: VaultText, to recipients: [String], into file: Descriptor) throws
+    -> SecretBytes
+  {
+    let digest = try Digest()
+    var blocks = plaintext
     var process = Subprocess(age, ["--encrypt", "-R", "/dev/fd/3"])
-    process.input = plaintext
     process.sideInput = recipients.joined(separator: "\n")
-    process.outputLimit = VaultContents.fileLimit
-    return try output(of: process)
+    process.moreInput = {
+      let block = blocks.next()
+      try block?.withUnsafeBytes(digest.add)
+      return block
+    }
+    process.onOutput = { try writeAll($0, to: file.raw) }
+    _ = try output(of: process)
+    return try digest.finish()
   }
 
-  func decrypt(_ file: PrivateFile, with identity: VaultIdentity) throws -> SecretBytes {
-    var process = Subprocess(age, ["--decrypt", "-i", "-", file.path])
+  func decrypt(_ file: Descriptor, at path: String, with identity: VaultIdentity) throws
+    -> SecretBytes
+  {
+    var process = decryption(of: file, with: identity)
+    process.expectedOutput = min(try file.status().st_size, VaultContents.fileLimit) + 4096
+    return try plaintext(of: process, at: path, with: identity)
+  }
+
+  /// The digest of what the file decrypts to.
+  func digest(of file: PrivateFile, with identity: VaultIdentity) throws -> SecretBytes {
+    guard let descriptor = try file.open() else { throw SystemError(ENOENT) }
+    let digest = try Digest()
+    var process = decryption(of: descriptor, with: identity)
+    process.onOutput = digest.add
+    _ = try plaintext(of: process, at: file.path, with: identity)
+    return try digest.finish()
+  }
+
+  /// age gets the file that was checked, whatever its name stands for by now.
+  private func decryption(of file: Descriptor, with identity: VaultIdentity) -> Subprocess {
+    var process = Subprocess(age, ["--decrypt", "-i", "-", "/dev/fd/3"])
     process.input = identity.text
+    process.sideFile = file
     process.outputLimit = VaultContents.fileLimit
+    return process
+  }
+
+  private func plaintext(of process: Subprocess, at path: String, with identity: VaultIdentity)
+    throws -> SecretBytes
+  {
     let result = try run(process)
     guard result.succeeded else {
       let (key, advice) =
@@ -53,7 +98,7 @@ struct Age {
         : ("key", "Try another key, or the recovery key with `keygate secret recover FILE`.")
       throw KeyGateError(
         .storeUnreadable,
-        "\(file.path) did not open with this \(key), and was left as it is (\(result.complaint)).",
+        "\(path) did not open with this \(key), and was left as it is (\(result.complaint)).",
         hint: "\(advice) If the vault is damaged, restore it from a backup.")
     }
     return result.output

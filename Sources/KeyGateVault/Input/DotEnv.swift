@@ -1,3 +1,4 @@
+import FoundationEssentials
 import KeyGateModel
 import KeyGateOS
 
@@ -5,22 +6,26 @@ import KeyGateOS
 /// quotes.
 package struct DotEnv {
   package static let entryLimit = 100_000
+  /// After a name, it says that the value is in base64. No name holds a colon.
+  static let base64Mark = ":base64"
 
   private var rest: Slice<UnsafeRawBufferPointer>
   private var line = 1
+  private let folder: String
 
-  /// A later line wins over an earlier one of the same name, as in a shell.
-  package static func parse(_ text: SecretBytes, path: String) throws -> DotEnvFile {
+  /// A later line wins over an earlier one of the same name, as in a shell. `folder` goes before each name.
+  package static func parse(_ text: SecretBytes, path: String, folder: String = "") throws
+    -> DotEnvFile
+  {
     try text.withUnsafeBytes { bytes in
-      var reader = DotEnv(rest: bytes.dropFirst(bytes.starts(with: byteOrderMark) ? 3 : 0))
+      var reader = DotEnv(
+        rest: bytes.dropFirst(bytes.starts(with: byteOrderMark) ? 3 : 0), folder: folder)
       var file = DotEnvFile(path: path)
       var count = 0
       while reader.skipToEntry() {
         count += 1
         guard count <= entryLimit else {
-          throw KeyGateError(
-            .limitExceeded, "\(path) has more than 100,000 entries. Nothing was imported.",
-            hint: "Check that it is the right file, or import it in parts.")
+          throw KeyGateError.tooManyEntries(in: path)
         }
         let line = reader.line
         let start = reader.rest
@@ -33,7 +38,7 @@ package struct DotEnv {
         } catch {
           // The line itself is never shown: it may hold a secret.
           throw KeyGateError(
-            .invalidInput, "\(path), line \(line): \(error.cause). Nothing was imported.",
+            .invalidInput, "\(path), line \(line): \(error.cause). None of the file was used.",
             hint: error.fix)
         }
       }
@@ -67,8 +72,17 @@ package struct DotEnv {
         cause: "there is no `=` after the name", fix: "Write NAME=value, or start the line with #.")
     }
     rest.removeFirst()
-    let (value, doubt) = try value()
-    let name = String(decoding: word, as: UTF8.self)
+    var (value, doubt) = try value()
+    if word.suffix(Self.base64Mark.utf8.count).elementsEqual(Self.base64Mark.utf8) {
+      word = word.dropLast(Self.base64Mark.utf8.count)
+      guard let bytes = Data(base64Encoded: value.unprotectedText) else {
+        throw Fault(cause: "the value is not base64", fix: "Export the secret again.")
+      }
+      value = SecretBytes(bytes)
+    } else if SecretReference.name(in: value) != nil {
+      doubt = .reference
+    }
+    let name = word.isEmpty ? "" : folder + String(decoding: word, as: UTF8.self)
     do { try VaultContents.check(name: name, value: value) } catch {
       let error = KeyGateError(error)
       let cause =
@@ -182,4 +196,12 @@ package struct DotEnv {
 
 private func isBlank(_ byte: UInt8) -> Bool {
   byte == 0x20 || byte == 0x09 || byte == 0x0b || byte == 0x0c
+}
+
+extension KeyGateError {
+  static func tooManyEntries(in path: String) -> Self {
+    Self(
+      .limitExceeded, "\(path) has more than 100,000 entries. None of it was used.",
+      hint: "Check that it is the right file, or import it in parts.")
+  }
 }

@@ -4,6 +4,8 @@ import KeyGateOS
 /// from each other or from KeyGate.
 package enum DotEnvDoubt: Sendable {
   case hash, comment, variable, backticks, leadingBacktick, escape, singleQuotedEscape
+  /// Only `--env-file` looks such a value up.
+  case reference
 
   /// `written` is the value as the file has it, without its quotes.
   init?(about written: Slice<UnsafeRawBufferPointer>, quotedBy quote: UInt8?) {
@@ -41,6 +43,7 @@ package enum DotEnvDoubt: Sendable {
   package var explanation: String {
     switch self {
     case .hash: "with its `#` and all that follows. Node ends the value at the `#`"
+    case .reference: "the `keygate://` text itself. Only --env-file looks the secret up"
     case .comment: "without what looks like a comment. Go takes some of that for the value"
     case .variable: "with its `$` as written. Go and Compose put a variable's value there"
     case .backticks: "without its backticks, as Node reads it. Go and Compose keep them"

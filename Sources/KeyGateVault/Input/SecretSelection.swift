@@ -1,38 +1,76 @@
 import KeyGateModel
 import KeyGateOS
 
-/// Secrets that are chosen by name, or by the folder that they are directly in.
+/// The secrets that an action releases.
 package struct SecretSelection: Sendable {
-  private let names: [String]
-  /// Each ends in a slash.
-  private let prefixes: [String]
+  package let patterns: [SecretPattern]
+  /// Whether the action also asks for the key's age identity.
+  package let includesAgeFiles: Bool
+  /// A credential helper's miss is an answer, not a failure.
+  private let allowsMissing: Bool
 
-  /// `dev` and `dev/` are the same prefix, so that neither takes in `devops/`.
-  package init(names: [String], prefixes: [String] = []) throws {
-    for name in names + prefixes { try VaultContents.check(name: name) }
-    self.names = names
-    self.prefixes = prefixes.map { $0.hasSuffix("/") ? $0 : $0 + "/" }
+  package init(_ action: Action) {
+    patterns = action.releasedSecrets.filter { $0 != SecretPattern.ageFiles }.map(
+      SecretPattern.init)
+    includesAgeFiles = action.releasedSecrets.contains(SecretPattern.ageFiles)
+    allowsMissing = if case .giveLogin = action { true } else { false }
   }
 
-  /// As the prompt and the log show it. No name holds a `*`.
-  package var patterns: [String] { names + prefixes.map { $0 + "*" } }
+  /// Whether each pattern that must match something matches one of `names`.
+  package func isMet(by names: some Collection<String>) -> Bool { unmet(by: names) == nil }
 
-  /// Throws if a name or a prefix matches nothing.
+  /// Throws unless the vault meets the selection.
   func values(in contents: VaultContents) throws -> [String: SecretBytes] {
-    var chosen = names
-    for prefix in prefixes {
-      let inside = contents.names.filter {
-        $0.hasPrefix(prefix) && !$0.dropFirst(prefix.count).contains("/")
+    let all = contents.histories.keys.lazy.filter(contents.has)
+    var chosen = Set<String>()
+    for pattern in patterns {
+      if case .name(let name) = pattern {
+        if contents.has(name) { chosen.insert(name) }
+      } else {
+        chosen.formUnion(all.filter(pattern.matches))
       }
-      guard !inside.isEmpty else {
-        throw KeyGateError(
-          .notFound, "No secret is directly under \(prefix.quoted).",
-          hint: "`keygate secret list` shows the names.")
-      }
-      chosen += inside
     }
-    var values: [String: SecretBytes] = [:]
-    for name in chosen { values[name] = try contents.value(of: name) }
-    return values
+    let hint = "`keygate secret list` shows the names."
+    switch unmet(by: chosen) {
+    case nil: break
+    case .name(let name): throw contents.missing(name)
+    case .children(let folder):
+      throw KeyGateError(.notFound, "No secret is directly under \(folder.quoted).", hint: hint)
+    case .descendants(of: ""):
+      throw KeyGateError(
+        .notFound, "The vault is empty.", hint: "Add to it with `keygate secret set NAME`.")
+    case .descendants(let folder):
+      throw KeyGateError(.notFound, "No secret is under \(folder.quoted).", hint: hint)
+    }
+    return Dictionary(uniqueKeysWithValues: try chosen.map { ($0, try contents.value(of: $0)) })
+  }
+
+  /// The patterns of which the selected values are every match in the vault.
+  func completePatterns(in contents: VaultContents) -> [SecretPattern] {
+    patterns.flatMap { pattern -> [SecretPattern] in
+      guard case .children(let folder) = pattern else { return [] }
+      let deep = SecretPattern.descendants(of: folder)
+      let hasDeeper = contents.histories.keys.contains {
+        deep.matches($0) && !pattern.matches($0) && contents.has($0)
+      }
+      return hasDeeper ? [pattern] : [pattern, deep]
+    }
+  }
+
+  private func unmet(by names: some Collection<String>) -> SecretPattern? {
+    allowsMissing ? nil : patterns.first { !names.contains(where: $0.matches) }
+  }
+}
+
+extension SecretPattern {
+  package static func checked(name: String) throws -> Self {
+    try VaultContents.check(name: name)
+    return .name(name)
+  }
+
+  /// `dev` and `dev/` are the same prefix, so that neither takes in `devops/`.
+  package static func folder(named prefix: String) throws -> String {
+    try VaultContents.check(name: prefix)
+    return prefix.hasSuffix("/") ? prefix : prefix + "/"
   }
 }

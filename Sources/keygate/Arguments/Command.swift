@@ -1,6 +1,6 @@
 /// The one table behind parsing, help, completions and the manual page.
 enum Command: String, CaseIterable {
-  case setup, enroll, unlock, exec, approve, lock, status, doctor
+  case setup, enroll, unlock, exec, env, approve, lock, status, doctor
   case list, rename, remove, reset
   case pinSet = "pin set"
   case pinChange = "pin change"
@@ -9,11 +9,24 @@ enum Command: String, CaseIterable {
   case secretSet = "secret set"
   case secretGet = "secret get"
   case secretList = "secret list"
+  case secretGenerate = "secret generate"
+  case secretRename = "secret rename"
   case secretRemove = "secret remove"
+  case secretHistory = "secret history"
+  case secretUndo = "secret undo"
   case secretImport = "secret import"
+  case secretExport = "secret export"
+  case secretPolicy = "secret policy"
   case secretAddKey = "secret add-key"
   case secretRecover = "secret recover"
   case secretNewRecovery = "secret new-recovery"
+  case sync
+  case credentialGit = "credential git"
+  case credentialDocker = "credential docker"
+  case credentialAWS = "credential aws"
+  case ageRecipient = "age recipient"
+  case ageIdentity = "age identity"
+  case agePlugin = "age plugin"
   case pamEnable = "pam enable"
   case pamDisable = "pam disable"
   case pamStatus = "pam status"
@@ -47,13 +60,19 @@ enum Command: String, CaseIterable {
         [.name, .policy, .timeout, .wait] + Option.store, example: "--name spare")
     case .unlock:
       Entry(
-        "Ask for approval on the key", [], Option.ask + [.graceFor, .secret, .secretPrefix, .json],
+        "Ask for approval on the key", [],
+        Option.ask + [.graceFor, .secret, .secretPrefix, .age, .json],
         example: "--for 8h --secret-prefix dev/")
     case .exec:
       Entry(
         "Run a command once the key approves", ["COMMAND", "[ARG...]"],
-        Option.ask + [.fresh, .secret, .via],
-        example: "--secret AWS_SECRET_ACCESS_KEY -- terraform apply")
+        Option.ask + [.fresh] + Option.secrets + [.mask, .age, .via],
+        example: "--env-file .env -- terraform apply")
+    case .env:
+      Entry(
+        "Print secrets as assignments, for a shell to evaluate", [],
+        Option.ask + [.fresh] + Option.secrets + [.format],
+        example: "--secret-prefix dev/")
     case .approve: Entry("Answer here the requests of programs with no terminal")
     case .lock: Entry("End every grace window and lease, and forget PINs")
     case .status:
@@ -70,7 +89,9 @@ enum Command: String, CaseIterable {
     case .wrap:
       Entry(
         "Make a program need approval whenever it is run", ["[NAME]", "[ARG...]"],
-        Option.ask + [.fresh, .when, .match, .secret, .list, .explain, .renew],
+        Option.ask + [.fresh, .when, .match] + Option.secrets + [
+          .mask, .age, .list, .explain, .renew,
+        ],
         example: "kubectl --match 'rollout restart'")
     case .unwrap: Entry("Remove a wrapper", ["NAME"])
     case .log:
@@ -87,10 +108,50 @@ enum Command: String, CaseIterable {
         "Store a secret from a hidden prompt or stdin", ["NAME"], Option.ask,
         example: "TLS_KEY < key.pem")
     case .secretGet: Entry("Print a secret", ["NAME"], Option.ask)
-    case .secretList: Entry("Show the names of the secrets", [], Option.ask)
-    case .secretRemove: Entry("Delete a secret", ["NAME"], Option.ask)
+    case .secretList:
+      Entry(
+        "Show the names of the secrets", ["[PREFIX]"], Option.ask + [.json, .leased],
+        example: "dev/")
+    case .secretGenerate:
+      Entry(
+        "Store a new random secret", ["NAME"], Option.ask + [.length], example: "dev/DB_PASSWORD")
+    case .secretRename:
+      Entry("Rename a secret", ["OLD", "NEW"], Option.ask, example: "TOKEN dev/TOKEN")
+    case .secretRemove: Entry("Delete a secret and its history", ["NAME"], Option.ask)
+    case .secretHistory: Entry("Show when a secret changed", ["NAME"], Option.ask + [.json])
+    case .secretUndo:
+      Entry(
+        "Bring back a secret's earlier value", ["NAME"], Option.ask + [.to], example: "dev/TOKEN")
     case .secretImport:
-      Entry("Store every entry of a .env file", ["FILE"], Option.ask, example: ".env")
+      Entry(
+        "Store every entry of a .env file or an export", ["FILE"], Option.ask + [.prefix],
+        example: ".env --prefix dev/")
+    case .secretExport:
+      Entry(
+        "Print secrets in clear, as import reads them", ["[PREFIX]"], Option.ask + [.format],
+        example: "dev/ --format json")
+    case .secretPolicy:
+      Entry(
+        "Raise or lower the vault's policy", ["touch|verify|fingerprint"],
+        [.reason, .timeout, .wait, .yes], example: "verify")
+    case .sync:
+      Entry(
+        "Merge secrets and keys with a shared folder", ["FOLDER"], Option.ask,
+        example: "~/Sync/keygate")
+    case .credentialGit: Entry("Be git's credential helper", ["get|store|erase"], Option.ask)
+    case .credentialDocker:
+      Entry("Be Docker's credential helper", ["get|store|erase|list"], Option.ask)
+    case .credentialAWS:
+      Entry("Be the AWS tools' credential_process", ["PREFIX"], Option.ask, example: "aws/work")
+    case .ageRecipient:
+      Entry(
+        "Print each key's age recipient", [], [.policy, .timeout, .wait, .json],
+        example: "> recipients.txt")
+    case .ageIdentity:
+      Entry(
+        "Print the age identity, or convert those of age-plugin-fido2-hmac", ["[FILE]"],
+        example: ">> ~/.config/sops/age/keys.txt")
+    case .agePlugin: Entry("Be age's plugin; age runs it as age-plugin-keygate", [], [.agePlugin])
     case .secretAddKey: Entry("Let another enrolled key open the vault", [], Option.ask)
     case .secretRecover:
       Entry(
@@ -115,7 +176,9 @@ enum Command: String, CaseIterable {
   }
 
   /// Whether callers take status 0 to mean that the key approved.
-  var isGuard: Bool { [.unlock, .exec, .secretGet].contains(self) }
+  var isGuard: Bool {
+    [.unlock, .exec, .env, .secretGet, .secretExport, .credentialAWS].contains(self)
+  }
 
   var words: [String] { rawValue.split(separator: " ").map(String.init) }
 
@@ -124,6 +187,19 @@ enum Command: String, CaseIterable {
     if !entry.options.isEmpty { parts.append("[OPTION...]") }
     if self == .exec { parts.append("[--]") }
     return (parts + entry.operands).joined(separator: " ")
+  }
+
+  /// The command that a link to this program stands for, since other tools find helpers by name.
+  init?(programName: [UInt8], arguments: [[UInt8]]) {
+    switch String(decoding: programName, as: UTF8.self) {
+    case "git-credential-keygate": self = .credentialGit
+    case "docker-credential-keygate": self = .credentialDocker
+    case "age-plugin-keygate", "age-plugin-fido2-hmac": self = .agePlugin
+    // rage follows the link, so the name is lost.
+    case _ where arguments.first?.starts(with: Option.agePlugin.flag.utf8) == true:
+      self = .agePlugin
+    default: return nil
+    }
   }
 
   /// The words that can follow `prefix`, in the table's order.

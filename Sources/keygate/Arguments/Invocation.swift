@@ -8,6 +8,8 @@ struct Invocation {
   /// What `exec` is to run, or the arguments that `wrap --explain` asks about, byte for byte.
   private(set) var program: [[UInt8]] = []
   private var options: [Option: [String]] = [:]
+  /// The options of `Option.secrets`, whose order among each other matters.
+  private(set) var secretOptions: [(Option, String)] = []
 
   init(parsing arguments: [[UInt8]]) throws {
     var rest = arguments[...]
@@ -52,14 +54,14 @@ struct Invocation {
   func values(_ option: Option) -> [String] { options[option] ?? [] }
   func value(_ option: Option) -> String? { values(option).last }
 
-  func policy() throws -> Policy? {
-    try value(.policy).map { text in
-      guard let policy = Policy(rawValue: text.lowercased()) else {
-        throw KeyGateError(
-          .usage, "\(text.quoted) is not a policy.", hint: "Use \(Policy.expectation).")
-      }
-      return policy
+  func policy() throws -> Policy? { try value(.policy).map(Self.policy) }
+
+  static func policy(named text: String) throws -> Policy {
+    guard let policy = Policy(rawValue: text.lowercased()) else {
+      throw KeyGateError(
+        .usage, "\(text.quoted) is not a policy.", hint: "Use \(Policy.expectation).")
     }
+    return policy
   }
 
   func duration(_ option: Option, within range: ClosedRange<Duration>) throws -> Duration? {
@@ -79,7 +81,7 @@ struct Invocation {
       parsing: (["exec"] + flags + ["--"]).map { Array($0.utf8) } + program)
     var merged = self
     merged.options.merge(wrapper.options) { own, _ in own }
-    merged.options[.secret] = values(.secret) + wrapper.values(.secret)
+    merged.secretOptions += wrapper.secretOptions
     // With --via, the wrapper is the only one who asks.
     let own = try policy() ?? (has(.via) ? .touch : usualPolicy)
     merged.options[.policy] = [max(own, try wrapper.policy() ?? usualPolicy).rawValue]
@@ -127,6 +129,7 @@ struct Invocation {
       throw misuse("\(option.flag) needs a value: \(placeholder).")
     }
     options[option, default: []].append(value)
+    if Option.secrets.contains(option) { secretOptions.append((option, value)) }
   }
 
   private func checkOperandCount() throws {

@@ -5,6 +5,10 @@ enum Option: String, CaseIterable {
   case graceFor = "for"
   case fresh, secret, via
   case secretPrefix = "secret-prefix"
+  case secretFile = "secret-file"
+  case envFile = "env-file"
+  case mask, age, format, prefix, length, to, leased
+  case agePlugin = "age-plugin"
   case when, match, list, explain, renew
   case verify, since, event, last
   case keep, report, man
@@ -12,11 +16,12 @@ enum Option: String, CaseIterable {
   case dryRun = "dry-run"
 
   static let ask: [Option] = [.policy, .reason, .timeout, .wait]
+  static let secrets: [Option] = [.secret, .secretPrefix, .secretFile, .envFile]
   static let store: [Option] = [.system, .user]
 
   var flag: String { "--" + rawValue }
   var usage: String { placeholder.map { "\(flag) \($0)" } ?? flag }
-  var isRepeatable: Bool { [.secret, .secretPrefix, .when, .match, .event].contains(self) }
+  var isRepeatable: Bool { (Self.secrets + [.when, .match, .event]).contains(self) }
 
   /// Nil for a flag that takes no value.
   var placeholder: String? {
@@ -26,17 +31,21 @@ enum Option: String, CaseIterable {
     case .timeout, .graceFor: "DURATION"
     case .name, .user: "NAME"
     case .secret: "[VAR=]NAME"
-    case .secretPrefix: "PREFIX"
+    case .secretPrefix, .prefix: "PREFIX"
+    case .secretFile: "VAR=NAME"
+    case .envFile: "FILE"
+    case .format: "FORMAT"
+    case .agePlugin: "PROTOCOL"
     case .when: "WORD"
     case .match: "PATTERN"
     case .via: "WRAPPER"
     case .since: "TIME"
     case .event: "EVENT"
-    case .last: "N"
+    case .last, .length, .to: "N"
     case .origin: "ID"
     case .wait, .system, .json, .yes, .fresh, .list, .explain, .renew, .verify, .keep, .report,
       .man,
-      .passwordless, .dryRun, .all:
+      .passwordless, .dryRun, .all, .mask, .age, .leased:
       nil
     }
   }
@@ -55,7 +64,17 @@ enum Option: String, CaseIterable {
     case .graceFor: "Open a grace window in this terminal"
     case .fresh: "Ask the key even in a grace window or a lease"
     case .secret: "Give the command a secret as a variable; with unlock, lease it"
-    case .secretPrefix: "Lease the secrets directly under this, such as dev/"
+    case .secretPrefix: "The same for each secret directly under this, such as dev/"
+    case .secretFile: "Set VAR to the path of a file, in memory, that holds the secret"
+    case .envFile: "Set a .env file's variables; keygate://NAME is that secret"
+    case .mask: "Hide the secrets in output that is piped or redirected"
+    case .age: "Let age and sops decrypt files with no further touch"
+    case .format: "For env: sh, fish or json. For export: dotenv or json"
+    case .prefix: "Put this before each name, such as dev/"
+    case .length: "The number of letters and digits (default: 32)"
+    case .to: "The value's number in `secret history` (default: 1)"
+    case .leased: "Show only what a lease gives this terminal, with no touch"
+    case .agePlugin: "The part of the plugin protocol to speak (age passes it)"
     case .when: "Gate only when an argument is this word"
     case .match: "Gate only when these words or globs appear, in order"
     case .via: "Run what this wrapper stands for (wrappers pass it)"

@@ -6,7 +6,7 @@ extension Run {
   func exec() async throws -> Ending {
     do {
       // A slip in the flags is reported before a missing program is.
-      _ = try SecretBinding.all(in: invocation)
+      _ = try invocation.secretSources()
       let program = try Program(invocation.program, via: invocation.value(.via))
       try await including(program.gatingWrapper).approveAndStart(program)
     } catch let failure as Program.Failure {
@@ -23,20 +23,25 @@ extension Run {
   }
 
   private func approveAndStart(_ program: Program) async throws -> Never {
-    let bindings = try SecretBinding.all(in: invocation)
-    let authorization = try await prompting(context()) {
+    let approved = try await prompting(context()) {
       try await $0.authorizeCommand(
-        program.spelling, secrets: bindings.map(\.name), allowsGrace: !invocation.has(.fresh))
+        program.spelling, environment: invocation.secretSources(),
+        decryptsAgeFiles: invocation.has(.age),
+        allowsGrace: !invocation.has(.fresh))
     }
-    var entries: [[UInt8]: SecretBytes] = [:]
-    for binding in bindings {
-      entries[binding.variable] = try authorization.secrets[binding.name].map(binding.entry)
-    }
-    if !entries.isEmpty {
-      terminal?.line("Approved, with \(counted(entries.count, "secret")).", .good)
-    } else if let approval = authorization.approval {
+    let permit = approved.authorization.permit
+    let secrets = approved.variables.filter { $0.secretName != nil }.map(\.value)
+    let files = try SecretFiles(for: approved.variables)
+    let environment = try CommandEnvironment(approved.variables, files: files)
+    if !secrets.isEmpty {
+      terminal?.line("Approved, with \(counted(secrets.count, "secret")).", .good)
+    } else if let approval = approved.authorization.approval {
       terminal?.line("Approved with \(approval.keyName.quoted).", .good)
     }
-    try program.replaceThisProcess(with: authorization.permit, adding: entries)
+    var output = try MaskedOutput(hiding: invocation.has(.mask) ? secrets : [])
+    guard output.isOpen || !files.isEmpty else {
+      try program.replaceThisProcess(with: permit, in: environment)
+    }
+    try Supervisor.run(program, with: permit, in: environment, files: files, output: &output)
   }
 }

@@ -1,11 +1,24 @@
 import Glibc
 import KeyGate
+import KeyGateEngine
 import KeyGateOS
 
+// `secret import` and `export`.
 extension Run {
+  func secretExport() async throws -> Permit {
+    let format = try invocation.format(or: ExportFormat.dotenv)
+    let export = try await prompting(context()) {
+      try await $0.vault.exportWithPermit(prefix: invocation.operands.first, as: format)
+    }
+    Output.makeFilePrivate()
+    try Output.result(export.text)
+    return export.permit
+  }
+
   func secretImport() async throws {
     let context = try context()
-    let file = try await context.vault.readDotEnv(atPath: operandPath)
+    let file = try await context.vault.readImport(
+      atPath: operandPath, prefix: invocation.value(.prefix))
     guard !file.secrets.isEmpty else {
       throw KeyGateError(
         .invalidInput, "\(operand) holds no entries.", hint: "Give a file of NAME=value lines.")

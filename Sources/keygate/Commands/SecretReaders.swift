@@ -1,7 +1,7 @@
 import KeyGate
 import KeyGateOS
 
-// `secret init`, `new-recovery`, `add-key` and `recover`.
+// `secret init`, `new-recovery`, `policy`, `add-key` and `recover`.
 extension Run {
   func secretInit() async throws {
     let context = try context()
@@ -14,6 +14,7 @@ extension Run {
     let keys = try await context.keys()
     if let policy = keys.compactMap(\.vaultPolicy).first {
       Output.note("Made the vault, with policy \(policy).")
+      if policy == .touch { Output.note("warning: \(Self.touchOnlyWarning)") }
     }
     Output.note(Self.recoveryKeyNote)
     noteReaders(among: keys)
@@ -34,6 +35,39 @@ extension Run {
     }
     Output.note("Replaced the recovery key. The old one opens only older copies of the vault.")
     Output.note(Self.recoveryKeyNote)
+  }
+
+  func secretPolicy() async throws {
+    let context = try context()
+    let policy = try Invocation.policy(named: operand)
+    let change = try await prompting(context) { context in
+      try await context.vault.setPolicy(policy) { try await self.mayDrop($0) }
+    }
+    try Output.success(
+      "The vault's policy is \(policy)"
+        + (change.oldPolicy == policy ? ", as it was." : ". It was \(change.oldPolicy)."))
+    if policy == .touch {
+      Output.note("warning: \(Self.touchOnlyWarning)")
+    } else if change.oldPolicy == .touch {
+      Output.note("note: Older copies of the vault still open with a touch alone.")
+    }
+    if !change.dropped.isEmpty {
+      Output.note("note: Dropped \(change.dropped.map(\.label).joined(separator: ", ")).")
+    }
+    let keys = try await context.keys()
+    for key in keys where key.vaultPolicy ?? policy > policy {
+      Output.note(
+        "note: \(key.name.quoted) still verifies you. To change that, plug it in and run this again."
+      )
+    }
+    noteReaders(among: keys)
+  }
+
+  private func mayDrop(_ readers: [AbsentReader]) throws -> Bool {
+    guard !invocation.has(.yes) else { return true }
+    let keys = readers.map(\.label).joined(separator: " and ")
+    let question = "This drops \(keys) from the vault, being absent or unable to meet the policy."
+    return try terminal?.confirm(question, by: answerDeadline(), holdSignals()) ?? false
   }
 
   func secretAddKey() async throws {
@@ -74,6 +108,10 @@ extension Run {
     "\(counted(readers.count, "key")) not enrolled here: "
       + readers.map(\.label).joined(separator: ", ")
   }
+
+  static let touchOnlyWarning =
+    "A touch alone opens this vault, so whoever has the key and your files can read it. "
+    + "For a PIN too, run `keygate secret policy verify`, after `keygate pin set` if the key has none."
 
   private static let recoveryKeyNote =
     "note: The recovery key went to stdout, this once, and no copy is kept. It opens every secret "

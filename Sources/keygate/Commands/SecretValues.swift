@@ -1,10 +1,11 @@
 import Glibc
 import KeyGate
 import KeyGateEngine
+import KeyGateModel
 import KeyGateOS
 import KeyGateVault
 
-// `secret set`, `get`, `list` and `remove`.
+// `secret set`, `get`, `generate`, `list`, `rename` and `remove`.
 extension Run {
   func secretSet() async throws {
     let context = try context()
@@ -12,13 +13,24 @@ extension Run {
     try await context.vault.checkIsReady()
     let value = try readValue()
     let replaced = try await prompting(context) { try await $0.vault.store(value, as: operand) }
-    try Output.success(
-      "\(replaced ? "Replaced" : "Stored") \(operand.quoted) (\(counted(value.count, "byte")))."
-    )
+    try reportStored(counted(value.count, "byte"), replaced: replaced)
     if value.last == 0x0a {
       Output.note(
         "note: The value ends in a newline, which was kept. `printf %s` pipes one without.")
     }
+  }
+
+  func secretGenerate() async throws {
+    let length = try invocation.number(.length) ?? 32
+    let replaced = try await prompting(context()) {
+      try await $0.vault.generate(operand, length: length)
+    }
+    try reportStored("\(length) random letters and digits", replaced: replaced)
+  }
+
+  private func reportStored(_ size: String, replaced: Bool) throws {
+    try Output.success("\(replaced ? "Replaced" : "Stored") \(operand.quoted) (\(size)).")
+    if replaced { Output.note("note: `keygate secret undo \(operand)` brings the old value back.") }
   }
 
   func secretGet() async throws -> Permit {
@@ -27,7 +39,8 @@ extension Run {
     return released.permit
   }
 
-  private func show(_ value: SecretBytes) throws {
+  /// Prints secret bytes as they are, but escaped on a terminal.
+  func show(_ value: SecretBytes) throws {
     guard isatty(1) == 1 else { return try Output.result(value) }
     // Only a terminal could be steered by the value, and only there is a final newline wanted.
     let lines = value.unprotectedText.unicodeScalars.split(
@@ -37,11 +50,32 @@ extension Run {
   }
 
   func secretList() async throws {
-    let names = try await prompting(context()) { try await $0.vault.names() }
-    guard !names.isEmpty else {
-      return Output.note("The vault is empty. Add to it with `keygate secret set NAME`.")
+    let prefix = invocation.operands.first ?? ""
+    let names = try await answering {
+      guard invocation.has(.leased) else {
+        return try await prompting(context()) { try await $0.vault.names(withPrefix: prefix) }
+      }
+      let leased = try await context().remembered().leases.filter(\.servesThisProcess).flatMap(
+        \.secrets)
+      return Set(leased).filter { $0.hasPrefix(prefix) && $0 != SecretPattern.ageFiles }.sorted()
     }
-    try Output.result(names.map(\.escaped).joined(separator: "\n"))
+    if invocation.has(.json) {
+      try Output.json(["secrets": names])
+    } else if !names.isEmpty {
+      try Output.result(names.map(\.escaped).joined(separator: "\n"))
+    } else if invocation.has(.leased) {
+      Output.note("No lease gives this terminal such a secret.")
+    } else if prefix.isEmpty {
+      Output.note("The vault is empty. Add to it with `keygate secret set NAME`.")
+    } else {
+      Output.note("No secret's name starts with \(prefix.quoted).")
+    }
+  }
+
+  func secretRename() async throws {
+    let new = invocation.operands[1]
+    try await prompting(context()) { try await $0.vault.rename(operand, to: new) }
+    try Output.success("Renamed \(operand.quoted) to \(new.quoted).")
   }
 
   func secretRemove() async throws {

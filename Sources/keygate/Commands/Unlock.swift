@@ -19,14 +19,15 @@ extension Run {
       let length = try invocation.duration(.graceFor, within: Settings.graceRange)
       let names = invocation.values(.secret)
       let prefixes = invocation.values(.secretPrefix)
-      guard !(names + prefixes).isEmpty else {
+      guard !(names + prefixes).isEmpty || invocation.has(.age) else {
         return try await prompting(context) { try await $0.unlock(graceWindow: length) }
       }
       guard let length else {
         throw invocation.misuse("A lease on secrets needs a length, such as --for 8h.")
       }
       return try await prompting(context) {
-        try await $0.lease(secrets: names, prefixes: prefixes, for: length)
+        try await $0.lease(
+          secrets: names, prefixes: prefixes, decryptsAgeFiles: invocation.has(.age), for: length)
       }
     }
     if let obstacle = unlock.graceObstacle {

@@ -2,13 +2,14 @@ import KeyGate
 import KeyGateOS
 
 extension Run {
-  /// The options that a wrapper keeps for its gated calls.
-  private static let passedOn = Option.ask + [.fresh, .secret]
+  /// The options that a wrapper keeps for its gated calls, besides those that choose secrets.
+  private static let passedOn = Option.ask + [.fresh, .mask, .age]
 
   func wrap() async throws {
 
     let modes = [Option.list, .renew, .explain].filter(invocation.has)
-    let hasRules = (Self.passedOn + [.when, .match]).contains(where: invocation.has)
+    let hasRules = (Self.passedOn + Option.secrets + [.when, .match]).contains(
+      where: invocation.has)
     if let mode = modes.first,
       hasRules || modes.count > 1 || (mode != .explain && !invocation.operands.isEmpty)
     {
@@ -56,10 +57,14 @@ extension Run {
     // A bad value is refused now, not at each use.
     let context = try context()
     _ = try await context.settings()
-    let secrets = try SecretBinding.all(in: invocation)
-    let options = Self.passedOn.filter(invocation.has).flatMap { option in
+    let sources = try invocation.secretSources()
+    var options = Self.passedOn.filter(invocation.has).flatMap { option in
       option.placeholder == nil
         ? [option.flag] : invocation.values(option).flatMap { [option.flag, $0] }
+    }
+    for (source, (option, text)) in zip(sources, invocation.secretOptions) {
+      options += option == .envFile ? try source.wrapperFlags : [option.flag, text]
+      if option == .envFile { _ = try await context.vault.readDotEnv(atPath: text) }
     }
     let wrapper = try Wrapper(
       name: operand, words: invocation.values(.when), patterns: invocation.values(.match),
@@ -69,7 +74,7 @@ extension Run {
     if let old, old != wrapper {
       Output.note("note: It replaces the earlier wrapper, \(old.summary).")
     }
-    for caveat in wrapper.caveats(secrets: secrets.map(\.name)) {
+    for caveat in wrapper.caveats(secrets: sources.map(\.summary)) {
       Output.note("note: \(caveat.escaped)")
     }
     if let advice = try await context.wrappers.pathAdvice(for: operand) {

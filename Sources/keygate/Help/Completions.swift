@@ -19,6 +19,12 @@ enum Completions {
   private static let policies = Policy.allCases.map(\.rawValue).joined(separator: " ")
   private static let groups = Command.nextWords(after: []).filter { Command(rawValue: $0) == nil }
 
+  private static let takeSecretName: [Command] = [
+    .secretGet, .secretSet, .secretRename, .secretRemove, .secretHistory, .secretUndo,
+  ]
+  /// Names are encrypted, and completing must never ask the key.
+  private static let leasedNames = "keygate secret list --leased 2>/dev/null"
+
   private static func offers(_ command: Command) -> [String] {
     let choices = command.entry.operands.filter { $0.contains("|") }.flatMap {
       $0.split(separator: "|")
@@ -32,12 +38,17 @@ enum Completions {
       ("'\($0.map { $0 + " " }.joined())'", Command.nextWords(after: $0))
     }
     let commands = Command.allCases.map { ("'\($0.rawValue) '*", offers($0)) }
-    let arms = [("*' -- '*", []), ("*' --policy '", [policies])] + menus + commands
-    return
-      (["  case $typed in"] + arms.map { "    \($0)) offers='\($1.joined(separator: " "))' ;;" } + [
-        "  esac"
-      ])
-      .joined(separator: "\n")
+    func arm(_ pattern: String, _ words: [String]) -> String {
+      "    \(pattern)) offers='\(words.joined(separator: " "))' ;;"
+    }
+    let beforeName = (takeSecretName.map { "'\($0.rawValue) '" } + ["*' --secret '"]).joined(
+      separator: "|")
+    let first = [
+      arm("*' -- '*", []), arm("*' --policy '", [policies]),
+      "    \(beforeName)) offers=$(\(leasedNames)) ;;",
+    ]
+    return (["  case $typed in"] + first + (menus + commands).map(arm) + ["  esac"]).joined(
+      separator: "\n")
   }
 
   private static var bash: String {
@@ -86,14 +97,16 @@ enum Completions {
     let menu = groups.map { line(after: " ", "-f -a \($0)") }
     let lines = Command.allCases.flatMap { command in
       let before = command.words.dropLast().joined() + " "
-      let choices = offers(command).filter { $0.first != "-" }.joined(separator: " ")
+      let words = offers(command).filter { $0.first != "-" }.joined(separator: " ")
+      let choices = takeSecretName.contains(command) ? "(\(leasedNames))" : words
       return [
         line(after: before, "-f -a \(command.words.last!) -d \(command.entry.summary.shellQuoted)")
       ]
         + (choices.isEmpty ? [] : [line(after: "\(command.rawValue) ", "-f -a '\(choices)'")])
         + command.entry.options.map { option in
-          var value = option.placeholder == nil ? "" : " -x"
+          var value = option.placeholder == nil ? "" : option == .envFile ? " -r" : " -x"
           if option == .policy { value += " -a '\(policies)'" }
+          if option == .secret { value += " -a '(\(leasedNames))'" }
           return line(
             after: "\(command.rawValue) *",
             "-l \(option.rawValue)\(value) -d \(option.summary.shellQuoted)")

@@ -15,7 +15,7 @@ struct LogLineJSON: Encodable {
   var action, summary, reason, command, commandHash, changesHash, folder, requester: String?
   var policy: Policy?
   var rememberedPin: Bool?
-  var secrets, changes, chain: [String]?
+  var secrets, changes, fileVariables, chain: [String]?
 
   init(_ source: LogLine) {
     file = source.path
@@ -40,6 +40,7 @@ struct LogLineJSON: Encodable {
     commandHash = request.commandHash
     secrets = request.secrets
     changes = request.changes
+    fileVariables = request.fileVariables.isEmpty ? nil : request.fileVariables
     changesHash = request.changesHash
     folder = request.folder
     policy = request.policy
@@ -87,6 +88,9 @@ extension LoggedRequest {
     if !secrets.isEmpty { parts.append("with secrets " + secrets.joined(separator: ", ")) }
     if !changes.allSatisfy({ summary.contains("\"\($0)\"") }) {
       parts.append("(names: \(changes.joined(separator: ", ")))")
+    }
+    if !fileVariables.isEmpty {
+      parts.append("(set by a file: \(fileVariables.joined(separator: ", ")))")
     }
     if let reason { parts.append("for the reason \"\(reason)\"") }
     let place = folder.isEmpty ? "" : "in \(folder), "

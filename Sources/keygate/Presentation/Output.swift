@@ -1,3 +1,4 @@
+import FoundationEssentials
 import Glibc
 import KeyGate
 import KeyGateOS
@@ -42,13 +43,21 @@ enum Output {
       && output.st_mode & S_IFMT == S_IFCHR && output.st_rdev == null.st_rdev
   }
 
+  /// If stdout is a file, keeps other users from reading it.
+  static func makeFilePrivate() {
+    var output = stat()
+    if fstat(1, &output) == 0, output.st_mode & S_IFMT == S_IFREG {
+      fchmod(1, output.st_mode & 0o700)
+    }
+  }
+
   /// Prints the only copy of something. A file is made private and synced. Returns false if it is
   /// still unread in a pipe after `patience`, and throws if the pipe's reader has left it so.
   static func onlyCopy(_ bytes: SecretBytes, patience: WaitLimit) throws -> Bool {
     var output = stat()
     fstat(1, &output)
     let kind = output.st_mode & S_IFMT
-    if kind == S_IFREG { fchmod(1, output.st_mode & 0o700) }
+    makeFilePrivate()
     try result(bytes)
     var isTaken = true
     try delivering {
@@ -79,9 +88,16 @@ enum Output {
 
   static func json(_ value: some Encodable) throws { try result(jsonText(value)) }
 
-  static func jsonText(_ value: some Encodable) throws -> String {
+  /// For another program's protocol, whose keys are spelled its way.
+  static func verbatimJSON(_ value: some Encodable) throws {
+    try result(jsonText(value, keys: .useDefaultKeys))
+  }
+
+  static func jsonText(
+    _ value: some Encodable, keys: JSONEncoder.KeyEncodingStrategy = .convertToSnakeCase
+  ) throws -> String {
     // Codable leaves C1 and direction controls bare, and they would act on a terminal.
-    let text = String(decoding: try value.json(keys: .convertToSnakeCase), as: UTF8.self)
+    let text = String(decoding: try value.json(keys: keys), as: UTF8.self)
       .unicodeScalars.map { scalar in
         guard !scalar.isASCII, String(scalar).escaped != String(scalar) else {
           return String(scalar)

@@ -56,3 +56,13 @@ extension Wrapper {
     return caveats
   }
 }
+
+extension SecretSource {
+  var summary: String {
+    switch self {
+    case .secret(let name, _), .file(let name, _): name
+    case .prefix(let prefix): "the secrets under \(prefix)"
+    case .envFile(let path): "the variables of \(path)"
+    }
+  }
+}

@@ -1,9 +1,10 @@
+import CLinux
 import Glibc
 import KeyGate
 import KeyGateEngine
 import Synchronization
 
-/// How a command ended. `exit(as:)` is the program's only way to status 0.
+/// How a command ended. This type has the program's only ways to status 0.
 enum Ending {
   /// A command that guards something was approved.
   case permitted(Permit)
@@ -24,6 +25,18 @@ enum Ending {
   func exit(as command: Command?) -> Never {
     Self.isDeliberate.store(true, ordering: .sequentiallyConsistent)
     Glibc.exit(status(of: command))
+  }
+
+  /// Ends as a command did that this process ran as its child: with its status, or by its signal.
+  static func exit(asCommandThatHad _: Permit, waitStatus: Int32) -> Never {
+    let number = waitStatus & 0x7f
+    guard number != 0 else { _exit(waitStatus >> 8 & 0xff) }
+    keygate_set_dumpable(0)
+    signal(number, SIG_DFL)
+    var nothing = sigset_t()
+    pthread_sigmask(SIG_SETMASK, &nothing, nil)
+    raise(number)
+    _exit(128 + number)
   }
 
   private func status(of command: Command?) -> Int32 {

@@ -85,35 +85,56 @@ struct Program {
     return (renaming + ([file] + arguments.dropFirst()).map(\.shellQuoted)).joined(separator: " ")
   }
 
-  /// `secrets` maps a variable to its whole environment entry.
   @CommandActor
-  func replaceThisProcess(with permit: Permit, adding secrets: [[UInt8]: SecretBytes]) throws
-    -> Never
-  {
+  func replaceThisProcess(with permit: Permit, in environment: CommandEnvironment) throws -> Never {
+    try checkIsUnchanged()
+    wrappedCall?.handOver(to: getpid(), with: permit)
+    StartingState.restore()
+    CoreDumps.restoreForExec()
+    // The path holds a slash, so nothing is searched; a script with no #! goes to the shell.
+    withCStrings(arguments) { words in
+      environment.withEntries { _ = execvpe(path.cString, words, $0) }
+    }
+    throw Failure(arguments[0], SystemError())
+  }
+
+  /// Starts it as a child that cannot outlive this process. `streams` replace its stdout and stderr.
+  @CommandActor
+  func startChild(
+    with permit: Permit, in environment: CommandEnvironment,
+    streams: (output: Descriptor?, errors: Descriptor?), mask: sigset_t
+  ) throws -> pid_t {
+    try checkIsUnchanged()
+    var gate = try Descriptor.pipe() as (reader: Descriptor, writer: Descriptor?)
+    var failure = try Descriptor.pipe() as (reader: Descriptor, writer: Descriptor?)
+    var start = keygate_start_options(
+      output: streams.output?.raw ?? -1, errors: streams.errors?.raw ?? -1,
+      gate_reader: gate.reader.raw, gate_writer: gate.writer?.raw ?? -1,
+      failure: failure.writer?.raw ?? -1, mask: mask,
+      child_action: StartingState.startingChildAction, core_limit: CoreDumps.startingLimit)
+    let child = try withCStrings(arguments) { words in
+      try environment.withEntries { entries in
+        try systemCall { keygate_start(path.cString, words, entries, &start) }
+      }
+    }
+    wrappedCall?.handOver(to: child, with: permit)
+    withExtendedLifetime((streams, gate, failure)) {}
+    gate.writer = nil
+    failure.writer = nil
+    var cause: Int32 = 0
+    guard try systemCall({ read(failure.reader.raw, &cause, 4) }) == 0 else {
+      throw Failure(arguments[0], SystemError(cause))
+    }
+    return child
+  }
+
+  private func checkIsUnchanged() throws {
     guard Self.stamp(of: path) == stamp else {
       throw KeyGateError(
         .conflict, "The program changed while you were being asked, so it was not run.",
         hint: "If that was an upgrade, run the command again.")
     }
-    var environment: [UnsafeMutablePointer<CChar>?] = []
-    var entry = keygate_environ()
-    while let text = entry?.pointee {
-      let name = UnsafeRawBufferPointer(start: text, count: Int(strcspn(text, "=")))
-      if secrets[Array(name)] == nil { environment.append(text) }
-      entry = entry?.successor()
-    }
-    defer { withExtendedLifetime(secrets) {} }
-    environment += secrets.values.map { secret in
-      secret.withUnsafeBytes {
-        UnsafeMutablePointer(mutating: $0.baseAddress!.assumingMemoryBound(to: CChar.self))
-      }
-    }
-    wrappedCall?.handOver(with: permit)
-    StartingState.restore()
-    CoreDumps.restoreForExec()
-    // The path holds a slash, so nothing is searched; a script with no #! goes to the shell.
-    execvpe(path.cString, arguments.map { strdup($0.cString) } + [nil], environment + [nil])
-    throw Failure(arguments[0], SystemError())
+
   }
 
   /// What a script's `#!` line names, which the kernel looks for only after the touch is spent.

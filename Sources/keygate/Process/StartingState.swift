@@ -16,5 +16,7 @@ enum StartingState {
     _ = childAction.withLock { sigaction(SIGCHLD, &standard, &$0) }
   }
 
+  static var startingChildAction: sigaction { childAction.withLock { $0 } }
+
   static func restore() { _ = childAction.withLock { sigaction(SIGCHLD, &$0, nil) } }
 }

@@ -21,7 +21,7 @@ extension Setup {
     var extras = EnrollmentExtras()
     extras.keepRecoveryKey = recovery?.keep
     try await enroll(with: extras)
-    if let recovery { try confirmSaved(recovery) }
+    if let recovery { try await confirmSaved(recovery) }
   }
 
   func spareKey() async throws {

@@ -1,6 +1,6 @@
 import KeyGate
 import KeyGateOS
-import KeyGateProcess
+import KeyGateVault
 
 // The steps that make the vault, and see its recovery key saved.
 extension Setup {
@@ -16,13 +16,13 @@ extension Setup {
     }
     guard let recovery = try await offerVault() else { return }
     try await run.prompting(context) { try await $0.vault.create(keepRecoveryKey: recovery.keep) }
-    try confirmSaved(recovery)
+    try await confirmSaved(recovery)
   }
 
   /// Where the recovery key is to go. Nil if no vault is wanted.
   func offerVault() async throws -> RecoveryKeyPlace? {
     guard try await !context.vault.exists() else { return nil }
-    guard ProgramSearch.helper("age") != nil else {
+    guard Age.programs != nil else {
       say("A vault for secrets needs the program `age`. Install it, and run `keygate setup` again.")
       hasDeclinedVault = true
       return nil
@@ -41,8 +41,11 @@ extension Setup {
     }
   }
 
-  func confirmSaved(_ place: RecoveryKeyPlace) throws {
+  func confirmSaved(_ place: RecoveryKeyPlace) async throws {
     guard let key = place.key else { return }
+    if try await context.keys().contains(where: { $0.vaultPolicy == .touch }) {
+      say(Run.touchOnlyWarning)
+    }
     if let path = place.path {
       return say("The recovery key is in \(path.quoted). Keep that file away from this machine.")
     }

@@ -105,7 +105,7 @@ struct SetupTests {
       run.screen.split(whereSeparator: \.isWhitespace).first { $0.hasPrefix("AGE-SECRET") })
     try run.answer(["last six": key.suffix(6).lowercased()]).awaits("That matches")
     try run.answer(["Enrol a spare?": ""]).declineSettings().ends(0)
-    try desk.shell("echo \(key) | age -d -i - \(Home.vault)").ends(0, "keygate-vault 1")
+    try desk.shell("echo \(key) | age -d -i - \(Home.vault)").ends(0, "keygate-vault 2")
     #expect(try desk.home.read("taken") == "mine")
   }
 

@@ -20,7 +20,7 @@ import Testing
   @Test func theServiceHoldsNoVaultPAMEditorOrProcessCode() throws {
     let modules = [
       "KeyGateVault", "KeyGateAdmin", "KeyGateProcess", "KeyGateWrappers", "KeyGateAgent",
-      "KeyGateDesktop",
+      "KeyGateDesktop", "KeyGateCrypto",
     ]
     // Swift's symbols start with their module's name. CWrapper's have a prefix of their own.
     func prefix(of module: String) -> String { "$s\(module.count)\(module)" }

@@ -44,6 +44,34 @@ import Testing
     try killAtEveryStep(command, check: expectTheVaultOpens)
   }
 
+  @Test(.needs("strace")) func aKillWhileRaisingThePolicyLocksNoKeyOut() throws {
+    key.configuration.pin = "1234"
+    try desk.answerPIN("1234")
+    try killAtEveryStep("secret policy verify", check: expectTheVaultOpens)
+  }
+
+  /// The other machine is `other`. Each side has a value that the other lacks.
+  @Test(.needs("strace"), arguments: [true, false]) func aKillDuringASyncLosesNoValue(
+    isNewMachine: Bool
+  ) throws {
+    key.configuration.counter = .alwaysZero
+    let other = "HOME=$PWD/.local/other keygate"
+    let before = """
+      rm \(Home.state); keygate sync .local/folder && \(other) sync .local/folder && printf b | \(other) secret set B &&
+      \(other) sync .local/folder && \(isNewMachine ? "rm -r .local/share .local/state" : "printf c | keygate secret set C")
+      """
+    try desk.shell(before).ends(0)
+    let expected = "A='old'\nB='b'\n" + (isNewMachine ? "" : "C='c'\n")
+    try killAtEveryStep("sync .local/folder") {
+      let after = """
+        { \(other) sync .local/folder && keygate sync .local/folder && \(other) sync .local/folder; } >&2 &&
+        keygate secret export && \(other) secret export && ! ls -A .local/folder | grep draft
+        """
+      let exports = try desk.shell(after).ends(0).out
+      #expect(exports == expected + expected)
+    }
+  }
+
   @Test(.needs("strace")) func aKillWhileRemovingAKeyLeavesTheOtherAReader() throws {
     try desk.enroll("spare").unplug()
     try killAtEveryStep("remove spare", check: expectTheVaultOpens)

@@ -54,7 +54,7 @@ import Testing
   @Test func theDiskHoldsNothingUsableAndStockAgeOpensTheVault() throws {
     #expect(try desk.shell("grep -rlE 's3cret-value|AGE-SECRET|age1' .local run").ends(1).out == "")
     try desk.shell("age -d -i recovery.txt \(Home.vault)").ends(
-      0, "keygate-vault 1\npolicy touch\n", "secret TOKEN 12\ns3cret-value\n")
+      0, "keygate-vault 2\npolicy touch\n", "secret TOKEN 12\ns3cret-value\n")
   }
 
   @Test func ageGetsNothingSecretInItsArgumentsOrEnvironmentAndDumpsNoCore() throws {

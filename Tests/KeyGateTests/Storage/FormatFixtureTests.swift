@@ -32,20 +32,51 @@ import Testing
     let file = PrivateFile(folder: PrivateFolder(path: desk.home["run"]), name: "grace.json")
     let ticket = try DocumentFile<GraceTicket>(file).load()
     #expect(ticket?.seconds == 300 && ticket?.strength == .touch)
-    try engine.attempts.restore()
 
     try desk.run("log", "--verify").ends(0, "9 approvals verified, 0 not")
-    try desk.plug {
-      $0.seed = "format-1"
-      $0.pin = "1234"
-    }
-    try desk.answerPIN("1234")
+    try plugTheSamplesKey()
     try desk.run("unlock").ends(0, "\"main\"")
     #expect(try desk.run("secret", "get", "BINARY").ends(0).out == "two\nlines\0")
     #expect(try desk.shell(".local/share/keygate/bin/printenv TOKEN").ends(0).out == "hello\n")
     try desk.run("wrap", "--list").ends(0, "printenv: gated on TOKEN, with --secret TOKEN")
     try desk.run("secret", "recover", "recovery.txt").ends(0)
     try desk.run("log", "--verify").ends(0, "13 approvals verified, 0 not")
+  }
+
+  private func plugTheSamplesKey() throws {
+    try desk.home.engine().attempts.restore()
+    try desk.plug {
+      $0.seed = "format-1"
+      $0.pin = "1234"
+    }
+    try desk.answerPIN("1234")
+  }
+
+  @Test func theVaultOfFormatOneMigratesOnItsFirstWrite() throws {
+    try plugTheSamplesKey()
+    let stored = try desk.home.bytes(Home.vault)
+    let export = try desk.run("secret", "export").ends(0, "BINARY:base64=", "TOKEN='hello'").out
+    try desk.run("secret", "history", "TOKEN").ends(0, "time not recorded")
+    #expect(try desk.home.bytes(Home.vault) == stored)
+    try desk.shell("printf new | keygate secret set TOKEN && keygate secret undo TOKEN").ends(0)
+    try desk.shell("age -d -i recovery.txt \(Home.vault)").ends(
+      0, "keygate-vault 2\npolicy verify\n", "secret TOKEN 5\nhello\n")
+    #expect(
+      try desk.shell(
+        "{ keygate sync folder && export HOME=$PWD/b && keygate sync folder; } >&2; keygate secret export"
+      ).out == export)
+  }
+
+  /// The sample is that vault after some changes, in a sync folder, and a file for the key's age recipient.
+  @Test func theVaultOfFormatTwoAndItsFolderSetUpAMachine() throws {
+    try plugTheSamplesKey()
+    let samples = "\(repository)/Tests/KeyGateTests/Fixtures/format-2"
+    try desk.shell("rm -r .local; cp -r \(samples)/sync folder; keygate sync folder").ends(
+      0, "enrolled \"main\"", "4 secrets")
+    try desk.shell("keygate secret undo TOKEN && keygate secret get TOKEN").ends(0, "hello")
+    try desk.run("credential", "git", "get", input: "protocol=https\nhost=example.org\n").ends(
+      0, "password=t0ken")
+    try desk.shell("age -d -j keygate \(samples)/file.age").ends(0, "for the key")
   }
 
   /// The sample is the log of format 1, continued in format 2.

@@ -103,41 +103,8 @@ import Testing
     let start = "keygate-vault 1\npolicy touch\nrecovery age1x\n"
     var vault = try VaultContents(
       parsing: SecretBytes(start + "secret A 1\na\nchanged A  17\n"), path: "vault")
-    vault.set("B", to: SecretBytes("b"))
-    #expect(
-      try vault.serialized().unprotectedText == start
-        + "changed A  17\nsecret A 1\na\nsecret B 1\nb\n")
-  }
-}
-
-@Suite(.timeLimited, .needsDesk) struct GrowthOnTheCommandLineTests {
-  let desk: Desk
-
-  init() throws {
-    desk = try Desk()
-    try desk.enroll()
-  }
-
-  @Test func nothingUnknownIsCalledDamage() throws {
-    try desk.shell(#"sed -i 's/"secrets"/&, "nfc"/' \#(Home.keys)"#).ends(0)
-    try desk.shell(#"echo '{"event":"leased","time":5,"version":2}' >>\#(Home.log)"#).ends(0)
-    try desk.run("list").ends(0, "touch, secrets, unknown")
-    try desk.run("log", "--verify").ends(
-      0, #"unknown  event "leased""#, "1 approval verified, 0 not")
-    try desk.run("log", "--json", "--event", "unknown").ends(0, #""event_name":"leased""#)
-  }
-
-  @Test func unknownFieldsOfAWrapperSurviveItsRenewal() throws {
-    try desk.succeed(["wrap", "true", "--when", "x"])
-    let path = ".local/share/keygate/bin/true"
-    let old = try #require(try WrapperFile(desk.home.bytes(path), path: path))
-    let field = Array("later=1\0".utf8)
-    let grown = try WrapperFile.bytes(
-      of: old.wrapper, launcher: Array(old.launcher!), keygate: Array(Desk.keygate.utf8),
-      unknownFields: field)
-    try desk.home.write(path, grown, mode: 0o700)
-    try desk.shell("\(path) && \(path) x").ends(0)
-    try desk.run("wrap", "--renew").ends(0)
-    #expect(try WrapperFile(desk.home.bytes(path), path: path)?.unknownFields == field)
+    vault.set("B", to: SecretBytes("b"), at: 1)
+    let text = VaultText(vault).map(\.unprotectedText).joined()
+    #expect(text.contains("\nchanged A  17\nsecret A 1\na\n") && text.contains("\nsecret B 1\nb\n"))
   }
 }

@@ -70,6 +70,18 @@ extension Outcome {
 }
 
 extension Desk {
+  /// Runs a script, which must succeed, and expects it to take this many touches of `key`.
+  @discardableResult
+  func shell(
+    _ script: String, touches: Int, of key: VirtualKey,
+    sourceLocation: SourceLocation = #_sourceLocation
+  ) throws -> Outcome {
+    key.clearRecord()
+    let outcome = try shell(script).ends(0, sourceLocation: sourceLocation)
+    #expect(key.touchCount == touches, "\(outcome)", sourceLocation: sourceLocation)
+    return outcome
+  }
+
   /// From the stored count, whatever is attached.
   var attemptsLeft: Int? { get throws { try run("status", "--json").json.attemptsRemaining } }
 

@@ -18,10 +18,12 @@ struct Prerequisite: TestTrait, SuiteTrait {
   private static let skipsNothing = ProcessInfo.processInfo.environment["KEYGATE_TEST_ALL"] != nil
 
   let isRecursive = true
+  /// `make test` cannot get these programs everywhere, so it may skip their tests too.
+  fileprivate var isOptional = false
   fileprivate let missing: @Sendable () -> [String]
 
   func prepare(for test: Test) async throws {
-    guard !Self.skipsNothing else { return }
+    guard !Self.skipsNothing || isOptional else { return }
     // The first trait to skip a test is the last one asked, so it speaks for all.
     let wanted = test.traits.compactMap { $0 as? Prerequisite }.flatMap { $0.missing() }
     guard !wanted.isEmpty else { return }
@@ -43,6 +45,12 @@ extension Trait where Self == Prerequisite {
   static var needsDBusMock: Self {
     Prerequisite {
       access("/usr/lib/python3/dist-packages/dbusmock", F_OK) == 0 ? [] : ["python3-dbusmock"]
+    }
+  }
+
+  static var needsConda: Self {
+    Prerequisite(isOptional: true) {
+      access(Desk.condaPrograms, F_OK) == 0 ? [] : ["programs from conda-forge, by micromamba"]
     }
   }
 

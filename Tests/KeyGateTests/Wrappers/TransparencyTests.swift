@@ -67,6 +67,17 @@ import Testing
     #expect(key.touchCount == 3)
   }
 
+  @Test(.needs("age")) func aShimIsPassedAlsoWhenKeyGateStaysAsTheParent() throws {
+    try desk.makeVault(["A": "hidden"])
+    try writeShim(launching: "exec")
+    try desk.shell("mv shims manager; sed -i s/shims/manager/ manager/tool").ends(0)
+    try desk.run("wrap", "tool", "--secret", "A", "--mask").ends(0)
+    putOnPath(folder, "manager")
+    key.clearRecord()
+    #expect(
+      try desk.shell("tool hidden").ends(0).out == "real <concealed> \n" && key.touchCount == 1)
+  }
+
   @Test func aShimInAnyFolderIsPassedIfItBecomesTheWrapper() throws {
     try writeShim(launching: "exec")
     try desk.shell("mv shims manager; sed -i s/shims/manager/ manager/tool").ends(0)

@@ -1,0 +1,70 @@
+import KeyGateAgent
+import KeyGateCrypto
+import KeyGateEngine
+import KeyGateModel
+import KeyGateOS
+import KeyGateVault
+
+extension KeyGateContext {
+  /// The identity that makes age and sops ask an enrolled key. It is no secret, and the same for everyone.
+  public static var ageIdentity: String { PluginIdentity.enrolledKeys.text }
+
+  /// The age recipient of each key that has hmac-secret. An attached key takes one touch, the first time.
+  ///
+  /// ``policy`` chooses what decrypting will ask for. Nil keeps a key's recipient, and gives a new
+  /// one the vault's policy, or else `verify` where the key can verify.
+  public func ageRecipients() async throws(KeyGateError) -> [AgeRecipient] {
+    try await perform {
+      try KeyAgeIdentities($0.engine).recipients(policy: policy, for: $0.caller())
+    }
+  }
+
+  /// The key of the age file that has these stanzas. Nil if it is for none of `identities`.
+  package func ageFileKey(from stanzas: [AgeStanza], for identities: [PluginIdentity])
+    async throws(KeyGateError) -> SecretBytes?
+  {
+    try await perform { call in
+      let native = stanzas.compactMap(\.native)
+      // These come first, since a key says with no touch whether they are its own.
+      var foreign = stanzas.compactMap(\.fido2Hmac).map { ($0.identity, [$0.key]) }
+      for case .fido2Hmac(let identity) in identities where !native.isEmpty {
+        foreign.append((identity, native))
+      }
+      guard foreign.count <= 64 else {
+        throw KeyGateError(
+          .limitExceeded, "The file names more than 64 identities of age-plugin-fido2-hmac.",
+          hint: "Check where it came from.")
+      }
+      for (identity, candidates) in foreign {
+        if let fileKey = try call.unwrap(candidates, with: identity) { return fileKey }
+      }
+      return identities.contains(.enrolledKeys) && !native.isEmpty ? try call.unwrap(native) : nil
+    }
+  }
+}
+
+// Each by a lease, or else by the key.
+extension ContextCall {
+  fileprivate func unwrap(_ candidates: [WrappedFileKey]) throws -> SecretBytes? {
+    let caller = try caller()
+    let leased = agent?.unwrap(
+      candidates, with: .enrolledKey, for: caller.request(for: .decryptAgeFile))
+    if case .tried(let fileKey) = leased { return fileKey }
+    return try KeyAgeIdentities(engine).unwrap(candidates, for: caller)
+  }
+
+  fileprivate func unwrap(_ candidates: [WrappedFileKey], with identity: Fido2HmacIdentity) throws
+    -> SecretBytes?
+  {
+    let caller = try caller()
+    let label = AgeIdentityLabel.fido2Hmac(identity.bytes)
+    let leased = agent?.unwrap(
+      candidates, with: label, for: caller.request(for: .decryptFido2HmacFile(andOthers: false)))
+    if case .tried(let fileKey) = leased { return fileKey }
+    guard try identity.mayBeAttached(to: engine, cancellation) else { return nil }
+    let isKept = if case .wouldKeep = leased { true } else { false }
+    let secret = try identity.secret(andOthers: isKept, for: caller, on: engine)
+    if isKept { agent?.add(ageIdentity: secret, as: label, policy: caller.policy) }
+    return try X25519Identity(secret).unwrap(candidates)
+  }
+}

@@ -1,0 +1,71 @@
+import KeyGateEngine
+import KeyGateModel
+import KeyGateOS
+import KeyGateVault
+
+// Secrets in bulk: import, export and sync.
+extension Vault {
+  /// Stores every entry of a `.env` file, or none. Returns their names.
+  @discardableResult
+  public func importDotEnv(atPath path: String) async throws(KeyGateError) -> [String] {
+    let file = try await readDotEnv(atPath: path)
+    try await store(file)
+    return file.secrets.keys.sorted()
+  }
+
+  /// Reads a `.env` file, which may be a pipe. Nothing is changed, and no key is asked.
+  public func readDotEnv(atPath path: String) async throws(KeyGateError) -> DotEnvFile {
+    try await readImport(atPath: path, prefix: nil)
+  }
+
+  /// Reads a `.env` file or an export, which may be a pipe. Nothing is changed, and no key is asked.
+  /// - Parameter prefix: With `dev/`, the entry `TOKEN` is to be the secret `dev/TOKEN`.
+  public func readImport(atPath path: String, prefix: String?) async throws(KeyGateError)
+    -> DotEnvFile
+  {
+    try await context.perform { call in
+      let folder = try prefix.map(SecretPattern.folder) ?? ""
+      let text = try SecretBytes(contentsOf: path, timeout: context.timeout, call.cancellation)
+      return try SecretExport.parse(text, path: path, folder: folder)
+    }
+  }
+
+  /// Stores every entry of `file`, or none.
+  /// - Returns: The names that had a value before.
+  @discardableResult
+  public func store(_ file: DotEnvFile) async throws(KeyGateError) -> [String] {
+    try await context.perform { try $0.secrets.store(file, for: $0.caller()) }
+  }
+
+  /// The secrets in clear, as a text that an import reads back byte for byte.
+  /// - Parameter prefix: With `dev/`, only the secrets under it, and `dev/TOKEN` is written `TOKEN`.
+  public func export(prefix: String? = nil, as format: ExportFormat = .dotenv)
+    async throws(KeyGateError) -> SecretBytes
+  {
+    try await exportWithPermit(prefix: prefix, as: format).text
+  }
+
+  package func exportWithPermit(prefix: String?, as format: ExportFormat) async throws(KeyGateError)
+    -> (text: SecretBytes, permit: Permit)
+  {
+    try await context.perform { call in
+      let folder = try prefix.map(SecretPattern.folder) ?? ""
+      let released = try call.release(
+        .exportSecrets(pattern: SecretPattern.descendants(of: folder).text), allowsLease: true)
+      let entries = released.secrets.map { (String($0.dropFirst(folder.count)), $1) }
+      return (
+        try SecretExport.text(of: Dictionary(uniqueKeysWithValues: entries), as: format),
+        released.permit
+      )
+    }
+  }
+
+  /// Merges the vault and the enrolled keys with a shared folder, both ways, as `keygate sync` does.
+  /// On a machine with no vault, it sets both up from the folder.
+  @discardableResult
+  public func sync(withFolder path: String) async throws(KeyGateError) -> SyncReport {
+    try await context.perform {
+      try VaultSync($0.engine, onChange: $0.tellAgent).sync(with: path, for: $0.caller())
+    }
+  }
+}

@@ -1,0 +1,102 @@
+import FoundationEssentials
+import KeyGateModel
+
+/// Who can open the vault.
+struct AccessList: Equatable, Sendable {
+  /// One identity of one key. A key has another identity when it verifies the person.
+  struct Reader: Hashable, Sendable {
+    let keyID: String
+    let recipient: String
+  }
+
+  enum Standing: String, Sendable {
+    case touch, verified
+    /// Format 1 did not say whether the key verifies for this identity.
+    case unstated
+    case dropped
+  }
+
+  /// The reader's id that a new recovery key has until it replaces the old one.
+  static let nextRecoveryID = "next-recovery"
+
+  var policy: Stamped<Policy>
+  /// The recovery key's recipient.
+  var recovery: Stamped<String>
+  var standings: [Reader: Stamped<Standing>] = [:]
+  /// A key's id is never used again, so its removal is final.
+  private(set) var removedKeys: Set<String> = []
+  /// What another machine needs in order to use each key: a `keys.json` of that key alone, by id.
+  var sharedKeys: [String: Stamped<Data>] = [:]
+
+  /// The identities that open the vault, the oldest first.
+  var readers: [Reader] {
+    let live = standings.filter { $1.value != .dropped }
+    return live.sorted { $0.value.stamp < $1.value.stamp }.map(\.key)
+  }
+
+  var recipients: [String] { [recovery.value] + readers.map(\.recipient) }
+
+  func isVerified(_ reader: Reader) -> Bool {
+    let standing = standings[reader]?.value
+    return standing == .verified || (standing == .unstated && policy.value > .touch)
+  }
+
+  mutating func setPolicy(_ new: Policy, at time: Int64) {
+    // What an unstated standing means depends on the policy.
+    for reader in readers where standings[reader]?.value == .unstated && isVerified(reader) {
+      admit(reader, verified: true, at: time)
+    }
+    policy = Stamped(new, at: time, replacing: policy)
+  }
+
+  mutating func admit(_ reader: Reader, verified: Bool, at time: Int64) {
+    // It follows the key's other identities, since the latest is the one that the key is asked for.
+    let latest = standings.filter { $0.key.keyID == reader.keyID }.values.max {
+      $0.stamp < $1.stamp
+    }
+    standings[reader] = Stamped(verified ? .verified : .touch, at: time, replacing: latest)
+  }
+
+  mutating func drop(at time: Int64, where isLeaving: (Reader) -> Bool) {
+    for reader in readers where isLeaving(reader) {
+      standings[reader] = Stamped(.dropped, at: time, replacing: standings[reader])
+    }
+  }
+
+  mutating func removeKeys(_ ids: some Sequence<String>) {
+    let removed = removedKeys.union(ids)
+    removedKeys = removed
+    standings = standings.filter { !removed.contains($0.key.keyID) }
+    sharedKeys = sharedKeys.filter { !removed.contains($0.key) }
+  }
+
+  /// Takes in what only `keys.json` knows: removals, and what format 1 left unstated.
+  mutating func follow(_ keyring: Keyring) {
+    removeKeys(keyring.retired.map(\.id))
+    for key in keyring.keys {
+      guard let access = key.vault, let reader = readers.last(where: { $0.keyID == key.id }),
+        standings[reader]?.value == .unstated
+      else { continue }
+      admit(reader, verified: access.verified, at: 0)
+    }
+  }
+
+  /// How `keys.json` must say that this key is asked. Nil if it is no reader.
+  func access(of key: KeyRecord) -> KeyRecord.VaultAccess? {
+    guard let reader = readers.last(where: { $0.keyID == key.id }) else { return nil }
+    let verified = isVerified(reader)
+    var access = KeyRecord.VaultAccess(policy: verified ? policy.value : .touch, verified: verified)
+    if key.vault?.verified == verified {
+      access.ignoresVerification = key.vault?.ignoresVerification
+    }
+    return access
+  }
+
+  mutating func merge(_ other: AccessList) {
+    policy = .later(policy, other.policy)
+    recovery = .later(recovery, other.recovery)
+    standings.merge(other.standings, uniquingKeysWith: Stamped.later)
+    sharedKeys.merge(other.sharedKeys, uniquingKeysWith: Stamped.later)
+    removeKeys(other.removedKeys)
+  }
+}

@@ -1,0 +1,41 @@
+import KeyGateEngine
+
+/// When one thing in the vault changed. Every machine puts stamps in the same order.
+package struct Stamp: Hashable, Comparable, Sendable {
+  /// Milliseconds since 1970, or next to nothing for what format 1 stored.
+  let time: Int64
+  /// Tells apart changes of the same time.
+  let id: UInt32
+
+  package static func < (left: Self, right: Self) -> Bool {
+    (left.time, left.id) < (right.time, right.id)
+  }
+}
+
+extension Stamp {
+  /// A change comes after the one that it replaces, however wrong this machine's clock is.
+  init(at time: Int64, after replaced: Stamp?) {
+    self.init(time: max(time, replaced.map { $0.time + 1 } ?? 0), id: .random(in: 0...UInt32.max))
+  }
+}
+
+/// A value of which the latest change counts.
+struct Stamped<Value: Equatable & Sendable>: Equatable, Sendable {
+  let value: Value
+  let stamp: Stamp
+
+  static func later(_ first: Self, _ second: Self) -> Self {
+    first.stamp < second.stamp ? second : first
+  }
+}
+
+extension Stamped {
+  init(_ value: Value, at time: Int64, replacing old: Self? = nil) {
+    self.init(value: value, stamp: Stamp(at: time, after: old?.stamp))
+  }
+}
+
+extension Engine {
+  /// The time for a `Stamp`.
+  var stampTime: Int64 { Int64(now().wall * 1000) }
+}

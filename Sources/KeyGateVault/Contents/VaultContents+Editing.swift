@@ -1,0 +1,89 @@
+import FoundationEssentials
+import KeyGateModel
+import KeyGateOS
+
+/// One value that a secret has, or had. It does not hold the value itself.
+public struct SecretVersion: Equatable, Sendable {
+  /// 0 for the current value, 1 for the one before it, and so on.
+  public let number: Int
+  /// When it was stored, by that machine's clock. Nil if that was not recorded.
+  public let date: Date?
+  /// The length in bytes.
+  public let size: Int
+}
+
+// Each `time` is in milliseconds since 1970.
+extension VaultContents {
+  package mutating func set(_ name: String, to value: SecretBytes, at time: Int64) {
+    var history = histories[name] ?? SecretHistory()
+    // The same value again is still the later change, but history need not hold it twice.
+    if history.current?.copy.matches(value) == true { history.versions[0].value = nil }
+    history.add(SecretHistory.Value(value), at: time)
+    histories[name] = history
+  }
+
+  /// Deletes the value and its history.
+  package mutating func remove(_ name: String, at time: Int64) throws {
+    var history = try history(withAnyValue: name)
+    history.wipe()
+    history.add(nil, at: time)
+    histories[name] = history
+  }
+
+  /// Moves the value to the history, from where `undo` brings it back.
+  package mutating func erase(_ name: String, at time: Int64) {
+    histories[name]?.add(nil, at: time)
+  }
+
+  /// Makes an earlier value the current one. The one that it replaces goes to the history.
+  package mutating func undo(_ name: String, to number: Int, at time: Int64) throws {
+    var history = try history(withAnyValue: name)
+    let earlier = history.earlier
+    guard number >= 1, number <= earlier.count else {
+      throw KeyGateError(
+        .notFound,
+        "\(name.quoted) has \(earlier.isEmpty ? "no earlier value" : "only " + counted(earlier.count, "earlier value")).",
+        hint: "`keygate secret history \(name)` lists what it has.")
+    }
+    let value = history.versions[earlier[number - 1]].value.take()
+    history.add(value, at: time)
+    histories[name] = history
+  }
+
+  /// The history moves with the value.
+  package mutating func rename(_ old: String, to new: String, at time: Int64) throws {
+    guard let source = histories[old], let current = source.current else { throw missing(old) }
+    guard !has(new) else {
+      throw KeyGateError(
+        .conflict, "A secret is named \(new.quoted) already.",
+        hint: "Choose another name, or first run `keygate secret remove \(new)`.")
+    }
+    var target = histories[new] ?? SecretHistory()
+    for index in source.earlier.reversed() {
+      target.add(source.versions[index].value, at: source.versions[index].stamp.time)
+    }
+    target.add(current, at: time)
+    histories[new] = target
+    try remove(old, at: time)
+  }
+
+  /// The newest first.
+  package func versions(of name: String) throws -> [SecretVersion] {
+    let history = try history(withAnyValue: name)
+    return ([0] + history.earlier).enumerated().compactMap { number, index in
+      let version = history.versions[index]
+      guard let value = version.value else { return nil }
+      let seconds = version.stamp.time / 1000
+      let date = seconds == 0 ? nil : Date(timeIntervalSince1970: Double(seconds))
+      return SecretVersion(number: number, date: date, size: value.range.count)
+    }
+  }
+
+  private func history(withAnyValue name: String) throws -> SecretHistory {
+    guard let history = histories[name], history.versions.contains(where: { $0.value != nil })
+    else {
+      throw missing(name)
+    }
+    return history
+  }
+}

@@ -1,0 +1,94 @@
+import FoundationEssentials
+import KeyGateModel
+import KeyGateOS
+
+// Enrolled keys travel inside the vault, where only a key's holder can have put them.
+extension AccessList {
+  /// Adds what other machines lack of the keys that are enrolled here.
+  mutating func share(_ keyring: Keyring, at time: Int64) throws {
+    for key in keyring.keys where !removedKeys.contains(key.id) {
+      let stored = sharedKeys[key.id]
+      let old = try stored.map { try Self.keyring(in: $0.value, of: key.id) }
+      var new = old ?? Keyring(owner: nil)
+      if new.keys.isEmpty { new.keys = [key] }
+      new.keys[0].addAgeRecipients(of: key)
+      guard new.keys != old?.keys else { continue }
+      let json =
+        if let stored, let old {
+          try new.encoded(keepingUnknownFieldsOf: stored.value, readAs: old)
+        } else { try new.encoded() }
+      sharedKeys[key.id] = Stamped(json, at: time, replacing: stored)
+    }
+  }
+
+  /// `keyring` with the keys, removals and readers of this list. A key keeps its name here.
+  func applied(to keyring: Keyring) throws -> Keyring {
+    var keyring = keyring
+    keyring.retire { removedKeys.contains($0.id) }
+    for (id, json) in sharedKeys.sorted(by: { $0.value.stamp < $1.value.stamp }) {
+      var key = try Self.keyring(in: json.value, of: id).keys[0]
+      if let index = keyring.keys.firstIndex(where: { $0.id == id }) {
+        keyring.keys[index].addAgeRecipients(of: key)
+      } else {
+        if (try? keyring.checkName(key.name)) == nil { key.name = keyring.freeName(like: key.name) }
+        try keyring.add(key)
+      }
+    }
+    for key in keyring.keys { keyring.setVaultAccess(access(of: key), of: key.id) }
+    return keyring
+  }
+
+  /// In plain words, each way in which this list lets more people in than `old` and `keyring` did.
+  /// `trusted` are recipients that an enrolled key has just shown to be its own.
+  func gains(over old: AccessList?, _ keyring: Keyring, trusting trusted: [String]) throws
+    -> [String]
+  {
+    var gains: [String] = []
+    let keys = try applied(to: keyring).keys
+    let newReaders = readers.filter {
+      old?.readers.contains($0) == false && !trusted.contains($0.recipient)
+    }
+    for key in keys {
+      guard let known = keyring.keys.first(where: { $0.id == key.id }) else {
+        gains.append("enrol the key \(key.name.quoted)")
+        continue
+      }
+      if newReaders.contains(where: { $0.keyID == key.id }) {
+        gains.append("let \(key.name.quoted) open the vault")
+      }
+      if key.ageRecipients != known.ageRecipients {
+        gains.append("an age recipient for \(key.name.quoted)")
+      }
+    }
+    let strangers = newReaders.count { reader in !keys.contains { $0.id == reader.keyID } }
+    if strangers > 0 { gains.append("let \(counted(strangers, "unnamed key")) open the vault") }
+    if let old, recovery.value != old.recovery.value { gains.append("a new recovery key") }
+    if let old, policy.value < old.policy.value {
+      gains.append("lower the vault's policy to \(policy.value)")
+    }
+    return gains
+  }
+
+  private static func keyring(in json: Data, of id: String) throws -> Keyring {
+    guard let keyring = Migrations.document(Keyring.self, from: json), keyring.isSound,
+      keyring.keys.map(\.id) == [id]
+    else {
+      throw KeyGateError(
+        .storeTooNew, "The vault holds a key that this version of KeyGate cannot read.",
+        hint: "Upgrade KeyGate on this machine.")
+    }
+    return keyring
+  }
+}
+
+extension KeyRecord {
+  /// A key has one recipient with verification, and one without.
+  fileprivate mutating func addAgeRecipients(of other: KeyRecord) {
+    for theirs in other.ageRecipients ?? [] {
+      let own = ageRecipients ?? []
+      if !own.contains(where: { $0.access.verified == theirs.access.verified }) {
+        ageRecipients = own + [theirs]
+      }
+    }
+  }
+}

@@ -1,0 +1,172 @@
+import KeyGateEngine
+import KeyGateModel
+import KeyGateOS
+
+/// Merges the vault and the enrolled keys with a shared folder, both ways.
+///
+/// This machine is written first, then the folder's new copy, and only then do the merged copies go.
+/// So at every moment, each value is in a whole file on each side that had it.
+package struct VaultSync {
+  private let engine: Engine
+  private let file: VaultFile
+  private let onChange: (VaultChange) -> Void
+
+  package init(_ engine: Engine, onChange: @escaping (VaultChange) -> Void = { _ in }) {
+    self.engine = engine
+    self.onChange = onChange
+    file = VaultFile(engine)
+  }
+
+  package func sync(with path: String, for caller: Caller) throws -> SyncReport {
+    _ = try Age(engine.waitLimit)
+    let folder = try SyncFolder(path, creating: file.exists)
+    let keyring = try engine.keys.load()
+    if try !file.exists { try checkCanSetUp(from: folder, keyring) }
+    let reading = try read(folder, for: caller)
+    var contents = try merged(by: reading, from: folder, keyring)
+    contents.access.follow(keyring)
+    try approveGains(in: contents, reading, keyring, for: caller)
+
+    var report = SyncReport()
+    let newCopy = try file.locked { try save(&contents, reading, &report) }
+    for proof in reading.earlyProofs {
+      let key = try engine.keys.load().keys.first { $0.credential == proof.key.credential }
+      if let key { try engine.log.record(proof, as: key) }
+    }
+    for name in report.addedKeys { try engine.log.record(.enrolled, key: name, detail: "by sync") }
+    for name in report.removedKeys { try engine.log.record(.removed, key: name, detail: "by sync") }
+    try send(newCopy, to: folder, contents.access, reading)
+
+    report.conflicts = reading.conflicts.sorted()
+    report.skippedFiles = reading.obstacles.sorted { $0.key < $1.key }.map {
+      SyncReport.SkippedFile(name: $0.key.escaped, reason: $0.value.reason)
+    }
+    return report
+  }
+
+  private func read(_ folder: SyncFolder, for caller: Caller) throws -> SyncReading.Result {
+    var reading = try SyncReading(
+      folder, in: Session(.sync(folder: folder.path), for: caller, on: engine))
+    try reading.read()
+    return reading.result
+  }
+
+  private func checkCanSetUp(from folder: SyncFolder, _ keyring: Keyring) throws {
+    guard !folder.copies.isEmpty, !folder.hints.isEmpty else {
+      throw KeyGateError.nothingToSync(folder.path)
+    }
+    let removed = keyring.retired.map(\.id)
+    guard folder.hints.values.contains(where: { !removed.contains($0.id) }) else {
+      throw KeyGateError.keysOfFolderRemoved(folder.path, keys: engine.locations.keys.path)
+    }
+  }
+
+  /// Throws if the folder belongs to another vault, so that two never share one.
+  private func merged(by reading: SyncReading.Result, from folder: SyncFolder, _ keyring: Keyring)
+    throws -> VaultContents
+  {
+    guard let contents = reading.merged else { throw KeyGateError.noCopyOpens(in: folder.path) }
+    guard reading.mergedCopies.isEmpty, !folder.copies.isEmpty else { return contents }
+    let known = (keyring.keys + keyring.retired).map(\.id)
+    let hasOnlyStrangers =
+      !folder.hints.isEmpty && !folder.hints.values.contains { known.contains($0.id) }
+    guard !hasOnlyStrangers, !reading.obstacles.values.contains(.otherVault) else {
+      throw KeyGateError.otherVault(in: folder.path, local: engine.locations.vault.path)
+    }
+    return contents
+  }
+
+  /// Whoever kept a removed key and an old copy knows the recipients, and can forge a copy. So more
+  /// access takes a touch of its own, by a key that is enrolled here.
+  private func approveGains(
+    in contents: VaultContents, _ reading: SyncReading.Result, _ keyring: Keyring,
+    for caller: Caller
+  ) throws {
+    guard !keyring.keys.isEmpty else { return }
+    let isOwn =
+      reading.earlyProofs.isEmpty
+      && contents.access.readers != reading.local?.contents.access.readers
+    let trusted = isOwn ? try reading.identities.map(Age(engine.waitLimit).recipient) : []
+    let gains = try contents.access.gains(
+      over: reading.local?.contents.access, keyring, trusting: trusted)
+    guard !gains.isEmpty else { return }
+    let session = try Session(.acceptSyncedAccess(gains), for: caller, on: engine)
+    try session.approve(secret: reading.local == nil ? nil : VaultKeyUse.open)
+  }
+
+  /// Writes this machine's files, under their lock. Returns the copy that the folder needs, if any.
+  private func save(
+    _ contents: inout VaultContents, _ reading: SyncReading.Result, _ report: inout SyncReport
+  )
+    throws -> (name: String, file: Descriptor)?
+  {
+    let local = try reading.local.map(file.newest)
+    if let local, local.stamp != reading.local?.stamp { contents.merge(local.contents) }
+    if local == nil { try VaultReaders(engine).checkCanCreate() }
+    let oldKeys = try engine.keys.load()
+    contents.access.follow(oldKeys)
+    try contents.access.share(oldKeys, at: engine.stampTime)
+    try contents.fitLimits()
+    let newKeys = try contents.access.applied(to: oldKeys)
+    guard newKeys.hasReaders else { throw KeyGateError.syncLeavesNoKey }
+
+    let copyName =
+      contents == reading.onlyCopy ? nil : SyncFolder.newCopyName(after: contents.includedCopies)
+    if let copyName { contents.include(copies: [copyName]) }
+    if contents != local?.contents || newKeys.keys != oldKeys.keys {
+      try write(contents, newKeys, isFirst: local == nil, identity: reading.identities[0])
+      let change = try file.change(from: local, to: contents)
+      // A lease that a touch alone opened must not outlast a stricter policy.
+      if contents.policy == local?.contents.policy { onChange(change) }
+      report.receivedSecrets = change.names
+    }
+    report.describe(oldKeys, newKeys)
+    report.isNewHere = local == nil
+    report.policy = contents.policy
+    report.secretCount = contents.histories.values.count { $0.current != nil }
+    report.hasSent = copyName != nil
+    guard let copyName, let vault = try engine.locations.vault.open() else { return nil }
+    return (copyName, vault)
+  }
+
+  /// Wherever a crash comes, `identity` still opens the vault, or the next sync starts over.
+  private func write(
+    _ contents: VaultContents, _ keys: Keyring, isFirst: Bool, identity: VaultIdentity
+  ) throws {
+    let isChanged = try keys.keys != engine.keys.load().keys
+    if isFirst, isChanged { try engine.keys.saveWhileLocked(keys) {} }
+    let isReader = try file.write(contents, provingWith: identity)
+    if !isFirst, isChanged { try engine.keys.saveWhileLocked(keys) {} }
+    if !isReader { try file.write(contents, provingWith: Age(engine.waitLimit).newIdentity()) }
+  }
+
+  private func send(
+    _ copy: (name: String, file: Descriptor)?, to folder: SyncFolder, _ access: AccessList,
+    _ reading: SyncReading.Result
+  ) throws {
+    let hints = try engine.keys.load().keys.compactMap(KeyHint.init)
+    try folder.add(hints)
+    if let copy {
+      try folder.addCopy(of: copy.file, named: copy.name)
+      folder.remove(reading.mergedCopies)
+    }
+    // A copy that did not open may need the hints that this vault no longer does.
+    guard reading.obstacles.isEmpty else { return }
+    let outdated = folder.hints.filter {
+      !hints.contains($1) && (access.sharedKeys[$1.id] != nil || access.removedKeys.contains($1.id))
+    }
+    folder.remove(Array(outdated.keys))
+  }
+}
+
+extension SyncReport {
+  fileprivate mutating func describe(_ old: Keyring, _ new: Keyring) {
+    let before = old.keys.map(\.id)
+    let after = new.keys.map(\.id)
+    let formerReaders = old.keys.filter { $0.vault != nil }.map(\.id)
+    addedKeys = new.keys.filter { !before.contains($0.id) }.map(\.name.escaped)
+    removedKeys = old.keys.filter { !after.contains($0.id) }.map(\.name.escaped)
+    droppedKeys = new.keys.filter { $0.vault == nil && formerReaders.contains($0.id) }.map(
+      \.name.escaped)
+  }
+}

@@ -1,0 +1,68 @@
+import Glibc
+import KeyGateAgent
+import KeyGateEngine
+import KeyGateModel
+import KeyGateOS
+
+/// The values that one touch leased.
+struct HeldLease: Sendable {
+  let ticket: GraceTicket
+  /// The stamp of the vault in which these values are current.
+  var vault: [Int]
+  /// The patterns of which it has every match, so that it also knows what the vault lacks.
+  private(set) var complete: [SecretPattern]
+  private let positions: [String: Int]
+  private let values: LockedBytes
+
+  init(
+    _ ticket: GraceTicket, names: [String], values: [SecretBytes], complete: [SecretPattern],
+    vault: [Int]
+  ) throws {
+    guard names.count == values.count else { throw SystemError(EPROTO) }
+    self.ticket = ticket
+    self.vault = vault
+    self.complete = complete
+    positions = Dictionary(zip(names, 0...)) { first, _ in first }
+    self.values = try LockedBytes(keeping: values)
+  }
+
+  var names: some Collection<String> { positions.keys }
+
+  /// The secrets that `pattern` matches in the vault. Nil if this lease cannot tell.
+  func secrets(matching pattern: SecretPattern) -> [(name: String, value: SecretBytes)]? {
+    if case .name(let name) = pattern, let position = positions[name] {
+      return [(name, values[position])]
+    }
+    guard complete.contains(where: { $0.includes(pattern) }) else { return nil }
+    return positions.filter { pattern.matches($0.key) }.map { ($0, values[$1]) }
+  }
+
+  /// The lease without these secrets, whose values are wiped with this one. Nil if none is left.
+  func dropping(_ changed: Set<String>) -> HeldLease? {
+    var lease = self
+    lease.complete.removeAll { changed.contains(where: $0.matches) }
+    let kept = positions.filter { !changed.contains($0.key) }
+    guard kept.count < positions.count else { return lease }
+    guard !kept.isEmpty else { return nil }
+    return try? HeldLease(
+      ticket, names: Array(kept.keys), values: kept.values.map { values[$0] },
+      complete: lease.complete, vault: vault)
+  }
+}
+
+/// Age identities that decrypt files for the processes of one ticket.
+struct HeldAgeIdentities: Sendable {
+  static let limit = 16
+
+  let ticket: GraceTicket
+  var identities: [AgeIdentityLabel: LockedBytes]
+}
+
+/// The digest of a login that a tool was just given.
+struct GivenLogin: Sendable {
+  static let lifetime = Duration.seconds(300)
+
+  let secret: String
+  let digest: LockedBytes
+  let end = ContinuousClock.now + lifetime
+}

@@ -1,0 +1,92 @@
+import Glibc
+import KeyGate
+import KeyGateOS
+
+/// Carries a command's stdout and stderr to where they were going, with secrets hidden.
+struct MaskedOutput {
+  private struct Stream {
+    let source: Descriptor
+    let destination: Int32
+    var masker: SecretMasker
+  }
+
+  private var streams: [Stream] = []
+  /// What the command is to write to. Nil for a stream that is left alone, as a terminal is.
+  private(set) var writers: (output: Descriptor?, errors: Descriptor?)
+
+  init(hiding secrets: [SecretBytes]) throws {
+    guard !secrets.isEmpty else { return }
+    func add(_ destination: Int32) throws -> Descriptor? {
+      // One that closes on exec stands in for a stream that was closed.
+      guard isatty(destination) == 0, fcntl(destination, F_GETFD) == 0 else { return nil }
+      let pipe = try Descriptor.pipe()
+      streams.append(
+        Stream(source: pipe.reader, destination: destination, masker: SecretMasker(hiding: secrets))
+      )
+      return pipe.writer
+    }
+    let output = try add(1)
+    // After 2>&1, one pipe keeps the two in order.
+    writers = (output, Self.identity(of: 1) == Self.identity(of: 2) ? output : try add(2))
+  }
+
+  /// Whether anything can still come.
+  var isOpen: Bool { !streams.isEmpty }
+
+  /// The command has them now, and a stream ends only once every writer has closed it.
+  mutating func closeWriters() { writers = (nil, nil) }
+
+  /// Returns when the streams have ended, or `end` can be read. Then it has passed on all that was
+  /// written before.
+  mutating func relay(until end: Int32?) {
+    while isOpen {
+      let ready = waitForInput(on: streams.map(\.source.raw) + [end ?? -1], for: nil)
+      if ready.contains(end ?? -1) { break }
+      streams = streams.compactMap {
+        ready.contains($0.source.raw) ? Self.passingPiece(of: $0) : $0
+      }
+    }
+    // The first piece is all that a pipe holds, and the second shows whether it has ended.
+    for _ in 0..<2 {
+      streams = streams.compactMap {
+        waitForInput(on: [$0.source.raw], for: .zero).isEmpty ? $0 : Self.passingPiece(of: $0)
+      }
+    }
+  }
+
+  /// Nil once the stream has ended. If its reader has gone, the command then gets SIGPIPE itself.
+  private static func passingPiece(of stream: Stream) -> Stream? {
+    var stream = stream
+    var waiting: Int32 = 0
+    _ = ioctl(stream.source.raw, UInt(FIONREAD), &waiting)
+    let piece = SecretBytes()
+    piece.reserve(Int(waiting))
+    let hasMore = (try? piece.append(readingFrom: stream.source.raw)) == true
+    let masked = hasMore ? piece.withUnsafeBytes { stream.masker.mask($0) } : stream.masker.finish()
+    return write(masked, to: stream.destination) && hasMore ? stream : nil
+  }
+
+  /// It waits for a destination that another program has made non-blocking.
+  private static func write(_ bytes: [UInt8], to destination: Int32) -> Bool {
+    var rest = bytes[...]
+    while !rest.isEmpty {
+      var room = pollfd(fd: destination, events: Int16(POLLOUT), revents: 0)
+      poll(&room, 1, -1)
+      let count = rest.withUnsafeBytes { Glibc.write(destination, $0.baseAddress, $0.count) }
+      guard count >= 0 || errno == EAGAIN || errno == EINTR else {
+        if errno != EPIPE {
+          Output.note("error: The output could not be written: \(SystemError().text).")
+        }
+        return false
+      }
+      rest = rest.dropFirst(max(count, 0))
+    }
+    return true
+  }
+
+  private static func identity(of descriptor: Int32) -> [UInt] {
+    var status = stat()
+    fstat(descriptor, &status)
+    return [status.st_dev, status.st_ino]
+  }
+}
