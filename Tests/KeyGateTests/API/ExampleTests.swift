@@ -63,6 +63,16 @@ import Testing
     #expect(try await deployToken(desk.context).unprotectedText == "t0k")
   }
 
+  @Test(.needs("age")) func aProjectsVariablesTakeOneTouch() async throws {
+    try await desk.makeVault(["staging/A": "a", "B": "b"])
+    try desk.home.write(".env", "X=keygate://B\nY=plain\n")
+    key.clearRecord()
+    let variables = try await deployVariables(desk.context, envFile: desk.home[".env"])
+    #expect(
+      variables.mapValues(\.unprotectedText) == ["A": "a", "X": "b", "Y": "plain"]
+        && key.touchCount == 1)
+  }
+
   @Test func anEditedLineIsASuspect() async throws {
     #expect(try await suspectLines(desk.context) == [])
     try desk.home.write(Home.log, desk.home.read(Home.log).replacing("Prove", with: "Move"))

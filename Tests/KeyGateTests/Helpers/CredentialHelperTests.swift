@@ -105,9 +105,9 @@ import Testing
     try desk.shell(
       "echo t0ken | docker login -u me --password-stdin \(server.host)", touches: 1, of: key
     ).ends(0, "Login Succeeded")
-    // The server says that it has no such image only to someone who is logged in.
-    try desk.shell("! docker manifest inspect \(server.host)/image", touches: 1, of: key)
-      .ends(0, "no such manifest", "Give Docker the login for \(server.host)")
+    // Only someone who is logged in gets this answer. This command of Docker's asks for the login twice.
+    try desk.shell("! docker manifest inspect \(server.host)/image", touches: 2, of: key)
+      .ends(0, "unknown: {}", "Give Docker the login for \(server.host)")
     #expect(try desk.shell("docker-credential-keygate list").out == "{\"\(server.host)\":\"me\"}\n")
     #expect(try !desk.home.read(".docker/config.json").contains("\"auth\""))
     try desk.shell("docker logout \(server.host)", touches: 1, of: key)
