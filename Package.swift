@@ -63,3 +63,15 @@ let package = Package(
       exclude: ["Fixtures"]),
   ]
 )
+
+// SwiftPM recompiles a target only when a direct dependency changes. A target also uses the types of
+// the layers below those, and one that was built for an old layout of them crashes.
+var reachable: [String: Set<String>] = [:]
+for target in package.targets where target.type != .system {
+  var names = Set<String>()
+  for case .byNameItem(let name, _) in target.dependencies {
+    names.formUnion(reachable[name, default: []].union([name]))
+  }
+  reachable[target.name] = names
+  target.dependencies = names.sorted().map { .target(name: $0) }
+}
