@@ -102,6 +102,8 @@ package struct LeaseUse: Codable {
 /// Which age identity is meant.
 package enum AgeIdentityLabel: Codable, Hashable, Sendable {
   case enrolledKey
+  /// The same key has another identity for another policy.
+  case otherOfEnrolledKey
   case fido2Hmac([UInt8])
 }
 

@@ -49,8 +49,22 @@ extension ContextCall {
     let caller = try caller()
     let leased = agent?.unwrap(
       candidates, with: .enrolledKey, for: caller.request(for: .decryptAgeFile))
+    guard case .tried(let fileKey) = leased else {
+      return try KeyAgeIdentities(engine).unwrap(candidates, for: caller)
+    }
+    return try fileKey ?? unwrapForOtherRecipient(candidates, caller)
+  }
+
+  /// A lease starts with one identity. The first file that it does not open brings in the other.
+  private func unwrapForOtherRecipient(_ candidates: [WrappedFileKey], _ caller: Caller) throws
+    -> SecretBytes?
+  {
+    let leased = agent?.unwrap(
+      candidates, with: .otherOfEnrolledKey, for: caller.request(for: .decryptAgeFile))
     if case .tried(let fileKey) = leased { return fileKey }
-    return try KeyAgeIdentities(engine).unwrap(candidates, for: caller)
+    guard let secret = try KeyAgeIdentities(engine).otherIdentity(for: caller) else { return nil }
+    agent?.add(ageIdentity: secret, as: .otherOfEnrolledKey, policy: caller.policy)
+    return try X25519Identity(secret).unwrap(candidates)
   }
 
   fileprivate func unwrap(_ candidates: [WrappedFileKey], with identity: Fido2HmacIdentity) throws

@@ -71,7 +71,7 @@ package struct KeyManager {
       setAsideIfUnreadable(engine.locations.keys) { _ = try engine.keys.load() },
       setAsideIfUnreadable(engine.locations.ledger) { _ = try engine.attempts.load() },
     ]
-    try engine.keys.update { $0.retire { _ in true } }
+    try engine.keys.update { $0.forgetAll() }
     try forgetRemovedKeys()
     try engine.log.record(.reset)
     return setAside.compactMap { $0 }

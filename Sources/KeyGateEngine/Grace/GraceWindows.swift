@@ -63,11 +63,6 @@ package struct GraceWindows: Sendable {
     return try ticket(after: approval, length: Settings.graceRange.upperBound, boundTo: binding)
   }
 
-  /// The process at whose end a window for `requester` would close.
-  package static func anchor(for requester: pid_t) throws -> pid_t {
-    try binding(for: requester).anchor
-  }
-
   private func ticket(after approval: Approval, length: Duration?, boundTo binding: SessionBinding?)
     throws -> GraceTicket
   {

@@ -34,6 +34,8 @@ public struct EnrolledKey: Equatable, Sendable {
   public let isProven: Bool
   public let enrolledAt: Date
   public let lastUsed: Date?
+  /// What decrypting for its age recipient asks. Nil until that has been worked out.
+  package let agePolicy: Policy?
 
   package init(_ record: KeyRecord, ledger: Ledger) {
     name = record.name.escaped
@@ -42,6 +44,7 @@ public struct EnrolledKey: Equatable, Sendable {
     abilities = record.knownAbilities
     opensVault = record.vault != nil
     vaultPolicy = record.vault?.policy
+    agePolicy = record.ageRecipients?.first?.access.policy
     opensVaultUnverified = record.vault?.ignoresVerification == true
     isProven = record.model != KeyRecord.importedModel || ledger.lastUse(of: record) != nil
     enrolledAt = Date(timeIntervalSince1970: Double(record.enrolledAt))

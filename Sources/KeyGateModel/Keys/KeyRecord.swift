@@ -48,6 +48,8 @@ package struct KeyRecord: Codable, Equatable, Sendable {
   package var vault: VaultAccess?
   /// The one in use comes first.
   package var ageRecipients: [AgeRecipient]?
+  /// A reset retired it. That needs no approval, so it says nothing about other machines.
+  package var isForgotten: Bool?
 
   package init(
     name: String, credential: Credential, policy: Policy, model: String, enrolledAt: Int64,

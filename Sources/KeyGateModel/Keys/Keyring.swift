@@ -24,6 +24,9 @@ package struct Keyring: StoredDocument, Sendable {
 
   package var hasReaders: Bool { keys.contains { $0.vault != nil } }
 
+  /// The retired keys that were removed on purpose, and not forgotten by a reset.
+  package var removedIDs: [String] { retired.filter { $0.isForgotten != true }.map(\.id) }
+
   package func index(of name: String) throws -> Int {
     if let index = keys.firstIndex(where: { $0.name.lowercased() == name.lowercased() }) {
       return index
@@ -74,6 +77,11 @@ package struct Keyring: StoredDocument, Sendable {
   package mutating func retire(where isLeaving: (KeyRecord) -> Bool) {
     retired += keys.filter(isLeaving)
     keys.removeAll(where: isLeaving)
+  }
+
+  package mutating func forgetAll() {
+    for index in keys.indices { keys[index].isForgotten = true }
+    retire { _ in true }
   }
 
   package mutating func setVaultAccess(_ access: KeyRecord.VaultAccess?, of id: String) {

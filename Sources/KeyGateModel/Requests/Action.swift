@@ -24,6 +24,8 @@ package enum Action: Codable, Equatable, Sendable {
   case eraseLogin(tool: String, place: String, secret: String)
   case deriveAgeRecipient
   case decryptAgeFile
+  /// The identity of a key's second recipient then serves for as long as its first does.
+  case decryptForOtherRecipient
   /// With `andOthers`, the identity then serves for as long as the caller's other age files do.
   case decryptFido2HmacFile(andOthers: Bool)
   case sync(folder: String)
@@ -54,7 +56,7 @@ package enum Action: Codable, Equatable, Sendable {
     case .removeSecret, .eraseLogin: "remove_secrets"
     case .renameSecret: "rename_secret"
     case .deriveAgeRecipient: "age_recipient"
-    case .decryptAgeFile, .decryptFido2HmacFile: "age_decrypt"
+    case .decryptAgeFile, .decryptForOtherRecipient, .decryptFido2HmacFile: "age_decrypt"
     case .sync: "sync"
     case .acceptSyncedAccess: "accept_access"
     case .changeVaultPolicy: "change_vault_policy"
@@ -84,7 +86,8 @@ package enum Action: Codable, Equatable, Sendable {
       "Import \(counted(names.count, "secret")) from \(path.quoted)"
     case .removeSecret(let name): "Remove the secret \(name.quoted)"
     case .printEnvironment: "Print variables for a shell"
-    case .exportSecrets: "Export secrets in clear"
+    case .exportSecrets(pattern: "**"): "Export every secret in clear"
+    case .exportSecrets(let pattern): "Export every secret under \(pattern.dropLast(2)) in clear"
     case .showHistory(let name): "List the history of \(name.quoted)"
     case .renameSecret(let old, let new): "Rename the secret \(old.quoted) to \(new.quoted)"
     case .undoSecret(let name, 1): "Bring back the last value of \(name.quoted)"
@@ -95,6 +98,7 @@ package enum Action: Codable, Equatable, Sendable {
     case .eraseLogin(let tool, let place, _): "Erase \(tool)'s login for \(place)"
     case .deriveAgeRecipient: "Work out this key's age recipient"
     case .decryptAgeFile: "Decrypt an age file"
+    case .decryptForOtherRecipient: "Decrypt any age file for this key's other recipient too"
     case .decryptFido2HmacFile(andOthers: false): "Decrypt a file of age-plugin-fido2-hmac"
     case .decryptFido2HmacFile(andOthers: true):
       "Decrypt a file of age-plugin-fido2-hmac, and later ones for the same identity"
@@ -126,7 +130,7 @@ package enum Action: Codable, Equatable, Sendable {
       .removeSecret, .pam, .printEnvironment, .exportSecrets, .showHistory, .renameSecret,
       .undoSecret,
       .giveLogin, .storeLogin, .eraseLogin, .deriveAgeRecipient, .decryptAgeFile,
-      .decryptFido2HmacFile, .sync:
+      .decryptForOtherRecipient, .decryptFido2HmacFile, .sync:
       false
     case .createVault, .addKeyToVault, .recoverVault, .renewRecoveryKey, .enrollKey, .importKeys,
       .removeKey, .setPIN, .changePIN, .acceptSyncedAccess, .changeVaultPolicy:
@@ -163,6 +167,14 @@ package enum Action: Codable, Equatable, Sendable {
       names
     case .exportSecrets(let pattern): [pattern]
     default: []
+    }
+  }
+
+  /// What a prompt calls `changedNames`.
+  var changedNamesLabel: String {
+    switch self {
+    case .recoverVault, .changeVaultPolicy: "To be dropped"
+    default: "Names"
     }
   }
 

@@ -17,6 +17,7 @@ public struct Prompt: Equatable, Sendable {
   /// How long the person has to answer.
   public let timeout: Duration
 
+  private let changesLabel: String
   private let variableLines: [String]
 
   /// The same prompt with nothing shortened, and the folder, for a person who is somewhere else.
@@ -28,6 +29,7 @@ public struct Prompt: Equatable, Sendable {
     command = request.action.command?.shortened(to: 1000).escaped
     secrets = request.action.releasedSecrets.map(\.escaped)
     changes = request.action.changedNames.map(\.escaped)
+    changesLabel = request.action.changedNamesLabel
     requester = request.requester.name.escaped
     self.timeout = timeout
     variableLines = request.action.fileVariables?.lines.map(\.escaped) ?? []
@@ -40,7 +42,7 @@ public struct Prompt: Equatable, Sendable {
     if let command { lines.append("  Command: \(command)") }
     if !secrets.isEmpty { lines.append("  Secrets: \(secrets.joined(separator: ", "))") }
     if !changes.allSatisfy({ summary.contains("\"\($0)\"") }) {
-      lines.append("  Names: \(changes.joined(separator: ", ").shortened(to: 1000))")
+      lines.append("  \(changesLabel): \(changes.joined(separator: ", ").shortened(to: 1000))")
     }
     if let reason { lines.append("  Reason: \(reason)") }
     return lines + variableLines + ["  Asked by: \(requester)"]
@@ -50,7 +52,8 @@ public struct Prompt: Equatable, Sendable {
     let action = request.action
     let details: KeyValuePairs = [
       "Command": action.command ?? "", "Secrets": action.releasedSecrets.joined(separator: ", "),
-      "Names": action.changedNames.joined(separator: ", "), "Reason": request.reason ?? "",
+      action.changedNamesLabel: action.changedNames.joined(separator: ", "),
+      "Reason": request.reason ?? "",
       "Folder": request.requester.folder.isEmpty ? "" : request.requester.folder.shellQuoted,
     ]
     return [request.summary] + details.filter { !$1.isEmpty }.map { "  \($0): \($1)" }

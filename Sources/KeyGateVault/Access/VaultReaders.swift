@@ -95,11 +95,13 @@ package struct VaultReaders {
   }
 
   /// The vault comes first: a crash then leaves a reader that is not marked yet, and loses nothing.
-  package func admit(_ new: NewReader, to vault: OpenVault, dropping lost: Set<String> = []) throws
-  {
-
+  package func admit(
+    _ new: NewReader, to vault: OpenVault, dropping lost: Set<String> = [],
+    removing removed: [String] = []
+  ) throws {
     try file.update(vault, provingWith: new.identity) { contents in
       contents.access.drop(at: engine.stampTime) { lost.contains($0.keyID) }
+      contents.access.removeKeys(removed)
       try admit(new, to: &contents)
     }
     try engine.keys.update { $0.setVaultAccess(new.access, of: new.keyID) }

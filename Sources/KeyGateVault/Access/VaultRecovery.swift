@@ -5,7 +5,7 @@ import KeyGateOS
 /// A key that can open the vault, and is not at hand.
 public struct AbsentReader: Hashable, Sendable {
   let keyID: String
-  /// Known only for a key that was once enrolled here. Any other is probably another machine's.
+  /// Known only for a key that was once enrolled here, or synced. Any other is probably another machine's.
   public let name: String?
 
   /// The key's name in quotes, or else its id.
@@ -77,22 +77,33 @@ package struct VaultRecovery {
     try file.checkIsUsable()
     let vault = try file.read(with: VaultIdentity(recoveryFile: recoveryFile))
     var dropped = try absentReaders(of: vault.contents)
-    if !dropped.isEmpty, try !shouldDrop(dropped) { dropped.removeAll { $0.name == nil } }
+    var removed: [String] = []
+    if try dropped.isEmpty || shouldDrop(dropped) {
+      // Otherwise the next sync would enrol the lost keys again.
+      let shared = dropped.map(\.keyID).filter { vault.contents.access.sharedKeys[$0] != nil }
+      removed = try shared + engine.keys.load().retired.map(\.id)
+    } else {
+      var access = vault.contents.access
+      access.follow(try engine.keys.load())
+      dropped.removeAll { !access.removedKeys.contains($0.keyID) }
+    }
 
     let action = Action.recoverVault(dropping: dropped.map { $0.name ?? $0.keyID })
     let session = try Session(action, for: caller, on: engine)
     defer { withExtendedLifetime(session) {} }
     let proof = try session.approve(secret: VaultKeyUse.join(vault.contents.policy))
     let reader = try session.reader(from: proof, policy: vault.contents.policy)
-    try VaultReaders(engine).admit(reader, to: vault, dropping: Set(dropped.map(\.keyID)))
+    try VaultReaders(engine).admit(
+      reader, to: vault, dropping: Set(dropped.map(\.keyID)), removing: removed)
     return Recovery(keyName: proof.key.name.escaped, dropped: dropped)
   }
 
   private func absentReaders(of contents: VaultContents) throws -> [AbsentReader] {
     let present = try engine.keys.enrolled().map(\.id) + [AccessList.nextRecoveryID]
     let retired = try engine.keys.load().retired
-    return Set(contents.access.readers.map(\.keyID)).subtracting(present).sorted().map { id in
-      AbsentReader(keyID: id, name: retired.first { $0.id == id }?.name.escaped)
+    return try Set(contents.access.readers.map(\.keyID)).subtracting(present).sorted().map { id in
+      let name = try retired.first { $0.id == id }?.name ?? contents.access.sharedName(of: id)
+      return AbsentReader(keyID: id, name: name?.escaped)
     }
   }
 }

@@ -98,6 +98,9 @@ package struct VaultSecrets {
 
   package func rename(_ old: String, to new: String, for caller: Caller) throws {
     for name in [old, new] { try VaultContents.check(name: name) }
+    guard old != new else {
+      throw KeyGateError(.usage, "The new name is the same as the old one.", hint: "Give another.")
+    }
     try change(.renameSecret(old, to: new), for: caller) { try $0.rename(old, to: new, at: $1) }
   }
 

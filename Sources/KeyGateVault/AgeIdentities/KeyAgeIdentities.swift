@@ -52,6 +52,16 @@ package struct KeyAgeIdentities {
     return nil
   }
 
+  /// The identity of an attached key's second recipient. Nil, with no touch, if none has two.
+  package func otherIdentity(for caller: Caller) throws -> SecretBytes? {
+    let withTwo = try engine.keys.enrolled().filter { $0.ageRecipients?.count ?? 0 > 1 }
+    let keys = try attached(among: withTwo, caller.cancellation)
+    guard !keys.isEmpty else { return nil }
+    let session = try Session(.decryptForOtherRecipient, for: caller, on: engine)
+    return try session.ageIdentity(
+      1, after: session.approve(among: keys, secret: AgeKeyUse.open(1)))
+  }
+
   @discardableResult
   private func derive(among keys: [KeyRecord], policy: Policy?, for caller: Caller) throws
     -> KeyRecord

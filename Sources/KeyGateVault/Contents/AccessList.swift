@@ -72,7 +72,8 @@ struct AccessList: Equatable, Sendable {
 
   /// Takes in what only `keys.json` knows: removals, and what format 1 left unstated.
   mutating func follow(_ keyring: Keyring) {
-    removeKeys(keyring.retired.map(\.id))
+    // A key that was forgotten here and never shared is of no use to any machine.
+    removeKeys(keyring.removedIDs + keyring.retired.map(\.id).filter { sharedKeys[$0] == nil })
     for key in keyring.keys {
       guard let access = key.vault, let reader = readers.last(where: { $0.keyID == key.id }),
         standings[reader]?.value == .unstated

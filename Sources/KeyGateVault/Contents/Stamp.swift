@@ -1,4 +1,6 @@
+import KeyGateCrypto
 import KeyGateEngine
+import KeyGateOS
 
 /// When one thing in the vault changed. Every machine puts stamps in the same order.
 package struct Stamp: Hashable, Comparable, Sendable {
@@ -16,6 +18,14 @@ extension Stamp {
   /// A change comes after the one that it replaces, however wrong this machine's clock is.
   init(at time: Int64, after replaced: Stamp?) {
     self.init(time: max(time, replaced.map { $0.time + 1 } ?? 0), id: .random(in: 0...UInt32.max))
+  }
+
+  /// Format 1 has no stamps. Two copies of such a vault must give one value the same stamp.
+  init(forUndated value: SecretBytes) throws {
+    let id = try Digest.of(value).withUnsafeBytes {
+      UInt32(bigEndian: $0.loadUnaligned(as: UInt32.self))
+    }
+    self.init(time: 0, id: id)
   }
 }
 

@@ -16,8 +16,8 @@ public struct SecretVersion: Equatable, Sendable {
 extension VaultContents {
   package mutating func set(_ name: String, to value: SecretBytes, at time: Int64) {
     var history = histories[name] ?? SecretHistory()
-    // The same value again is still the later change, but history need not hold it twice.
-    if history.current?.copy.matches(value) == true { history.versions[0].value = nil }
+    // The same value again must neither push out the history nor win over another machine's change.
+    guard history.current?.copy.matches(value) != true else { return }
     history.add(SecretHistory.Value(value), at: time)
     histories[name] = history
   }

@@ -43,7 +43,11 @@ package enum SecretExport {
         while: " \t\r\n".utf8.contains)
       return rest.first == UInt8(ascii: "{") ? Data(rest) : nil
     }
-    guard let json else { return try DotEnv.parse(text, path: path, folder: folder) }
+    guard let json else {
+      var file = try DotEnv.parse(text, path: path, folder: folder)
+      file.leaveOutOwnReferences()
+      return file
+    }
     // The decoder's own words could quote a secret.
     guard let values = try? JSONDecoder().decode([String: ExportedValue].self, from: json) else {
       throw KeyGateError(
@@ -85,7 +89,8 @@ private enum ExportedValue: Codable {
   init(_ value: SecretBytes) {
     let data = value.withUnsafeBytes { Data($0) }
     let printable = String(validating: data.filter { !"\t\n\r".utf8.contains($0) }, as: UTF8.self)
-    if let printable, printable.escaped == printable,
+    // As text, a reference would be taken for one.
+    if let printable, printable.escaped == printable, SecretReference.name(in: value) == nil,
       let text = String(validating: data, as: UTF8.self)
     {
       self = .text(text)

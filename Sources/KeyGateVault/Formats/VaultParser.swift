@@ -83,8 +83,8 @@ private struct VaultParser {
         throw damaged
       }
     }
-    history.versions.append(
-      SecretHistory.Version(stamp: stored ?? Stamp(at: 0, after: nil), value: value))
+    let stamp = try stored ?? Stamp(forUndated: value?.copy ?? SecretBytes())
+    history.versions.append(SecretHistory.Version(stamp: stamp, value: value))
   }
 
   private mutating func stamped<Value>(_ value: Value, orAt time: Int64 = 0) throws -> Stamped<

@@ -32,7 +32,8 @@ package struct DotEnv {
         do throws(Fault) {
           let entry = Result { () throws(Fault) in try reader.entry() }
           guard isText(start[..<reader.rest.startIndex]) else { throw .notText }
-          let (name, value, doubt) = try entry.get()
+          let (name, value, ownDoubt) = try entry.get()
+          let doubt = ownDoubt ?? (file.secrets[name]?.matches(value) == false ? .repeated : nil)
           file.secrets[name] = value
           file.doubtsByName[name] = doubt.map { .init(name: name, line: line, kind: $0) }
         } catch {

@@ -6,6 +6,8 @@ package enum DotEnvDoubt: Sendable {
   case hash, comment, variable, backticks, leadingBacktick, escape, singleQuotedEscape
   /// Only `--env-file` looks such a value up.
   case reference
+  /// An earlier line gave the name another value.
+  case repeated
 
   /// `written` is the value as the file has it, without its quotes.
   init?(about written: Slice<UnsafeRawBufferPointer>, quotedBy quote: UInt8?) {
@@ -44,6 +46,7 @@ package enum DotEnvDoubt: Sendable {
     switch self {
     case .hash: "with its `#` and all that follows. Node ends the value at the `#`"
     case .reference: "the `keygate://` text itself. Only --env-file looks the secret up"
+    case .repeated: "from the last of several lines with that name"
     case .comment: "without what looks like a comment. Go takes some of that for the value"
     case .variable: "with its `$` as written. Go and Compose put a variable's value there"
     case .backticks: "without its backticks, as Node reads it. Go and Compose keep them"

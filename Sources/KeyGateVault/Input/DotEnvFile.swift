@@ -16,7 +16,27 @@ public struct DotEnvFile: Sendable {
   /// The values, by name.
   public internal(set) var secrets: [String: SecretBytes] = [:]
   var doubtsByName: [String: Doubt] = [:]
+  /// The entries that were left out, because each is a reference to the secret that it would replace.
+  package private(set) var ownReferences: [String] = []
 
   /// The values to check after an import, in the file's order.
   public var doubts: [Doubt] { doubtsByName.values.sorted { $0.line < $1.line } }
+
+  /// The entries that `--secret-prefix` would turn into variables that change which code runs.
+  package var codeChangingNames: [String] {
+    secrets.keys.filter { name in
+      let variable = name.split(separator: "/").last ?? ""
+      return CodeChangingVariables.contains(String(variable))
+    }.sorted()
+  }
+
+  /// Importing a file again, after its values became references, must not overwrite the secrets.
+  mutating func leaveOutOwnReferences() {
+    for doubt in doubts where doubt.kind == .reference {
+      guard secrets[doubt.name].flatMap(SecretReference.name) == doubt.name else { continue }
+      ownReferences.append(doubt.name)
+      secrets[doubt.name] = nil
+      doubtsByName[doubt.name] = nil
+    }
+  }
 }

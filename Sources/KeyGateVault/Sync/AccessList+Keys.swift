@@ -31,6 +31,7 @@ extension AccessList {
         keyring.keys[index].addAgeRecipients(of: key)
       } else {
         if (try? keyring.checkName(key.name)) == nil { key.name = keyring.freeName(like: key.name) }
+        keyring.retired.removeAll { $0.id == id }
         try keyring.add(key)
       }
     }
@@ -67,6 +68,11 @@ extension AccessList {
       gains.append("lower the vault's policy to \(policy.value)")
     }
     return gains
+  }
+
+  /// The name under which a key was first shared.
+  func sharedName(of id: String) throws -> String? {
+    try sharedKeys[id].map { try Self.keyring(in: $0.value, of: id).keys[0].name }
   }
 
   private static func keyring(in json: Data, of id: String) throws -> Keyring {

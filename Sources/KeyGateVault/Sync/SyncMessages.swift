@@ -30,6 +30,23 @@ extension KeyGateError {
       hint: "Wait until the folder's files have all arrived, or sync again on the other machine.")
   }
 
+  static func onlyOtherKeys(in folder: String) -> Self {
+    Self(
+      .conflict,
+      "The vault in \(folder) opens only with keys that this machine does not know, so nothing was synced.",
+      hint:
+        "If the other machine has new keys, plug in one of those too, and sync again. If that is another vault, use another folder."
+    )
+  }
+
+  static func keyUnknownHere(vault: String) -> Self {
+    Self(
+      .keyNotEnrolled, "This machine does not know the attached key yet.",
+      hint:
+        "Plug in a key that it knows too, and sync again. If all of those are lost, run `keygate reset`, move \(vault) away, and sync."
+    )
+  }
+
   static func otherVault(in folder: String, local: String) -> Self {
     Self(
       .conflict, "\(folder) holds another vault than this machine's, so nothing was synced.",

@@ -45,7 +45,7 @@ struct SyncReading {
     self.session = session
     self.folder = folder
     keyring = try session.engine.keys.load()
-    let removed = keyring.retired.map(\.id)
+    let removed = keyring.removedIDs
     let hints = folder.hints.sorted { $0.key < $1.key }.map(\.value).filter {
       !removed.contains($0.id)
     }
@@ -95,7 +95,9 @@ struct SyncReading {
     let stranger = KeyGateError(
       .keyNotEnrolled, "This key does not open the vault in \(folder.path).",
       hint:
-        "Use a key that opens it on the other machine. If that key was added lately, sync there first."
+        "Use a key that opens it on the other machine. If that key was added lately, sync there first. "
+        + "If every key is lost, enrol a new one, copy the folder's newest `keygate-vault` file to "
+        + "\(session.engine.locations.vault.path) with mode 600, and give the recovery key to `keygate secret recover`."
     )
     let proof = try session.prove(among: keys, secret: VaultKeyUse.open, notEnrolledError: stranger)
     if keyring.keys.contains(where: { $0.id == proof.key.id }) {

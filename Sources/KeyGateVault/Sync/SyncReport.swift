@@ -10,6 +10,8 @@ public struct SyncReport: Sendable {
 
   /// This machine had no vault before.
   public internal(set) var isNewHere = false
+  /// The folder had no copy of the vault before.
+  public internal(set) var isNewThere = false
   /// The number of secrets in the vault now.
   public internal(set) var secretCount = 0
   /// The vault's policy now.

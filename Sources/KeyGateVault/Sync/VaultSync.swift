@@ -22,10 +22,12 @@ package struct VaultSync {
     let folder = try SyncFolder(path, creating: file.exists)
     let keyring = try engine.keys.load()
     if try !file.exists { try checkCanSetUp(from: folder, keyring) }
-    let reading = try read(folder, for: caller)
+    let reading = try explainingUnknownKey(in: folder, keyring) { try read(folder, for: caller) }
     var contents = try merged(by: reading, from: folder, keyring)
     contents.access.follow(keyring)
-    try approveGains(in: contents, reading, keyring, for: caller)
+    try explainingUnknownKey(in: folder, keyring) {
+      try approveGains(in: contents, reading, keyring, for: caller)
+    }
 
     var report = SyncReport()
     let newCopy = try file.locked { try save(&contents, reading, &report) }
@@ -37,6 +39,7 @@ package struct VaultSync {
     for name in report.removedKeys { try engine.log.record(.removed, key: name, detail: "by sync") }
     try send(newCopy, to: folder, contents.access, reading)
 
+    report.isNewThere = folder.copies.isEmpty
     report.conflicts = reading.conflicts.sorted()
     report.skippedFiles = reading.obstacles.sorted { $0.key < $1.key }.map {
       SyncReport.SkippedFile(name: $0.key.escaped, reason: $0.value.reason)
@@ -51,11 +54,23 @@ package struct VaultSync {
     return reading.result
   }
 
+  /// The usual advice, to enrol the key, would give a key of the other machine a second credential.
+  private func explainingUnknownKey<Value>(
+    in folder: SyncFolder, _ keyring: Keyring, _ body: () throws -> Value
+  ) throws -> Value {
+    do { return try body() } catch let error as KeyGateError where error.code == .keyNotEnrolled {
+      let known = (keyring.keys + keyring.retired).map(\.id)
+      let hasNewKeys = folder.hints.values.contains { !known.contains($0.id) }
+      guard hasNewKeys, !keyring.keys.isEmpty else { throw error }
+      throw KeyGateError.keyUnknownHere(vault: engine.locations.vault.path)
+    }
+  }
+
   private func checkCanSetUp(from folder: SyncFolder, _ keyring: Keyring) throws {
     guard !folder.copies.isEmpty, !folder.hints.isEmpty else {
       throw KeyGateError.nothingToSync(folder.path)
     }
-    let removed = keyring.retired.map(\.id)
+    let removed = keyring.removedIDs
     guard folder.hints.values.contains(where: { !removed.contains($0.id) }) else {
       throw KeyGateError.keysOfFolderRemoved(folder.path, keys: engine.locations.keys.path)
     }
@@ -70,9 +85,10 @@ package struct VaultSync {
     let known = (keyring.keys + keyring.retired).map(\.id)
     let hasOnlyStrangers =
       !folder.hints.isEmpty && !folder.hints.values.contains { known.contains($0.id) }
-    guard !hasOnlyStrangers, !reading.obstacles.values.contains(.otherVault) else {
+    guard !reading.obstacles.values.contains(.otherVault) else {
       throw KeyGateError.otherVault(in: folder.path, local: engine.locations.vault.path)
     }
+    guard !hasOnlyStrangers else { throw KeyGateError.onlyOtherKeys(in: folder.path) }
     return contents
   }
 
@@ -110,8 +126,11 @@ package struct VaultSync {
     let newKeys = try contents.access.applied(to: oldKeys)
     guard newKeys.hasReaders else { throw KeyGateError.syncLeavesNoKey }
 
+    // What a copy includes of other folders is no reason to send it again.
+    var onlyCopy = reading.onlyCopy
+    onlyCopy?.includedCopies = contents.includedCopies
     let copyName =
-      contents == reading.onlyCopy ? nil : SyncFolder.newCopyName(after: contents.includedCopies)
+      contents == onlyCopy ? nil : SyncFolder.newCopyName(after: contents.includedCopies)
     if let copyName { contents.include(copies: [copyName]) }
     if contents != local?.contents || newKeys.keys != oldKeys.keys {
       try write(contents, newKeys, isFirst: local == nil, identity: reading.identities[0])

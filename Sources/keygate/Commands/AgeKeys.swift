@@ -46,3 +46,13 @@ extension Run {
     for identity in identities { try Output.result(identity.text) }
   }
 }
+
+extension EnrolledKey {
+  /// For whoever is about to remove or forget this key.
+  var ageFilesWarning: String? {
+    guard agePolicy != nil else { return nil }
+    return
+      "warning: age and sops files that are encrypted to \(name.quoted) alone will no longer open, "
+      + "not even with the recovery key. First encrypt them to another key."
+  }
+}

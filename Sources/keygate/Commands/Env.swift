@@ -12,9 +12,7 @@ extension Run {
         "Nothing is chosen: give --secret, --secret-prefix, --secret-file or --env-file.")
     }
     for case .secret(_, let variable) in sources { try format.check(name: variable) }
-    let hasFiles = invocation.has(.secretFile)
-    // With no command to end with, files last as long as a grace window could.
-    let owner = hasFiles ? try GraceWindows.anchor(for: getppid()) : nil
+    let owner = invocation.has(.secretFile) ? Self.ownerOfFiles : nil
 
     let approved = try await prompting(context()) {
       try await $0.environment(from: sources, allowsGrace: !invocation.has(.fresh))
@@ -27,5 +25,12 @@ extension Run {
     }
     try show(format.text(assigning: values))
     return approved.authorization.permit
+  }
+
+  /// With no command to end with, files last as long as the session: a terminal, a job or a service.
+  /// The parent is often a mere subshell, so it serves only where the session has no other leader.
+  private static var ownerOfFiles: pid_t {
+    let leader = getsid(0)
+    return leader > 0 && leader != getpid() && ProcessStatus(of: leader) != nil ? leader : getppid()
   }
 }

@@ -4,6 +4,8 @@ import KeyGateOS
 extension Run {
   func remove() async throws {
     let context = try context()
+    let leaving = try await context.keys().first { $0.name.lowercased() == operand.lowercased() }
+    if let warning = leaving?.ageFilesWarning { Output.note(warning) }
     let removal = try await prompting(context) { try await $0.removeKey(operand) }
     try Output.success("Removed \(removal.keyName.quoted).")
     if removal.rewroteVault {

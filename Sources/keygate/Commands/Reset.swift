@@ -9,6 +9,9 @@ extension Run {
     let hasVault = (try? await context.vault.exists()) ?? true
     let vaultNote =
       "The vault is kept, and then opens only with its recovery key: `keygate secret recover FILE`."
+    // A reset is also the way out of a file of keys that cannot be read.
+    let keys = (try? await context.keys()) ?? []
+    for warning in keys.compactMap(\.ageFilesWarning) { Output.note(warning) }
     if !invocation.has(.yes) {
       guard let terminal else {
         throw KeyGateError(

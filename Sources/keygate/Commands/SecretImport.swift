@@ -19,6 +19,12 @@ extension Run {
     let context = try context()
     let file = try await context.vault.readImport(
       atPath: operandPath, prefix: invocation.value(.prefix))
+    if !file.ownReferences.isEmpty {
+      Output.note(
+        "note: Left out, because the file only refers to them: "
+          + "\(file.ownReferences.joined(separator: ", ")).")
+      if file.secrets.isEmpty { return try Output.success("Nothing is left to import.") }
+    }
     guard !file.secrets.isEmpty else {
       throw KeyGateError(
         .invalidInput, "\(operand) holds no entries.", hint: "Give a file of NAME=value lines.")
@@ -35,6 +41,12 @@ extension Run {
   }
 
   private func advise(on file: DotEnvFile) {
+    let codeChanging = file.codeChangingNames
+    if !codeChanging.isEmpty {
+      Output.note(
+        "warning: As variables, these can change which code runs, and --secret-prefix sets them without naming them: "
+          + "\(codeChanging.joined(separator: ", ").shortened(to: 1000)).")
+    }
     let doubts = file.doubts
     for doubt in doubts {
       let size = counted(file.secrets[doubt.name]?.count ?? 0, "byte")

@@ -60,6 +60,11 @@ extension Run {
         "note: \(key.name.quoted) still verifies you. To change that, plug it in and run this again."
       )
     }
+    for key in keys where key.agePolicy ?? policy < policy {
+      Output.note(
+        "warning: The age recipient of \(key.name.quoted) keeps its weaker policy. Get another with `keygate age recipient --policy \(policy)`, and encrypt your files again."
+      )
+    }
     noteReaders(among: keys)
   }
 
@@ -95,7 +100,8 @@ extension Run {
   private func shouldDrop(_ readers: [AbsentReader]) throws -> Bool {
     guard !invocation.has(.keep) else { return false }
     guard !invocation.has(.yes), let terminal else { return true }
-    let question = "This drops \(Self.describe(readers)). A dropped key no longer opens the vault."
+    let question =
+      "This drops \(Self.describe(readers)). A dropped key no longer opens the vault, here or on a machine that syncs with this one."
     guard try terminal.confirm(question, by: answerDeadline(), holdSignals()) else {
       throw KeyGateError(
         .cancelled, "The vault was left as it is.",

@@ -21,7 +21,7 @@ extension Run {
       "No longer able to open the vault, until `keygate secret add-key`",
       report.droppedKeys.map(\.quoted))
     note(
-      "Changed on both sides, so the earlier change is in `keygate secret history`",
+      "Changed on both sides, so the other value is in `keygate secret history`",
       report.conflicts)
     for key in try await context.keys() where key.vaultPolicy == .touch && report.policy > .touch {
       Output.note(
@@ -47,6 +47,7 @@ extension SyncReport {
         addedKeys.isEmpty ? "" : ", and enrolled \(addedKeys.map(\.quoted).joined(separator: ", "))"
       return "Set up the vault, with \(secrets)\(keys)."
     }
+    if isNewThere { return "The folder had no vault, and now has a copy with \(secrets)." }
     let received =
       receivedSecrets.isEmpty
       ? "No secret changed here" : "\(counted(receivedSecrets.count, "secret")) changed here"

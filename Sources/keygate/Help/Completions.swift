@@ -22,6 +22,7 @@ enum Completions {
   private static let takeSecretName: [Command] = [
     .secretGet, .secretSet, .secretRename, .secretRemove, .secretHistory, .secretUndo,
   ]
+  private static let takePath: [Command] = [.sync, .secretImport, .secretRecover]
   /// Names are encrypted, and completing must never ask the key.
   private static let leasedNames = "keygate secret list --leased 2>/dev/null"
 
@@ -32,7 +33,8 @@ enum Completions {
     return choices.map(String.init) + command.entry.options.map(\.flag) + ["--help"]
   }
 
-  /// Sets `offers` from `typed`: the words before the cursor, each followed by a space.
+  /// Sets `offers` from `typed`: the words before the cursor, each followed by a space, and
+  /// then a dash if an option is being typed.
   private static var choice: String {
     let menus = ([[]] + groups.map { [$0] }).map {
       ("'\($0.map { $0 + " " }.joined())'", Command.nextWords(after: $0))
@@ -43,8 +45,10 @@ enum Completions {
     }
     let beforeName = (takeSecretName.map { "'\($0.rawValue) '" } + ["*' --secret '"]).joined(
       separator: "|")
+    let beforePath = (takePath.map { "'\($0.rawValue) '" } + ["*' --env-file '"]).joined(
+      separator: "|")
     let first = [
-      arm("*' -- '*", []), arm("*' --policy '", [policies]),
+      arm("*' -- '*", []), arm("*' --policy '", [policies]), arm(beforePath, []),
       "    \(beforeName)) offers=$(\(leasedNames)) ;;",
     ]
     return (["  case $typed in"] + first + (menus + commands).map(arm) + ["  esac"]).joined(
@@ -56,6 +60,7 @@ enum Completions {
     _keygate() {
       local typed='' offers='' word
       for word in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do typed+="$word "; done
+      if [[ ${COMP_WORDS[COMP_CWORD]} == -* ]]; then typed+=-; fi
     \(choice)
       if [[ $typed == 'exec '*'-- ' ]]; then
         mapfile -t COMPREPLY < <(compgen -c -- "${COMP_WORDS[COMP_CWORD]}")
@@ -73,6 +78,7 @@ enum Completions {
     _keygate() {
       local typed='' offers='' word
       for word in ${words[2,CURRENT-1]}; do typed+="$word "; done
+      if [[ $words[CURRENT] == -* ]]; then typed+=-; fi
     \(choice)
       if [[ $typed == 'exec '*'-- ' ]]; then
         _command_names -e

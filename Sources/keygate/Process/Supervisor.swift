@@ -9,8 +9,6 @@ import KeyGateOS
 struct Supervisor: Sendable {
   /// The kernel sends these to a terminal's whole job, so the command has them already.
   private static let fromTerminal = [SIGINT, SIGQUIT, SIGTSTP, SIGTTIN, SIGTTOU, SIGWINCH]
-  private static let held =
-    fromTerminal + [SIGHUP, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGCONT, SIGPIPE, SIGCHLD]
 
   private let command: pid_t
   private let signals: Descriptor
@@ -20,7 +18,8 @@ struct Supervisor: Sendable {
     _ program: Program, with permit: Permit, in environment: CommandEnvironment, files: SecretFiles,
     output: inout MaskedOutput
   ) throws -> Never {
-    var heldSet = set(of: held)
+    var heldSet = sigset_t()
+    sigfillset(&heldSet)
     var startingMask = sigset_t()
     pthread_sigmask(SIG_BLOCK, &heldSet, &startingMask)
     let signals = try Descriptor(signalfd(-1, &heldSet, Int32(SFD_CLOEXEC)))

@@ -51,7 +51,8 @@ import Testing
   @Test func aRecoveryNamesTheKeysThatItDrops() throws {
     try desk.succeed(["reset", "--yes"])
     try desk.succeed(["enroll", "--name", "new"])
-    try desk.run("secret", "recover", "recovery.txt").ends(0, "and drop 1 key", "Names: main")
+    try desk.run("secret", "recover", "recovery.txt").ends(
+      0, "and drop 1 key", "To be dropped: main")
     try desk.run("log", "--verify", "--json").ends(0, #""changes":["main"]"#)
   }
 

@@ -62,6 +62,26 @@ import Testing
     #expect(
       try key.pinCount == 0
         && desk.shell("age -d -i identity 1.age", touches: 2, of: key).out == "text1\n")
+    #expect(
+      try desk.shell(
+        "keygate exec --age sh -c 'age -d -i identity x.age && all'", touches: 2, of: key
+      ).out == "x\ntext1\ntext2\ntext3\n")
+  }
+
+  @Test func raisingTheVaultsPolicyNamesARecipientThatATouchStillServes() throws {
+    try desk.makeVault(["A": "value"], "--policy", "touch")
+    try desk.run("age", "recipient", "--policy", "touch").ends(0)
+    try desk.run("secret", "policy", "verify").ends(0, "`keygate age recipient --policy verify`")
+    try desk.run("age", "recipient", "--policy", "verify").ends(0)
+    #expect(try !desk.run("secret", "policy", "verify").ends(0).err.contains("age recipient"))
+  }
+
+  @Test func losingAKeyThatHasARecipientIsWarnedOfBeforehand() throws {
+    try desk.enroll("spare").unplug()
+    #expect(try !desk.run("remove", "spare").ends(0).err.contains("age and sops"))
+    try desk.run("reset").ends(2, "age and sops files", "Add --yes")
+    key.configuration.touch = .decline
+    try desk.run("remove", "MAIN").ends(1, "age and sops files")
   }
 
   @Test func withNoKeyAgeTriesItsOtherIdentitiesButARefusalStopsIt() throws {

@@ -133,13 +133,25 @@ import Testing
   }
 
   @Test(.needs("direnv")) func theDirenvRecipeLoadsUnderALease() throws {
-    let page = try repositoryFile("docs/secrets.md")
-    let recipe = try #require(page.firstMatch(of: /(?s)```sh\n# \.envrc\n(.*?)```/)).1
-    try desk.home.write("project/.envrc", String(recipe))
+    try desk.home.write("project/.envrc", recipe(in: "secrets", containing: "# .envrc"))
     try desk.home.write("project/.env", "TOKEN=keygate://dev/A\n")
     let script =
       "cd project; direnv allow; keygate unlock --for 1h --secret-prefix dev/ >/dev/null; direnv exec . printenv TOKEN; true"
     #expect(try desk.shell(script, touches: 1, of: key).out == "alpha\n")
+  }
+
+  @Test(
+    .needs("bash"),
+    arguments: [
+      ("secret get --ti", "--timeout"), ("sync --wa", "--wait"), ("sync ''", ""),
+      ("exec --env-file ''", ""),
+    ])
+  func bashOffersOptionsAfterADashAndLeavesPathsToTheShell(typed: String, offered: String) throws {
+    try desk.home.write(
+      "try",
+      "source <(keygate completions bash); COMP_WORDS=(keygate \(typed)); COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); _keygate; echo ${COMPREPLY[*]}"
+    )
+    #expect(try desk.shell("bash try").ends(0).out == offered + "\n")
   }
 
   @Test(.needs("bash", "zsh", "fish")) func namesCompleteOnlyWhileALeaseIsOpen() throws {

@@ -66,6 +66,14 @@ import Testing
     try eventually("the file's end") { contentsOfSmallFile(path) == nil }
   }
 
+  @Test func withNoTerminalAFileOfEnvOutlastsASubshell() throws {
+    let script =
+      #"eval "$(keygate env --secret-file F=A 2>/dev/null; true)"; sleep 0.2; echo "$F" >note; cat "$F""#
+    #expect(try desk.shell(script).ends(0).out == "s3cret-value\n")
+    let path = try desk.home.read("note").trimmed
+    try eventually("the file's end") { contentsOfSmallFile(path) == nil }
+  }
+
   @Test func valuesAreHiddenAcrossWritesAndStreamsKeepTheirOrder() throws {
     let outcome = try start(
       #"printf 'a s3cr'; sleep 0.1; printf 'et-value b s3'; cat "$F" >&2; exit 7"#
@@ -87,7 +95,8 @@ import Testing
     #expect(try desk.home.read("errors") == "<concealed>\n")
   }
 
-  @Test(arguments: [SIGTERM, SIGINT, SIGHUP, SIGQUIT, SIGUSR1]) func aSignalIsTheCommandsToActOn(
+  @Test(arguments: [SIGTERM, SIGINT, SIGHUP, SIGQUIT, SIGUSR1, SIGABRT, SIGXCPU, 40])
+  func aSignalIsTheCommandsToActOn(
     signal: Int32
   ) throws {
     let trapping = try start(

@@ -43,6 +43,18 @@ import Testing
     try desk.run("secret", "undo", "dev/A", "--to", "0").ends(2, "1 to 10")
   }
 
+  @Test func theSameValueAgainLeavesTheHistoryAlone() throws {
+    try desk.shell("for n in $(seq 11); do printf second | keygate secret set dev/A; done").ends(0)
+    try desk.shell("keygate secret undo dev/A && keygate secret get dev/A").ends(0, "first")
+  }
+
+  @Test func anImportNamesRepeatedEntriesAndThoseThatChangeWhichCodeRuns() throws {
+    try desk.run("secret", "import", "-", "--prefix", "p", input: "A=1#\nA=22\nLD_PRELOAD=x\n")
+      .ends(
+        0, "p/A (line 2) was stored as 2 bytes, from the last", "without naming them: p/LD_PRELOAD."
+      )
+  }
+
   @Test func removeTakesTheHistoryWithIt() throws {
     try desk.run("secret", "remove", "dev/A").ends(0)
     #expect(try !plaintext.contains("first") && !plaintext.contains("second"))
@@ -58,6 +70,7 @@ import Testing
     try desk.run("secret", "undo", "B").ends(0)
     try desk.run("secret", "generate", "C").ends(0)
     try desk.run("secret", "rename", "C", "B").ends(1, "already")
+    try desk.run("secret", "rename", "B", "B").ends(2, "the same as the old")
     #expect(try value("B") == "first")
   }
 
@@ -96,7 +109,7 @@ import Testing
     try desk.shell(
       "umask 022; keygate secret export dev --format \(format) >out; stat -c %a out", touches: 1,
       of: key
-    ).ends(0, "600")
+    ).ends(0, "600", "Export every secret under dev/ in clear")
     try desk.shell("keygate secret import out --prefix copy/", touches: 1, of: key)
     #expect(try desk.run("secret", "get", "copy/BIN").bytes == bytes && value("copy/A") == "second")
   }
@@ -113,13 +126,6 @@ import Testing
     }
   }
 
-  private func recipe(containing text: String) throws -> String {
-    let blocks = try repositoryFile("docs/secrets.md").matches(of: /(?s)```sh\n(.*?)```/).map {
-      String($0.1)
-    }
-    return try #require(blocks.first { $0.contains(text) })
-  }
-
   @Test(.needs("pass", "gpg")) func theRecipeMovesOverFromPass() throws {
     defer { _ = try? desk.shell("gpgconf --kill all") }
     let script = """
@@ -127,16 +133,30 @@ import Testing
       printf 'p w#1\\nuser: me\\n' | pass insert -m 'web/me@example.org' && echo second | pass insert -e mail
       """
     try desk.shell("unset LD_PRELOAD; " + script).ends(0)
-    try desk.shell(recipe(containing: "pass show"), touches: 1, of: key)
+    try desk.shell(recipe(in: "secrets", containing: "pass show"), touches: 1, of: key)
     #expect(try value("web/me_example.org") == "p w#1" && value("mail") == "second")
+    try desk.home.write(".password-store/mail.gpg", "damaged")
+    try desk.shell(recipe(in: "secrets", containing: "pass show")).ends(
+      1, "None of the file was used")
+    #expect(try value("mail") == "second")
   }
 
   @Test func theRecipeTurnsAFileIntoReferences() throws {
     try desk.home.write(".env", "TOKEN=abc\n")
-    try desk.shell(recipe(containing: "secret list shop/")).ends(0)
+    try desk.shell(recipe(in: "secrets", containing: "secret list shop/")).ends(0)
+    try desk.shell("mv .env.new .env").ends(0)
     #expect(try desk.home.read(".env") == "TOKEN=keygate://shop/TOKEN\n")
     #expect(try desk.run("exec", "--env-file", ".env", "printenv", "TOKEN").out == "abc\n")
     try desk.run("secret", "import", ".env").ends(0, "Only --env-file looks the secret up")
+  }
+
+  @Test func importingAFileOfReferencesAgainKeepsTheSecrets() throws {
+    try desk.home.write(".env", "A=keygate://dev/A\n")
+    try desk.shell("keygate secret import .env --prefix dev/", touches: 0, of: key).ends(
+      0, "only refers to them: dev/A", "Nothing is left")
+    try desk.shell("echo B=new >>.env; keygate secret import .env --prefix dev/").ends(
+      0, "Imported 1 secret")
+    #expect(try value("dev/A") == "second" && value("dev/B") == "new")
   }
 
   @Test(.needsConda) func rageServesWhereAgeIsMissing() throws {
@@ -158,7 +178,9 @@ import Testing
       "\u{feff}", "\u{1b}", "n", "keygate://", "{",
     ]
     let pieces = texts.map { Array($0.utf8) } + [[0], [0xff], [0xc3]]
-    var secrets: [String: SecretBytes] = ["export": SecretBytes("")]
+    var secrets: [String: SecretBytes] = [
+      "export": SecretBytes(""), "OWN": SecretBytes("keygate://OWN"),
+    ]
     for number in 0..<2000 {
       secrets["N\(number)"] = SecretBytes(
         (0..<number % 6).flatMap { _ in pieces.randomElement(using: &random)! })

@@ -38,8 +38,8 @@ import Testing
       C="a#b\nc"
       D=5$
       E=a `b`
-      F=a#b
-      F=mended
+      F=same
+      F=same
       """#
     let notes = try importing(text).err
     #expect(notes.contains("Delete it") && !notes.contains("was stored"))

@@ -67,6 +67,16 @@ import Testing
       ).out == export)
   }
 
+  @Test func twoCopiesOfAVaultOfFormatOneHaveNoConflictAndARemovalHolds() throws {
+    try plugTheSamplesKey()
+    try desk.shell("mkdir b; cp -r .local b; keygate secret remove TOKEN && keygate sync folder")
+      .ends(0)
+    #expect(
+      try !desk.shell("HOME=$PWD/b keygate sync folder").ends(0, "Changed here: TOKEN.").err
+        .contains("both sides"))
+    #expect(try !desk.shell("age -d -i recovery.txt folder/*.age").ends(0).out.contains("hello"))
+  }
+
   /// The sample is that vault after some changes, in a sync folder, and a file for the key's age recipient.
   @Test func theVaultOfFormatTwoAndItsFolderSetUpAMachine() throws {
     try plugTheSamplesKey()
@@ -77,6 +87,19 @@ import Testing
     try desk.run("credential", "git", "get", input: "protocol=https\nhost=example.org\n").ends(
       0, "password=t0ken")
     try desk.shell("age -d -j keygate \(samples)/file.age").ends(0, "for the key")
+  }
+
+  /// age-plugin-fido2-hmac 0.3.1 made the samples, with the same virtual key.
+  @Test func filesThatFido2HmacMadeOpen() throws {
+    try plugTheSamplesKey()
+    let samples = "\(repository)/Tests/KeyGateTests/Fixtures/fido2-hmac"
+    try desk.shell("keygate age identity \(samples)/identity.txt >identity").ends(0)
+    #expect(
+      try desk.shell("age -d -i identity \(samples)/for-identity.age").ends(0).out
+        == "for an identity file, with the PIN\n")
+    #expect(
+      try desk.shell("age -d -j keygate \(samples)/self-contained.age").ends(0).out
+        == "names its identity, by touch\n")
   }
 
   /// The sample is the log of format 1, continued in format 2.

@@ -100,3 +100,9 @@ extension VirtualKey {
     try awaitDark()
   }
 }
+
+/// The shell example on a page of the docs that holds `text`.
+func recipe(in page: String, containing text: String) throws -> String {
+  let blocks = try repositoryFile("docs/\(page).md").matches(of: /(?s)```sh\n(.*?)```/)
+  return try #require(blocks.map { String($0.1) }.first { $0.contains(text) })
+}

@@ -174,7 +174,10 @@ import Testing
     }
     for machine in [0, 1, 2, 0, 1] { try sync(machine, "folder") }
     let vaults = try engines.map {
-      try Session(.listSecrets, for: caller, on: $0).openVault().contents
+      var contents = try Session(.listSecrets, for: caller, on: $0).openVault().contents
+      // Which copies a machine has met depends on the folders that it used.
+      contents.includedCopies = []
+      return contents
     }
     #expect(vaults[0] == vaults[1] && vaults[1] == vaults[2] && !stored.isEmpty)
     for (name, value) in stored {

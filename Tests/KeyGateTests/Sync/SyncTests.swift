@@ -35,7 +35,9 @@ import Testing
     key.configuration.touch = .decline
     try desk.run("unlock").ends(1)
     try desk.shell("b keygate status --json").ends(0, #""attempts_remaining":3"#)
-    try desk.shell("age -d -i recovery.txt folder/*.age").ends(0, "secret SHARED 4\nzero\n")
+    try desk.shell(
+      "mkdir Sync; ln -s ../folder Sync/keygate; " + recipe(in: "sync", containing: "age -d")
+    ).ends(0, "secret SHARED 4\nzero\n")
     try desk.shell("grep -r -e SHARED -e main-key -e age1 -e counter folder").ends(1)
   }
 
@@ -47,6 +49,13 @@ import Testing
     )
     .ends(0, "No secret changed here, and the folder was up to date")
     #expect(files == before && files.count == 2)
+  }
+
+  @Test func twoFoldersSettle() throws {
+    try desk.shell("keygate sync stick").ends(0)
+    for folder in ["folder", "stick"] {
+      try desk.run("sync", folder).ends(0, "the folder was up to date")
+    }
   }
 
   @Test func theLaterChangeWinsAndTheOtherGoesToTheHistory() throws {
@@ -186,8 +195,12 @@ import Testing
       1, "holds another vault", "export")
     #expect(files == before)
     // The hint's way out. The key that is enrolled there approves the ones that arrive.
-    try desk.shell("mv c/\(Home.vault) aside; c keygate sync folder && c keygate secret get SHARED")
-      .ends(0, "Accept from", "zero")
+    try desk.home.write("join", recipe(in: "sync", containing: "mine.env"))
+    try desk.shell(
+      "c keygate secret generate OWN && mkdir c/Sync && ln -s ../../folder c/Sync/keygate"
+    ).ends(0)
+    try desk.shell("c sh join").ends(0, "Accept from")
+    #expect(try desk.shell("c keygate secret list").out == "OWN\nSHARED\n")
   }
 
   @Test func aMissingOrEmptyOrFullFolderSaysWhatToDo() throws {
