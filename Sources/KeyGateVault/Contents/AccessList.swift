@@ -86,7 +86,9 @@ struct AccessList: Equatable, Sendable {
   func access(of key: KeyRecord) -> KeyRecord.VaultAccess? {
     guard let reader = readers.last(where: { $0.keyID == key.id }) else { return nil }
     let verified = isVerified(reader)
-    var access = KeyRecord.VaultAccess(policy: verified ? policy.value : .touch, verified: verified)
+    // An identity that verifies goes on doing so after the vault's policy is lowered.
+    let asked = verified ? max(policy.value, .verify) : .touch
+    var access = KeyRecord.VaultAccess(policy: asked, verified: verified)
     if key.vault?.verified == verified {
       access.ignoresVerification = key.vault?.ignoresVerification
     }
