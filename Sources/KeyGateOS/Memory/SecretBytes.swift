@@ -50,6 +50,13 @@ public final class SecretBytes: @unchecked Sendable {
     count += bytes.count
   }
 
+  /// Many times faster than the generic form, which other modules cannot specialise.
+  package func append(_ bytes: UnsafeRawBufferPointer) {
+    reserve(bytes.count)
+    UnsafeMutableRawBufferPointer(rebasing: storage[count...]).copyMemory(from: bytes)
+    count += bytes.count
+  }
+
   package func append(_ other: SecretBytes) { other.withUnsafeBytes { append($0) } }
 
   /// Appends what one `read` returns, and says whether there was anything.

@@ -121,6 +121,7 @@ private struct VaultParser {
 
   private mutating func nextWords() throws -> [String] {
     var words: [String] = []
+    words.reserveCapacity(4)
     var start = position
     for index in position..<min(position + 256, bytes.count) {
       let byte = bytes[index]

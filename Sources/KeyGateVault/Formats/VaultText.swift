@@ -52,7 +52,9 @@ package struct VaultText: Sequence, IteratorProtocol {
     for (index, version) in (contents.histories[name]?.versions ?? []).enumerated() {
       if let value = version.value {
         text.add("\(index == 0 ? "secret" : "earlier") \(name) \(value.range.count)")
-        value.buffer.withUnsafeBytes { text.append($0[value.range]) }
+        value.buffer.withUnsafeBytes {
+          text.append(UnsafeRawBufferPointer(rebasing: $0[value.range]))
+        }
         text.add("")
       } else {
         text.add("gone \(name)")
@@ -64,8 +66,8 @@ package struct VaultText: Sequence, IteratorProtocol {
 
 extension SecretBytes {
   fileprivate func add(_ line: String) {
-    append(line.utf8)
-    append(CollectionOfOne(0x0a))
+    var text = line + "\n"
+    text.withUTF8 { append(UnsafeRawBufferPointer($0)) }
   }
 
   fileprivate func add(_ stamp: Stamp) { add("stamp \(stamp.time) \(stamp.id)") }
