@@ -27,7 +27,7 @@ extension AgentClient {
   package func unwrap(
     _ candidates: [WrappedFileKey], with label: AgeIdentityLabel, for request: Request
   ) -> LeasedUnwrapping {
-    let reply = ask(.unwrap(candidates, label, LeaseUse(request)))
+    let reply = LeaseUse(request).flatMap { ask(.unwrap(candidates, label, $0)) }
     return switch reply?.message {
     case .unwrapped: .tried(fileKey: reply?.secrets.first)
     case .otherAgeIdentity: .wouldKeep

@@ -27,8 +27,7 @@ extension AgentClient {
   package func leasedSecrets(for request: Request) -> (
     permit: Permit, secrets: [String: SecretBytes]
   )? {
-
-    guard let reply = ask(.read(LeaseUse(request))),
+    guard let use = LeaseUse(request), let reply = ask(.read(use)),
       case .secrets(let ticket, let names) = reply.message,
       reply.secrets.count == names.count,
       let permit = engine.grace.permit(byLease: ticket, policy: request.policy)

@@ -74,31 +74,6 @@ package enum AgentReply: Codable {
   }
 }
 
-/// A request for leased secrets, with what the log needs to say of it.
-package struct LeaseUse: Codable {
-  package let action: Action
-  let reason: String?
-  package let policy: Policy
-  let requester: pid_t
-  let folder: Data
-
-  init(_ request: Request) {
-    action = request.action
-    reason = request.reason
-    policy = request.policy
-    requester = request.requester.process
-    folder = Data(request.requester.folder)
-  }
-
-  /// `peer` may name itself or its parent as the requester, and nobody else.
-  package func request(from peer: pid_t) -> Request {
-    let process = ProcessStatus(of: peer)?.parent == requester ? requester : peer
-    return Request(
-      action, reason: reason,
-      policy: policy, requester: Requester(process: process, folder: Array(folder)))
-  }
-}
-
 /// Which age identity is meant.
 package enum AgeIdentityLabel: Codable, Hashable, Sendable {
   case enrolledKey

@@ -1,7 +1,7 @@
 import KeyGateOS
 
 /// What a touch approves. The prompt, the signed bytes and the log entry all come from this value.
-package enum Action: Codable, Equatable, Sendable {
+package enum Action: Equatable, Sendable {
   case unlock
   /// `command` is spelled as a shell would spell it. The secrets go to its environment.
   case run(command: String, secrets: [String], variables: FileVariables? = nil)
