@@ -113,10 +113,12 @@ import Testing
     try desk.home.write(
       "count.py",
       """
-      import signal, sys
+      import os, select, signal, sys
       count = []
-      signal.signal(signal.SIGINT, lambda *_: (count.append(1), print('got', file=sys.stderr)))
+      signal.signal(signal.SIGINT, lambda *_: (count.append(1), os.write(2, b'got')))
       print('ready0', file=sys.stderr)
+      # Python puts off a handler whose signal comes just before a read, until that read returns.
+      while not select.select([0], [], [], 0.05)[0]: pass
       print('interrupts:', input() and len(count), file=sys.stderr)
       """)
     let shell = try desk.launch(["sh", "-c", "exec bash --norc -i >/dev/tty 2>&1"], columns: 200)
