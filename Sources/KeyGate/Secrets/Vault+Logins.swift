@@ -20,6 +20,7 @@ extension Vault {
   private static var noLogin: SecretBytes { SecretBytes("none") }
 
   /// The login for a place, or nil if the vault has none.
+  /// - Parameter place: The server that it is for.
   /// - Parameter username: Nil is the login that was stored last.
   public func login(for place: LoginPlace, username: String? = nil) async throws(KeyGateError)
     -> Login?

@@ -25,6 +25,7 @@ extension Vault {
   }
 
   /// Raises or lowers the vault's policy. Each attached key whose identity that changes takes a touch.
+  /// - Parameter policy: What opening the vault is to ask for.
   /// - Parameter mayDrop: Asked about the keys that would lose the vault, since they are absent or cannot
   ///   meet the policy. Unless it returns true, nothing is changed.
   @discardableResult

@@ -19,6 +19,7 @@ extension Vault {
   }
 
   /// Reads a `.env` file or an export, which may be a pipe. Nothing is changed, and no key is asked.
+  /// - Parameter path: The file to read.
   /// - Parameter prefix: With `dev/`, the entry `TOKEN` is to be the secret `dev/TOKEN`.
   public func readImport(atPath path: String, prefix: String?) async throws(KeyGateError)
     -> DotEnvFile
@@ -39,6 +40,7 @@ extension Vault {
 
   /// The secrets in clear, as a text that an import reads back byte for byte.
   /// - Parameter prefix: With `dev/`, only the secrets under it, and `dev/TOKEN` is written `TOKEN`.
+  /// - Parameter format: The kind of text.
   public func export(prefix: String? = nil, as format: ExportFormat = .dotenv)
     async throws(KeyGateError) -> SecretBytes
   {

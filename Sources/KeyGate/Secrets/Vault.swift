@@ -87,6 +87,7 @@ public struct Vault: Sendable {
   }
 
   /// Stores a new random value of letters and digits, and returns whether the name had one before.
+  /// - Parameter name: The secret's name.
   /// - Parameter length: From 4 to 4,096.
   @discardableResult
   public func generate(_ name: String, length: Int = 32) async throws(KeyGateError) -> Bool {
@@ -110,6 +111,7 @@ public struct Vault: Sendable {
   }
 
   /// Brings back an earlier value. The one that it replaces goes to the history.
+  /// - Parameter name: The secret's name.
   /// - Parameter number: The value's ``SecretVersion/number``.
   public func undo(_ name: String, to number: Int = 1) async throws(KeyGateError) {
     try await context.perform { try $0.secrets.undo(name, to: number, for: $0.caller()) }
