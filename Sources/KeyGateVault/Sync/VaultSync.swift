@@ -59,8 +59,7 @@ package struct VaultSync {
     in folder: SyncFolder, _ keyring: Keyring, _ body: () throws -> Value
   ) throws -> Value {
     do { return try body() } catch let error as KeyGateError where error.code == .keyNotEnrolled {
-      let known = (keyring.keys + keyring.retired).map(\.id)
-      let hasNewKeys = folder.hints.values.contains { !known.contains($0.id) }
+      let hasNewKeys = !folder.hints.values.allSatisfy(keyring.knowsKey)
       guard hasNewKeys, !keyring.keys.isEmpty else { throw error }
       throw KeyGateError.keyUnknownHere(vault: engine.locations.vault.path)
     }
@@ -82,9 +81,8 @@ package struct VaultSync {
   {
     guard let contents = reading.merged else { throw KeyGateError.noCopyOpens(in: folder.path) }
     guard reading.mergedCopies.isEmpty, !folder.copies.isEmpty else { return contents }
-    let known = (keyring.keys + keyring.retired).map(\.id)
     let hasOnlyStrangers =
-      !folder.hints.isEmpty && !folder.hints.values.contains { known.contains($0.id) }
+      !folder.hints.isEmpty && !folder.hints.values.contains(where: keyring.knowsKey)
     guard !reading.obstacles.values.contains(.otherVault) else {
       throw KeyGateError.otherVault(in: folder.path, local: engine.locations.vault.path)
     }
@@ -175,6 +173,13 @@ package struct VaultSync {
       !hints.contains($1) && (access.sharedKeys[$1.id] != nil || access.removedKeys.contains($1.id))
     }
     folder.remove(Array(outdated.keys))
+  }
+}
+
+extension Keyring {
+  /// Whether the key is enrolled here, or once was.
+  fileprivate func knowsKey(of hint: KeyHint) -> Bool {
+    (keys + retired).contains { $0.id == hint.id }
   }
 }
 

@@ -43,10 +43,11 @@ enum Completions {
     func arm(_ pattern: String, _ words: [String]) -> String {
       "    \(pattern)) offers='\(words.joined(separator: " "))' ;;"
     }
-    let beforeName = (takeSecretName.map { "'\($0.rawValue) '" } + ["*' --secret '"]).joined(
-      separator: "|")
-    let beforePath = (takePath.map { "'\($0.rawValue) '" } + ["*' --env-file '"]).joined(
-      separator: "|")
+    func after(_ commands: [Command], or option: Option) -> String {
+      (commands.map { "'\($0.rawValue) '" } + ["*' \(option.flag) '"]).joined(separator: "|")
+    }
+    let beforeName = after(takeSecretName, or: .secret)
+    let beforePath = after(takePath, or: .envFile)
     let first = [
       arm("*' -- '*", []), arm("*' --policy '", [policies]), arm(beforePath, []),
       "    \(beforeName)) offers=$(\(leasedNames)) ;;",

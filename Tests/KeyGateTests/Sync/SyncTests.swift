@@ -201,6 +201,7 @@ import Testing
     ).ends(0)
     try desk.shell("c sh join").ends(0, "Accept from")
     #expect(try desk.shell("c keygate secret list").out == "OWN\nSHARED\n")
+    #expect(try desk.shell("c keygate secret get SHARED").ends(0).out == "zero")
   }
 
   @Test func aMissingOrEmptyOrFullFolderSaysWhatToDo() throws {
