@@ -21,8 +21,13 @@ package struct VaultSync {
     _ = try Age(engine.waitLimit)
     let folder = try SyncFolder(path, creating: file.exists)
     let keyring = try engine.keys.load()
-    if try !file.exists { try checkCanSetUp(from: folder, keyring) }
-    let reading = try explainingUnknownKey(in: folder, keyring) { try read(folder, for: caller) }
+    let reading: SyncReading.Result
+    if try file.exists {
+      reading = try explainingUnknownKey(in: folder, keyring) { try read(folder, for: caller) }
+    } else {
+      try checkCanSetUp(from: folder, keyring)
+      reading = try read(folder, for: caller)
+    }
     var contents = try merged(by: reading, from: folder, keyring)
     contents.access.follow(keyring)
     try explainingUnknownKey(in: folder, keyring) {

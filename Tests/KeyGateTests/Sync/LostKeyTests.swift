@@ -61,6 +61,15 @@ import Testing
     try desk.run("log", "--verify").ends(0, " 0 not")
   }
 
+  @Test func aNewKeyOnAMachineWithNoVaultIsPointedToTheRecoveryKey() throws {
+    old.unplug()
+    try desk.plug()
+    try desk.shell("rm -r .local; keygate enroll").ends(0)
+    #expect(
+      try !sync().ends(5, "This key does not open the vault", "recovery key").err.contains(
+        "does not know"))
+  }
+
   @Test func theFolderAndTheRecoveryKeyAloneRestoreEverything() throws {
     old.unplug()
     try desk.plug()
