@@ -14,7 +14,7 @@ STARTUP_CODE = packaging/startup-code.txt
 # Without it, a target can import any other that happens to be built before it.
 CHECK_IMPORTS = --explicit-target-dependency-import-check error
 SHARE = $(DESTDIR)$(PREFIX)/share
-# Only root, or a staged install, gets the udev rule and the PAM parts.
+# Only root, or a staged install, gets the udev rule, the PAM parts and the rule service.
 IS_SYSTEM_INSTALL = $(or $(DESTDIR),$(filter 0,$(shell id -u)))
 IS_SYSTEM_PREFIX = $(filter /usr /usr/local,$(PREFIX))
 IS_LIVE_INSTALL = $(if $(DESTDIR),,$(IS_SYSTEM_PREFIX))
@@ -77,6 +77,7 @@ lint:
 test-swift: pam-module
 	scripts/need $(BUILD_PACKAGES) $(TEST_PACKAGES)
 	scripts/need-conda
+	scripts/need-mcp
 	KEYGATE_TEST_ALL=1 KEYGATE_TEST_BIN="$(CURDIR)/$(RELEASE)" \
 		swift test $(CHECK_IMPORTS) -Xswiftc -warnings-as-errors --no-parallel \
 		$(if $(ONLY),--filter '$(ONLY)')
@@ -111,6 +112,7 @@ bench: pam-module
 		pass gnupg dbus-daemon dbus-bin python3-dbusmock make git awscli direnv
 	scripts/need-conda --required
 	Tests/private-system $(RELEASE)/keygate-bench
+	if [ "$$(id -u)" = 0 ]; then $(RELEASE)/keygate-bench rules; else echo "The part on rules needs root."; fi
 
 startup-code: build
 	scripts/need umockdev valgrind binutils
@@ -145,7 +147,7 @@ endif
 
 ZSH_COMPLETION = $(SHARE)/zsh/$(if $(filter /usr,$(PREFIX)),vendor-completions,site-functions)/_keygate
 
-uninstall: $(if $(IS_SYSTEM_INSTALL),uninstall-system)
+uninstall: $(if $(IS_SYSTEM_INSTALL),uninstall-system uninstall-rules)
 	for name in keygate keygate-wrapper keygate-agent $(HELPERS); do \
 		rm -f "$(DESTDIR)$(PREFIX)/bin/$$name" "$(SHARE)/man/man1/$$name.1"; done
 	rm -f "$(ZSH_COMPLETION)" "$(SHARE)/bash-completion/completions/keygate" \
@@ -154,4 +156,4 @@ uninstall: $(if $(IS_SYSTEM_INSTALL),uninstall-system)
 clean:
 	rm -rf .build
 
-include pam/pam.mk packaging/packaging.mk
+include pam/pam.mk rules/rules.mk packaging/packaging.mk

@@ -10,6 +10,7 @@ let package = Package(
     .executable(name: "keygate-agent", targets: ["keygate-agent"]),
     .executable(name: "keygate-wrapper", targets: ["keygate-wrapper"]),
     .executable(name: "keygated", targets: ["keygated"]),
+    .executable(name: "keygate-rulesd", targets: ["keygate-rulesd"]),
     .executable(name: "keygate-sim", targets: ["keygate-sim"]),
   ],
   targets: [
@@ -29,20 +30,24 @@ let package = Package(
     .target(name: "KeyGatePAMService", dependencies: ["KeyGateEngine", "KeyGateWire"]),
     .executableTarget(name: "keygated", dependencies: ["KeyGatePAMService"]),
 
-    // The root service links nothing from here on.
+    // keygated links nothing from here on.
     .target(name: "KeyGateProcess", dependencies: ["KeyGateOS", "CWrapper"]),
     .target(name: "KeyGateCrypto", dependencies: ["KeyGateOS", "CCrypto"]),
+    .target(
+      name: "KeyGateVault", dependencies: ["KeyGateCrypto", "KeyGateEngine", "KeyGateProcess"]),
+    .target(name: "KeyGateRules", dependencies: ["KeyGateVault", "KeyGateWire"]),
+    .executableTarget(name: "keygate-rulesd", dependencies: ["KeyGateRules"]),
+
+    // No root service links anything from here on.
     .target(name: "KeyGateDesktop", dependencies: ["KeyGateOS"]),
     .target(
       name: "KeyGateAgent",
       dependencies: ["KeyGateCrypto", "KeyGateEngine", "KeyGateProcess", "KeyGateWire"]),
     .executableTarget(name: "keygate-agent", dependencies: ["KeyGateAgent", "KeyGateDesktop"]),
-    .target(
-      name: "KeyGateVault", dependencies: ["KeyGateCrypto", "KeyGateEngine", "KeyGateProcess"]),
     .target(name: "KeyGateWrappers", dependencies: ["KeyGateEngine", "KeyGateProcess"]),
     .target(
       name: "KeyGateAdmin",
-      dependencies: ["KeyGateAgent", "KeyGateDesktop", "KeyGateVault", "KeyGateWrappers"]),
+      dependencies: ["KeyGateAgent", "KeyGateDesktop", "KeyGateRules", "KeyGateWrappers"]),
     .target(name: "KeyGate", dependencies: ["KeyGateAdmin"]),
     .executableTarget(name: "keygate", dependencies: ["KeyGate"]),
     // The flag leaves out Swift's runtime, which takes longer to start than a wrapper may.

@@ -109,9 +109,9 @@ private struct BlinkRace {
   }
 
   private func startService() throws -> Child {
-    unlink(ServiceSocket.path)
+    unlink(ServiceSocket.pam.path)
     let service = try desk.launch(["\(Desk.programs)/keygated"])
-    try eventually("the service") { ServiceSocket.isListening }
+    try eventually("the service") { ServiceSocket.pam.isListening }
     return service
   }
 

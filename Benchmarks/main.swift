@@ -1,13 +1,19 @@
 import Glibc
 
-// It writes /etc/pam.d and /var/lib/keygate, which must not be the machine's own.
+/// `make bench ONLY=vault` runs one part.
+func isWanted(_ part: String) -> Bool { getenv("ONLY").map { String(cString: $0) == part } ?? true }
+
+// It makes namespaces of its own, with several users.
+if CommandLine.arguments.last == "rules" {
+  if isWanted("rules") { try measureRules() }
+  exit(0)
+}
+
+// The rest writes /etc/pam.d and /var/lib/keygate, which must not be the machine's own.
 guard getenv("KEYGATE_PRIVATE_SYSTEM") != nil else {
   print("Run this with `make bench`.")
   exit(2)
 }
-
-/// `make bench ONLY=vault` runs one part.
-func isWanted(_ part: String) -> Bool { getenv("ONLY").map { String(cString: $0) == part } ?? true }
 
 if isWanted("blink") { try raceToBlink() }
 header("Measure", "Result", "At most", "Target")

@@ -22,6 +22,8 @@ extern int posix_spawn_file_actions_addclosefrom_np(posix_spawn_file_actions_t *
 // Swift cannot call variadic functions.
 static inline int keygate_set_dumpable(int on) { return prctl(PR_SET_DUMPABLE, on, 0, 0, 0); }
 static inline int keygate_is_dumpable(void) { return prctl(PR_GET_DUMPABLE, 0, 0, 0, 0); }
+static inline int keygate_adopt_orphans(void) { return prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); }
+static inline int keygate_end_with_parent(int number) { return prctl(PR_SET_PDEATHSIG, number, 0, 0, 0); }
 static inline int keygate_pidfd_open(pid_t process) { return (int)syscall(SYS_pidfd_open, process, 0); }
 static inline void keygate_syslog(int priority, const char *line) { syslog(priority, "%s", line); }
 

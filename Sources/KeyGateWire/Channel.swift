@@ -1,8 +1,9 @@
+import CLinux
 import FoundationEssentials
 import Glibc
 import KeyGateOS
 
-/// A connection between two processes of one user.
+/// A connection between two of KeyGate's processes.
 ///
 /// A message is a count of parts, then each part after its length, all as big-endian 32-bit numbers.
 /// The first part is JSON. The rest are secrets, which never pass through a `String`.
@@ -13,20 +14,38 @@ package final class Channel: Sendable {
     package let secrets: [SecretBytes]
   }
 
-  private static let sizeLimit = 16 << 20
-  private static let partLimit = 1 << 17
+  /// The most that one message from the peer may hold.
+  package struct Limits: Sendable {
+    let bytes: Int
+    let parts: Int
+
+    /// Enough for a vault's secrets, or for a list of every rule.
+    package static let wide = Limits(bytes: 16 << 20, parts: 1 << 17)
+    /// What root takes from a user: one message and a PIN.
+    package static let narrow = Limits(bytes: 64 << 10, parts: 2)
+  }
+
   /// How long a peer may take to read.
   private static let patience = WaitLimit(timeout: .seconds(2))
 
   package let socket: Descriptor
+  /// The peer's process and effective user, as the kernel recorded them when it connected.
   package let peer: pid_t
+  package let peerUser: uid_t
+  private let limits: Limits
 
   /// Throws `EPERM` if the peer is another user's, root's included.
-  package init(_ socket: Descriptor) throws {
+  package convenience init(_ socket: Descriptor) throws {
+    try self.init(toAnyUser: socket, limits: .wide)
+    guard peerUser == geteuid() else { throw SystemError(EPERM) }
+  }
+
+  package init(toAnyUser socket: Descriptor, limits: Limits) throws {
     let credentials = try socket.peer()
-    guard credentials.uid == geteuid() else { throw SystemError(EPERM) }
     self.socket = socket
+    self.limits = limits
     peer = credentials.pid
+    peerUser = credentials.uid
   }
 
   package func send(_ message: some Encodable, secrets: [SecretBytes] = []) throws {
@@ -50,8 +69,8 @@ package final class Channel: Sendable {
       return number
     }
     var parts: [SecretBytes] = []
-    var room = Self.sizeLimit
-    for _ in 0..<(try number(atMost: Self.partLimit)) {
+    var room = limits.bytes
+    for _ in 0..<(try number(atMost: limits.parts)) {
       let length = try number(atMost: room)
       room -= length
       parts.append(try socket.receive(length, by: deadline, cancellation))
@@ -62,10 +81,20 @@ package final class Channel: Sendable {
     return Delivery(message: message, secrets: Array(parts.dropFirst()))
   }
 
+  package func pass(_ descriptor: Descriptor) throws {
+    try systemCall { keygate_send_descriptor(socket.raw, descriptor.raw) }
+  }
+
+  /// Takes what the peer has passed. Every other way of receiving discards a descriptor.
+  package func receiveDescriptor() throws -> Descriptor {
+    waitForInput(on: [socket.raw], for: nil)
+    return try Descriptor(keygate_receive_descriptor(socket.raw))
+  }
+
   /// Tells the peer that this side is done, and waits a moment for it to finish too.
   package func hangUp() {
     shutdown(socket.raw, Int32(SHUT_WR))
-    _ = try? socket.receive(Self.sizeLimit, by: .now + .milliseconds(500))
+    _ = try? socket.receive(limits.bytes, by: .now + .milliseconds(500))
   }
 
   private func send(all bytes: UnsafeRawBufferPointer) throws {

@@ -1,26 +1,31 @@
 import Glibc
 import KeyGateOS
 
-/// The socket that `pam_keygate.so` connects to.
-package enum ServiceSocket {
+/// The socket of one of the root services. Anyone may connect, and the service checks who each
+/// peer is.
+package struct ServiceSocket: Sendable {
   package static let folder = "/run/keygate"
-  package static let path = "\(folder)/socket"
+  /// Where `pam_keygate.so` reaches `keygated`.
+  package static let pam = ServiceSocket(path: "\(folder)/socket")
+  /// Where `keygate run` reaches `keygate-rulesd`.
+  package static let rules = ServiceSocket(path: "\(folder)/rules.socket")
 
-  /// Whether `keygated`, or systemd on its behalf, takes connections.
-  package static var isListening: Bool { (try? open(connect)) != nil }
+  package let path: String
+
+  /// Whether the service, or systemd on its behalf, takes connections.
+  package var isListening: Bool { (try? connect()) != nil }
+
+  package func connect() throws -> Descriptor {
+    try Descriptor.unixSocket(at: path, Glibc.connect)
+  }
 
   /// Replaces a socket that a dead service left behind.
-  package static func listen() throws -> Descriptor {
-    if mkdir(folder, 0o755) == 0 { try systemCall { chmod(folder, 0o755) } }
+  package func listen() throws -> Descriptor {
+    if mkdir(Self.folder, 0o755) == 0 { try systemCall { chmod(Self.folder, 0o755) } }
     unlink(path)
-    let socket = try open(bind)
-    // Screen lockers connect as their user; the service checks who each peer is.
+    let socket = try Descriptor.unixSocket(at: path, bind)
     try systemCall { chmod(path, 0o666) }
     try systemCall { Glibc.listen(socket.raw, SOMAXCONN) }
     return socket
-  }
-
-  private static func open(_ attach: Descriptor.Attach) throws -> Descriptor {
-    try Descriptor.unixSocket(at: path, attach)
   }
 }

@@ -129,7 +129,7 @@ final class Agent {
 
   private static func stamp(of path: String) -> [Int]? {
     var status = stat()
-    return stat(path, &status) == 0 ? status.stamp : nil
+    return stat(path, &status) == 0 ? fileStamp(from: status) : nil
   }
 }
 

@@ -104,7 +104,7 @@ struct AgentConnection {
 
   /// The leases whose values the vault still has.
   private func currentLeases() -> [HeldLease] {
-    let vault = try? state.locations.vault.open()?.status().stamp
+    let vault = (try? state.locations.vault.open()?.status()).map(fileStamp)
     return state.holdings.withLock { holdings in
       holdings.dropLeases(notFrom: vault)
       return holdings.leases

@@ -15,8 +15,8 @@ enum Dispatcher {
     } catch {
       let error = KeyGateError(error)
       Output.report(error)
-      let isExec = arguments.first == Array("exec".utf8)
-      Ending.failed(status: isExec ? 125 : error.exitStatus).exit(as: nil)
+      let runsCommand = ["exec", "run"].contains { arguments.first == Array($0.utf8) }
+      Ending.failed(status: runsCommand ? 125 : error.exitStatus).exit(as: nil)
     }
   }
 
@@ -32,12 +32,16 @@ enum Dispatcher {
     case .credentialDocker: return try await run.credentialDocker()
     case .sync: return try await run.sync()
     case .exec: return try await run.exec()
+    case .run: return try await run.runRule()
+    case .ruleCheck: return try await run.ruleCheck()
     case .status: return try await run.status()
     case .doctor: return try await run.doctor()
     case .log: return try await run.log()
     case .pamStatus: return try run.pamStatus()
     case .setup: return try await run.setup()
     case .approve: try run.approve()
+    case .ruleDisplay: try run.ruleDisplay()
+    case .mcp: try await run.mcp()
     case .pinSet: try await run.pinSet()
     case .pinChange: try await run.pinChange()
     case .enroll: try await run.enroll()

@@ -13,6 +13,10 @@ final class Run {
   init(_ invocation: Invocation) throws {
     self.invocation = invocation
     interruption = try Interruption()
+    if invocation.has(.system) {
+      let user = invocation.value(.user).map { " --user \(Array($0.utf8).shellQuoted)" } ?? ""
+      Output.systemFlags.withLock { $0 = "--system" + user }
+    }
     // A bad value is the command's to report, in JSON if that was asked for.
     if let timeout = try? timeout() { Output.limit.withLock { $0 = WaitLimit(timeout: timeout) } }
   }

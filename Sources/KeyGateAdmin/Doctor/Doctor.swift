@@ -31,7 +31,7 @@ package struct Doctor {
     let stored = storedData()
     let devices = try devices()
     return devices.findings + access(isDenied: devices.isDenied) + stored + desktop()
-      + PamDoctor().examine()
+      + PamDoctor().examine() + rules()
   }
 
   /// During a lockout a key is not asked to sign, even silently.

@@ -26,10 +26,10 @@ package struct PamDoctor {
         "\(PamMode.module) is missing, so a stack that requires it denies everyone.",
         fix: "As root, install KeyGate again or run `keygate pam disable --all`.")
     let service =
-      ServiceSocket.isListening
-      ? Finding("pam service", .ok, "\(ServiceSocket.path) takes connections.")
+      ServiceSocket.pam.isListening
+      ? Finding("pam service", .ok, "\(ServiceSocket.pam.path) takes connections.")
       : Finding(
-        "pam service", .fault, "Nothing listens on \(ServiceSocket.path).",
+        "pam service", .fault, "Nothing listens on \(ServiceSocket.pam.path).",
         fix: "As root, run `systemctl enable --now keygated.socket`.")
     let settings = Finding("pam settings") {
       guard geteuid() == 0, let root = Account(id: 0) else { return "Only root can check them." }

@@ -69,9 +69,13 @@ package struct AuditLog: Sendable {
     // After a full wait for the folder's lock, a second would outlast the timeout.
     guard error.code != .storeUnwritable else { return }
     try? record(.refused, request: request, detail: error.code.rawValue)
-    if let attempts = error.attemptsAfterFailure, attempts.isLockedOut {
-      try? record(.lockout, detail: "for \(attempts.lockout.clockText)")
-    }
+    recordLockout(after: error)
+  }
+
+  /// Does nothing unless that failure began a lockout.
+  package func recordLockout(after error: KeyGateError) {
+    guard let attempts = error.attemptsAfterFailure, attempts.isLockedOut else { return }
+    try? record(.lockout, detail: "for \(attempts.lockout.clockText)")
   }
 
   private func challenge(for request: Request, at position: LogPosition?) throws -> Challenge {

@@ -6,6 +6,11 @@ public struct AttemptStatus: Equatable, Sendable {
   /// Zero when there is no lockout.
   public let lockout: Duration
 
+  package init(remaining: Int, lockout: Duration) {
+    self.remaining = remaining
+    self.lockout = lockout
+  }
+
   public var isLockedOut: Bool { lockout > .zero }
 
   package var summary: String {

@@ -25,6 +25,9 @@ public struct KeyGateError: Error, Equatable, Sendable {
     case noVault = "no_vault"
     case ageMissing = "age_missing"
     case needsRoot = "needs_root"
+    case notAllowed = "not_allowed"
+    case invalidRule = "invalid_rule"
+    case serviceUnavailable = "service_unavailable"
     case systemFailure = "system_failure"
     case usage
     case invalidSettings = "invalid_settings"
@@ -99,7 +102,8 @@ public struct KeyGateError: Error, Equatable, Sendable {
     case .timedOut, .declined, .wrongPIN, .fingerprintMismatch, .invalidAssertion,
       .counterWentBack, .cancelled, .notApproved, .pinMalformed, .pinTriesLow, .alreadyEnrolled,
       .notFound,
-      .conflict, .limitExceeded, .invalidInput, .noVault, .ageMissing, .needsRoot, .systemFailure:
+      .conflict, .limitExceeded, .invalidInput, .noVault, .ageMissing, .needsRoot, .systemFailure,
+      .notAllowed, .invalidRule, .serviceUnavailable:
       1
     case .usage, .invalidSettings: 2
     case .lockedOut: 3

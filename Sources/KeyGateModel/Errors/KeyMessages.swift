@@ -46,6 +46,13 @@ extension KeyGateError {
   package static let pinTimedOut = Self(
     .cancelled, "No PIN was entered in time.", hint: "Try again, or allow longer with --timeout.")
 
+  /// `outcome` is "was refused" or "was not answered".
+  package static func notApproved(_ outcome: String) -> Self {
+    Self(
+      .notApproved, "The request \(outcome) in the terminal that runs `keygate approve`.",
+      hint: "If it is wanted, run it again and answer `y` there.")
+  }
+
   package static func permissionDenied(_ path: String) -> Self {
     Self(
       .permissionDenied, "A key is attached, but you have no permission to open \(path).",

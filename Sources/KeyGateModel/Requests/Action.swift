@@ -41,6 +41,9 @@ package enum Action: Equatable, Sendable {
   case importKeys([String])
   case removeKey(String)
   case pam(service: String)
+  case runRule(RuleRun)
+  /// What a caller typed, for the log of a request that was refused before any command was built.
+  case askForRule(typed: String)
   case setPIN
   case changePIN
 
@@ -68,6 +71,7 @@ package enum Action: Equatable, Sendable {
     case .importKeys: "import_keys"
     case .removeKey: "remove_key"
     case .pam: "pam"
+    case .runRule, .askForRule: "run_rule"
     case .setPIN, .changePIN: "set_pin"
     }
   }
@@ -118,6 +122,8 @@ package enum Action: Equatable, Sendable {
     case .importKeys(let names): "Import \(counted(names.count, "key")) from pam_u2f"
     case .removeKey(let name): "Remove the key \(name.quoted)"
     case .pam(let service): service.shortened(to: 40)
+    case .runRule(let run): "Run the rule \(run.rule.quoted) as \(run.account.escaped)"
+    case .askForRule: "Ask for a rule"
     case .setPIN: "Set the key's PIN"
     case .changePIN: "Change the key's PIN"
     }
@@ -130,7 +136,7 @@ package enum Action: Equatable, Sendable {
       .removeSecret, .pam, .printEnvironment, .exportSecrets, .showHistory, .renameSecret,
       .undoSecret,
       .giveLogin, .storeLogin, .eraseLogin, .deriveAgeRecipient, .decryptAgeFile,
-      .decryptForOtherRecipient, .decryptFido2HmacFile, .sync:
+      .decryptForOtherRecipient, .decryptFido2HmacFile, .sync, .runRule, .askForRule:
       false
     case .createVault, .addKeyToVault, .recoverVault, .renewRecoveryKey, .enrollKey, .importKeys,
       .removeKey, .setPIN, .changePIN, .acceptSyncedAccess, .changeVaultPolicy:
@@ -139,8 +145,11 @@ package enum Action: Equatable, Sendable {
   }
 
   package var command: String? {
-    guard case .run(let command, _, _) = self else { return nil }
-    return command
+    switch self {
+    case .run(let command, _, _), .askForRule(let command): command
+    case .runRule(let run): run.command
+    default: nil
+    }
   }
 
   package var fileVariables: FileVariables? {
@@ -166,6 +175,7 @@ package enum Action: Equatable, Sendable {
       .printEnvironment(let names, _), .giveLogin(_, _, let names):
       names
     case .exportSecrets(let pattern): [pattern]
+    case .runRule(let run): run.secrets
     default: []
     }
   }

@@ -18,7 +18,7 @@ public struct Prompt: Equatable, Sendable {
   public let timeout: Duration
 
   private let changesLabel: String
-  private let variableLines: [String]
+  private let otherLines: [String]
 
   /// The same prompt with nothing shortened, and the folder, for a person who is somewhere else.
   package let linesInFull: [String]
@@ -32,8 +32,22 @@ public struct Prompt: Equatable, Sendable {
     changesLabel = request.action.changedNamesLabel
     requester = request.requester.name.escaped
     self.timeout = timeout
-    variableLines = request.action.fileVariables?.lines.map(\.escaped) ?? []
+    otherLines = request.action.fileVariables?.lines.map(\.escaped) ?? []
     linesInFull = Self.linesInFull(of: request)
+  }
+
+  /// A prompt that the rule service has worded. `lines` are its `linesInFull`.
+  package init(relaying lines: [String], requester: String, timeout: Duration) {
+    summary = (lines.first ?? "").escaped
+    reason = nil
+    command = nil
+    secrets = []
+    changes = []
+    changesLabel = ""
+    self.requester = requester.escaped
+    self.timeout = timeout
+    otherLines = lines.dropFirst().map(\.escaped)
+    linesInFull = lines + ["  Caller: \(requester)"]
   }
 
   /// The prompt as `keygate` shows it: the summary, then one indented line for each detail.
@@ -45,7 +59,7 @@ public struct Prompt: Equatable, Sendable {
       lines.append("  \(changesLabel): \(changes.joined(separator: ", ").shortened(to: 1000))")
     }
     if let reason { lines.append("  Reason: \(reason)") }
-    return lines + variableLines + ["  Asked by: \(requester)"]
+    return lines + otherLines + ["  Asked by: \(requester)"]
   }
 
   private static func linesInFull(of request: Request) -> [String] {

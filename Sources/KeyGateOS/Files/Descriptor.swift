@@ -33,6 +33,14 @@ package final class Descriptor: Sendable {
     return (try Descriptor(ends[0]), try Descriptor(ends[1]))
   }
 
+  /// A pipe that holds more than usual, so that much output takes fewer switches between programs.
+  package static func widePipe() throws(SystemError) -> (reader: Descriptor, writer: Descriptor) {
+    let ends = try pipe()
+    let setPipeSize: Int32 = 1031
+    _ = fcntl(ends.reader.raw, setPipeSize, 256 << 10)
+    return ends
+  }
+
   package func status() throws(SystemError) -> stat {
     var status = stat()
     try systemCall { fstat(raw, &status) }
@@ -69,6 +77,27 @@ package func writeAll(_ bytes: UnsafeRawBufferPointer, to descriptor: Int32) thr
   }
 }
 
+/// The same for a descriptor that another program may have made non-blocking.
+package func writeAll(_ bytes: UnsafeRawBufferPointer, waitingFor descriptor: Int32)
+  throws(SystemError)
+{
+  var rest = bytes
+  while !rest.isEmpty {
+    let count = write(descriptor, rest.baseAddress, rest.count)
+    guard count >= 0 || errno == EAGAIN || errno == EINTR else { throw SystemError() }
+    var room = pollfd(fd: descriptor, events: Int16(POLLOUT), revents: 0)
+    if count < 0 { poll(&room, 1, -1) }
+    rest = UnsafeRawBufferPointer(rebasing: rest[max(count, 0)...])
+  }
+}
+
+/// It is equal for two descriptors that lead to one file, pipe or terminal.
+package func fileIdentity(of descriptor: Int32) -> [UInt] {
+  var status = stat()
+  fstat(descriptor, &status)
+  return [status.st_dev, status.st_ino]
+}
+
 package func writeAll(_ text: String, to descriptor: Int32) throws {
   try Array(text.utf8).withUnsafeBytes { try writeAll($0, to: descriptor) }
 }
@@ -102,9 +131,10 @@ package func waitForInput(on descriptors: [Int32], for limit: Duration?) -> [Int
   return polls.filter { $0.revents != 0 }.map(\.fd)
 }
 
-extension stat {
-  /// Differs once the file has been changed or replaced.
-  package var stamp: [Int] {
-    [Int(truncatingIfNeeded: st_ino), st_size, st_ctim.tv_sec, st_ctim.tv_nsec]
-  }
+/// Differs once the file has been changed or replaced.
+package func fileStamp(from status: stat) -> [Int] {
+  [
+    Int(truncatingIfNeeded: status.st_ino), status.st_size, status.st_ctim.tv_sec,
+    status.st_ctim.tv_nsec,
+  ]
 }

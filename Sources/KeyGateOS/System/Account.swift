@@ -6,6 +6,8 @@ package struct Account: Equatable, Sendable {
   package let name: String
   /// Nil if it is not known, or its path is not UTF-8.
   package let home: String?
+  /// Its primary group. Nil if another process looked the account up.
+  package let group: gid_t?
 
   package init?(named name: String) {
     guard !name.utf8.contains(0) else { return nil }
@@ -19,6 +21,7 @@ package struct Account: Equatable, Sendable {
     self.id = id
     self.name = name
     home = nil
+    group = nil
   }
 
   private typealias Entry = UnsafeMutablePointer<passwd>
@@ -35,5 +38,6 @@ package struct Account: Equatable, Sendable {
     id = entry.pw_uid
     name = String(cString: entry.pw_name)
     home = String(validatingCString: entry.pw_dir)
+    group = entry.pw_gid
   }
 }

@@ -16,6 +16,24 @@ package func withCStrings<Result>(
   return try body(list + [nil])
 }
 
+/// The same for strings that must be wiped afterwards.
+package func withCStrings<Result>(
+  secret strings: [SecretBytes], _ body: ([UnsafeMutablePointer<CChar>?]) throws -> Result
+) rethrows -> Result {
+  let joined = SecretBytes()
+  var offsets: [Int] = []
+  for string in strings {
+    offsets.append(joined.count)
+    joined.append(string)
+    joined.append([0])
+  }
+  return try joined.withUnsafeBytes { bytes in
+    let start = UnsafeMutablePointer(
+      mutating: bytes.baseAddress!.assumingMemoryBound(to: CChar.self))
+    return try body(offsets.map { start + $0 } + [nil])
+  }
+}
+
 /// An environment variable's bytes, which need not be text.
 package func environmentBytes(_ name: String) -> [UInt8]? {
   getenv(name).map { [UInt8](cString: $0) }
@@ -27,4 +45,12 @@ extension [UInt8] {
   }
 
   package var cString: [CChar] { map { CChar(truncatingIfNeeded: $0) } + [0] }
+}
+
+extension SecretBytes {
+  /// Why Linux would not take this `NAME=value` in an environment, if it would not.
+  package var flawAsVariable: String? {
+    if contains(0) { return "holds a zero byte" }
+    return count >= 128 << 10 ? "is over 128 KiB" : nil
+  }
 }

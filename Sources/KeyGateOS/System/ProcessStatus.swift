@@ -76,3 +76,8 @@ package func resolvedPath(_ path: [UInt8]) -> [UInt8]? {
   defer { free(resolved) }
   return [UInt8](cString: resolved)
 }
+
+/// What `waitpid` gave, as `exit status 1` or `signal 9`.
+package func waitStatusText(_ status: Int32) -> String {
+  status & 0x7f == 0 ? "exit status \(status >> 8 & 0xff)" : "signal \(status & 0x7f)"
+}

@@ -6,7 +6,7 @@ extension Session {
   /// Asks a key that can open the vault, and opens it.
   package func openVault() throws -> OpenVault { try openVault(after: approveOpeningVault()) }
 
-  func approveOpeningVault(withAgeIdentity: Bool = false) throws -> Proof {
+  package func approveOpeningVault(withAgeIdentity: Bool = false) throws -> Proof {
     try VaultFile(engine).checkIsUsable()
     guard try engine.keys.enrolled().contains(where: { $0.vault != nil }) else {
       throw KeyGateError.vaultNeedsRecovery

@@ -57,7 +57,7 @@ package struct VaultFile {
     guard let file = try engine.locations.vault.open() else {
       throw KeyGateError.vaultMissing(path)
     }
-    let stamp = try file.status().stamp
+    let stamp = fileStamp(from: try file.status())
     let plaintext = try Age(engine.waitLimit).decrypt(file, at: path, with: identity)
     return OpenVault(
       identity: identity, contents: try VaultContents(parsing: plaintext, path: path), stamp: stamp)
@@ -131,6 +131,6 @@ package struct VaultFile {
     guard status.st_size <= VaultContents.fileLimit else {
       throw KeyGateError.unreadable(engine.locations.vault.path, "it is over the limit of 64 MiB")
     }
-    return status.stamp
+    return fileStamp(from: status)
   }
 }

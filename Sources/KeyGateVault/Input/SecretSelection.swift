@@ -20,7 +20,7 @@ package struct SecretSelection: Sendable {
   package func isMet(by names: some Collection<String>) -> Bool { unmet(by: names) == nil }
 
   /// Throws unless the vault meets the selection.
-  func values(in contents: VaultContents) throws -> [String: SecretBytes] {
+  package func values(in contents: VaultContents) throws -> [String: SecretBytes] {
     let all = contents.histories.keys.lazy.filter(contents.has)
     var chosen = Set<String>()
     for pattern in patterns {

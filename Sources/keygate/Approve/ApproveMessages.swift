@@ -5,6 +5,8 @@ import KeyGateWire
 enum ApproveRequest: Codable {
   /// The first message. The person has `seconds` to answer.
   case ask(lines: [String], seconds: Int)
+  /// Or the first message of a rule's request whose caller has a terminal. It takes no answer.
+  case show(lines: [String])
   /// Another touch of the same request.
   case step(String)
   case progress(String)

@@ -5,9 +5,11 @@ import KeyGateWire
 
 /// The terminal that runs `keygate approve`, as one request with no terminal sees it.
 final class Approver {
+  static let waiting = "Waiting for an answer in the terminal that runs `keygate approve`."
+
   private let socket: UserSocket
   private let stops: CombinedCancellation
-  /// Nil until the person has said yes.
+  /// Nil until the request has been shown, or the person has said yes.
   private var channel: Channel?
 
   /// Nil unless `keygate approve` runs. If it ends during the request, that fires `stops`.
@@ -21,17 +23,23 @@ final class Approver {
   func awaitConsent(to prompt: Prompt) throws {
     let question = ApproveRequest.ask(
       lines: prompt.linesInFull, seconds: prompt.timeout.wholeSeconds)
-    guard let channel = socket.connect() else { throw Self.refusal("was not answered") }
+    guard let channel = socket.connect() else { throw KeyGateError.notApproved("was not answered") }
     switch try ask(question, over: channel, by: .now + prompt.timeout)?.message {
     case .yes: break
-    case .no: throw Self.refusal("was refused")
-    case .unanswered, nil: throw Self.refusal("was not answered")
+    case .no: throw KeyGateError.notApproved("was refused")
+    case .unanswered, nil: throw KeyGateError.notApproved("was not answered")
     }
     try stops.includeHangUp(of: channel.socket)
     self.channel = channel
   }
 
-  /// Does nothing before the person has said yes.
+  /// Shows a request that is answered somewhere else. Best effort.
+  func show(_ prompt: Prompt) {
+    channel = socket.connect()
+    tell(.show(lines: prompt.linesInFull))
+  }
+
+  /// Does nothing before the request has been shown, or the person has said yes.
   func tell(_ news: ApproveRequest) { try? channel?.send(news) }
 
   func pin(for request: PINRequest, by deadline: ContinuousClock.Instant) throws -> SecretBytes {
@@ -65,9 +73,4 @@ final class Approver {
     } catch is SystemError { return nil }
   }
 
-  private static func refusal(_ what: String) -> KeyGateError {
-    KeyGateError(
-      .notApproved, "The request \(what) in the terminal that runs `keygate approve`.",
-      hint: "If it is wanted, run it again and answer `y` there.")
-  }
 }

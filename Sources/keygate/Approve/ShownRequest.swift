@@ -24,11 +24,16 @@ struct ShownRequest {
 
   func serve() throws {
     // A request first connects only to see whether anyone listens.
-    guard let first = try? channel.receive(ApproveRequest.self, by: .now + .seconds(2), signals),
-      case .ask(let lines, let seconds) = first.message, !stops.cancellation.isCancelled
+    guard let first = try? channel.receive(ApproveRequest.self, by: .now + .seconds(2), signals)
     else { return }
     do {
-      guard try ask(lines, by: Self.deadline(seconds)) else { return }
+      switch first.message {
+      case .ask(let lines, let seconds) where !stops.cancellation.isCancelled:
+        show(lines)
+        guard try ask(by: Self.deadline(seconds)) else { return }
+      case .show(let lines): show(lines)
+      default: return
+      }
       while try follow(channel.receive(ApproveRequest.self, by: nil, signals).message) {}
     } catch {
       let isWithdrawn = error is SystemError || error is CancellationError
@@ -39,14 +44,16 @@ struct ShownRequest {
     }
   }
 
-  private func ask(_ lines: [String], by deadline: ContinuousClock.Instant) throws -> Bool {
+  private func show(_ lines: [String]) {
     let summary = (lines.first ?? "").escaped
     terminal.ring()
     terminal.line("\n\(Output.timestamp(Moment.now().wall)) \(summary)", .strong)
     // The indent keeps any line from passing for one of this program's own.
     for line in lines.dropFirst() { terminal.line("  " + line.trimmed.escaped) }
     terminal.line("  Asked by: " + ProcessStatus.chain(from: channel.peer).joined(separator: " < "))
+  }
 
+  private func ask(by deadline: ContinuousClock.Instant) throws -> Bool {
     let typed = try terminal.ask("Allow this? [y/N] ", echo: true, by: deadline, stops.cancellation)
     guard let word = typed?.line.unprotectedText.trimmed.lowercased() else {
       try channel.send(ApproveAnswer.unanswered)
@@ -63,7 +70,7 @@ struct ShownRequest {
   private func follow(_ news: ApproveRequest) throws -> Bool {
     let prompter = Prompter(terminal, stops.cancellation)
     switch news {
-    case .ask: throw KeyGateError.cancelled
+    case .ask, .show: throw KeyGateError.cancelled
     case .step(let text): terminal.line(text.escaped, .strong)
     case .progress(let text): terminal.line(text.escaped, .waiting)
     case .problem(let text): terminal.line(text.escaped, .bad)

@@ -27,6 +27,10 @@ enum Command: String, CaseIterable {
   case ageRecipient = "age recipient"
   case ageIdentity = "age identity"
   case agePlugin = "age plugin"
+  case run
+  case ruleCheck = "rule check"
+  case ruleDisplay = "rule display"
+  case mcp
   case pamEnable = "pam enable"
   case pamDisable = "pam disable"
   case pamStatus = "pam status"
@@ -101,39 +105,47 @@ enum Command: String, CaseIterable {
         example: "--since 2h --event refused")
     case .secretInit:
       Entry(
-        "Make the vault and print its recovery key", [], [.policy, .timeout, .wait],
+        "Make the vault and print its recovery key", [], [.policy, .timeout, .wait] + Option.store,
         example: "> /media/safe/recovery.txt")
     case .secretSet:
       Entry(
-        "Store a secret from a hidden prompt or stdin", ["NAME"], Option.ask,
+        "Store a secret from a hidden prompt or stdin", ["NAME"], Option.ask + Option.store,
         example: "TLS_KEY < key.pem")
-    case .secretGet: Entry("Print a secret", ["NAME"], Option.ask)
+    case .secretGet: Entry("Print a secret", ["NAME"], Option.ask + Option.store)
     case .secretList:
       Entry(
-        "Show the names of the secrets", ["[PREFIX]"], Option.ask + [.json, .leased],
+        "Show the names of the secrets", ["[PREFIX]"],
+        Option.ask + Option.store + [.json, .leased],
         example: "dev/")
     case .secretGenerate:
       Entry(
-        "Store a new random secret", ["NAME"], Option.ask + [.length], example: "dev/DB_PASSWORD")
+        "Store a new random secret", ["NAME"], Option.ask + Option.store + [.length],
+        example: "dev/DB_PASSWORD")
     case .secretRename:
-      Entry("Rename a secret", ["OLD", "NEW"], Option.ask, example: "TOKEN dev/TOKEN")
-    case .secretRemove: Entry("Delete a secret and its history", ["NAME"], Option.ask)
-    case .secretHistory: Entry("Show when a secret changed", ["NAME"], Option.ask + [.json])
+      Entry(
+        "Rename a secret", ["OLD", "NEW"], Option.ask + Option.store, example: "TOKEN dev/TOKEN")
+    case .secretRemove:
+      Entry("Delete a secret and its history", ["NAME"], Option.ask + Option.store)
+    case .secretHistory:
+      Entry("Show when a secret changed", ["NAME"], Option.ask + Option.store + [.json])
     case .secretUndo:
       Entry(
-        "Bring back a secret's earlier value", ["NAME"], Option.ask + [.to], example: "dev/TOKEN")
+        "Bring back a secret's earlier value", ["NAME"], Option.ask + Option.store + [.to],
+        example: "dev/TOKEN")
     case .secretImport:
       Entry(
-        "Store every entry of a .env file or an export", ["FILE"], Option.ask + [.prefix],
+        "Store every entry of a .env file or an export", ["FILE"],
+        Option.ask + Option.store + [.prefix],
         example: ".env --prefix dev/")
     case .secretExport:
       Entry(
-        "Print secrets in clear, as import reads them", ["[PREFIX]"], Option.ask + [.format],
+        "Print secrets in clear, as import reads them", ["[PREFIX]"],
+        Option.ask + Option.store + [.format],
         example: "dev/ --format json")
     case .secretPolicy:
       Entry(
         "Raise or lower the vault's policy", ["touch|verify|fingerprint"],
-        [.reason, .timeout, .wait, .yes], example: "verify")
+        [.reason, .timeout, .wait, .yes] + Option.store, example: "verify")
     case .sync:
       Entry(
         "Merge secrets and keys with a shared folder", ["FOLDER"], Option.ask,
@@ -152,12 +164,24 @@ enum Command: String, CaseIterable {
         "Print the age identity, or convert those of age-plugin-fido2-hmac", ["[FILE]"],
         example: ">> ~/.config/sops/age/keys.txt")
     case .agePlugin: Entry("Be age's plugin; age runs it as age-plugin-keygate", [], [.agePlugin])
-    case .secretAddKey: Entry("Let another enrolled key open the vault", [], Option.ask)
+    case .secretAddKey:
+      Entry("Let another enrolled key open the vault", [], Option.ask + Option.store)
     case .secretRecover:
       Entry(
-        "Add a key to the vault with the recovery key", ["FILE"], [.timeout, .wait, .yes, .keep])
+        "Add a key to the vault with the recovery key", ["FILE"],
+        [.timeout, .wait, .yes, .keep] + Option.store)
     case .secretNewRecovery:
-      Entry("Replace the recovery key, and print the new one", [], Option.ask)
+      Entry("Replace the recovery key, and print the new one", [], Option.ask + Option.store)
+    case .run:
+      Entry(
+        "Run a command that one of root's rules allows", ["[RULE]", "[ARG...]"],
+        Option.ask + [.list, .json], example: "deploy staging v1.4.0")
+    case .ruleCheck:
+      Entry(
+        "Explain the faults and traps of one rule, or of all", ["[FILE]"], [.json],
+        example: "deploy")
+    case .ruleDisplay: Entry("Show a rule's request on the desktop; the rule service runs it")
+    case .mcp: Entry("Offer your rules to a coding agent, as an MCP server", [], Option.ask)
     case .pamEnable:
       Entry(
         "Make a PAM service ask for the key, after a trial", ["SERVICE"],

@@ -45,6 +45,8 @@ struct Invocation {
         return
       } else {
         operands.append(try Self.text(argument))
+        // What follows a rule's name is for the rule, whatever it looks like.
+        if command == .run { takesOptions = false }
       }
     }
     try checkOperandCount()

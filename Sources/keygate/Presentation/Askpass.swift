@@ -10,15 +10,31 @@ struct Askpass {
   private var name: String { String(decoding: program, as: UTF8.self).quoted }
 
   /// The program in `KEYGATE_ASKPASS` alone, or else each graphical pinentry, then `SSH_ASKPASS`.
-  static var candidates: [Askpass] {
+  private static var candidates: [Askpass] {
     if let own = Askpass(in: "KEYGATE_ASKPASS") { return [own] }
     let pinentries = Pinentry.graphicalPrograms.map { Askpass(program: $0, isPinentry: true) }
     return pinentries + [Askpass(in: "SSH_ASKPASS")].compactMap { $0 }
   }
 
+  /// A program that cannot ask, as a pinentry for another desktop, passes the question to the next.
+  static func askAny(
+    _ prompt: String, for request: [String], by deadline: ContinuousClock.Instant,
+    _ cancellation: Cancellation, orThrow noProgram: KeyGateError
+  ) throws -> SecretBytes {
+    var failure = noProgram
+    for askpass in candidates {
+      do {
+        return try askpass.ask(prompt, for: request, by: deadline, cancellation)
+      } catch let error as KeyGateError where error.code == .pinUnavailable {
+        failure = error
+      }
+    }
+    throw failure
+  }
+
   /// Throws `pinUnavailable` if the program did not work, and `cancelled` if the person said no.
   /// `request` says what the PIN is for. Only a pinentry has room to show it.
-  func ask(
+  private func ask(
     _ prompt: String, for request: [String], by deadline: ContinuousClock.Instant,
     _ cancellation: Cancellation
   ) throws -> SecretBytes {

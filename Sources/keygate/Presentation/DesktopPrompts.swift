@@ -35,6 +35,11 @@ final class DesktopPrompts {
     try approver.awaitConsent(to: prompt)
   }
 
+  /// In place of `awaitConsent`, for a request that is answered on its caller's terminal.
+  func announce() {
+    if let prompt { approver?.show(prompt) }
+  }
+
   func report(_ progress: AuthenticationProgress) {
     switch progress {
     // Only the request whose turn it is has a notice.

@@ -22,6 +22,9 @@ enum Output {
   /// Set by `--timeout`. Without that flag a reader, such as a pager, may take as long as it likes.
   static let limit = Mutex<WaitLimit?>(nil)
 
+  /// Set by `--system`, to that flag and any `--user`.
+  static let systemFlags = Mutex<String?>(nil)
+
   private static func write(_ bytes: UnsafeRawBufferPointer, to descriptor: Int32) throws {
     guard let limit = limit.withLock({ $0 }) else { return try writeAll(bytes, to: descriptor) }
     try limit.write(bytes, to: descriptor)
@@ -112,7 +115,12 @@ enum Output {
     try? Array((line + "\n").utf8).withUnsafeBytes { try write($0, to: 2) }
   }
 
-  static func note(_ text: String) { diagnostic("keygate: \(text)") }
+  static func note(_ text: String) { diagnostic("keygate: \(forStore(text))") }
+
+  /// The text, with its advice fitted to the store that the command acts on.
+  static func forStore(_ text: String) -> String {
+    systemFlags.withLock { $0 }.map(text.forSystemStore) ?? text
+  }
 
   static func report(_ error: KeyGateError) {
     let beganLockout = error.attemptsAfterFailure?.isLockedOut == true

@@ -35,9 +35,11 @@ final class Prompter: PINPrompt {
 
   func awaitConsent() throws {
     guard let desktop, desktop.approver != nil else { return }
-    writeToStderr("Waiting for an answer in the terminal that runs `keygate approve`.")
+    noteApprover()
     try desktop.awaitConsent()
   }
+
+  func noteApprover() { writeToStderr(Approver.waiting) }
 
   func report(_ progress: AuthenticationProgress) {
     if case .queued = progress, let terminal {
@@ -97,20 +99,12 @@ final class Prompter: PINPrompt {
     try? limit.write((takeHeading() + [line]).map { "keygate: \($0)\n" }.joined(), to: 2)
   }
 
-  /// A program that cannot ask, as a pinentry for another desktop, passes the question to the next.
   private func askpass(_ prompt: String, by deadline: ContinuousClock.Instant) throws -> SecretBytes
   {
     guard !hasRunAskpass else { throw KeyGateError.pinUnavailable("it was asked for once already") }
     hasRunAskpass = true
-    var failure =
-      terminal == nil ? KeyGateError.pinUnavailable("there is no terminal") : .inBackground
-    for askpass in Askpass.candidates {
-      do {
-        return try askpass.ask(prompt, for: heading, by: deadline, cancellation)
-      } catch let error as KeyGateError where error.code == .pinUnavailable {
-        failure = error
-      }
-    }
-    throw failure
+    return try Askpass.askAny(
+      prompt, for: heading, by: deadline, cancellation,
+      orThrow: terminal == nil ? .pinUnavailable("there is no terminal") : .inBackground)
   }
 }

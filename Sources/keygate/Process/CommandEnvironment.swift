@@ -5,7 +5,7 @@ import KeyGateOS
 
 /// This process's environment, with the variables that were approved in place of any of their names.
 struct CommandEnvironment {
-  /// `NAME=value` and a zero, by the name's bytes.
+  /// `NAME=value`, by the name's bytes.
   private var entries: [[UInt8]: SecretBytes] = [:]
 
   init(_ variables: [EnvironmentVariable], files: SecretFiles) throws {
@@ -13,7 +13,6 @@ struct CommandEnvironment {
       let entry = SecretBytes(variable.name + "=")
       entry.append(files.path(for: variable, heldBy: getpid()) ?? variable.value)
       try variable.checkFits(entry)
-      entry.append([0])
       entries[Array(variable.name.utf8)] = entry
     }
   }
@@ -29,27 +28,17 @@ struct CommandEnvironment {
       if entries[Array(name)] == nil { list.append(text) }
       inherited = inherited?.successor()
     }
-    defer { withExtendedLifetime(entries) {} }
-    list += entries.values.map { entry in
-      entry.withUnsafeBytes {
-        UnsafeMutablePointer(mutating: $0.baseAddress!.assumingMemoryBound(to: CChar.self))
-      }
-    }
-    return try body(list + [nil])
+    return try withCStrings(secret: Array(entries.values)) { try body(list + $0) }
   }
 }
 
 extension EnvironmentVariable {
-  /// Linux's limit on one `NAME=value`, with its final zero.
-  private static let entryLimit = 128 << 10
-
   /// Throws unless Linux takes `entry` as a variable.
   func checkFits(_ entry: SecretBytes) throws {
-    guard entry.contains(0) || entry.count >= Self.entryLimit else { return }
+    guard let flaw = entry.flawAsVariable else { return }
     throw KeyGateError(
       .invalidInput,
-      "\(secretName.map { "The secret \($0.quoted)" } ?? "The value of \(name.quoted)") cannot be a variable: it "
-        + (entry.contains(0) ? "holds a zero byte." : "is over 128 KiB."),
+      "\(secretName.map { "The secret \($0.quoted)" } ?? "The value of \(name.quoted)") cannot be a variable: it \(flaw).",
       hint: secretName.map {
         "Pass it with --secret-file VAR=\($0), or pipe it in with `keygate secret get \($0)`."
       }

@@ -2,6 +2,7 @@ import CLinux
 import Glibc
 import KeyGate
 import KeyGateEngine
+import KeyGateOS
 import Synchronization
 
 /// How a command ended. This type has the program's only ways to status 0.
@@ -28,7 +29,14 @@ enum Ending {
   }
 
   /// Ends as a command did that this process ran as its child: with its status, or by its signal.
-  static func exit(asCommandThatHad _: Permit, waitStatus: Int32) -> Never {
+  static func exit(asCommandThatHad _: Permit, waitStatus: Int32) -> Never { exit(waitStatus) }
+
+  /// The same for a rule's command. The service had the permit, and says how the command ended.
+  static func exit(asRuleThatRanOver service: RuleChannel, signals: HeldSignals) throws -> Never {
+    exit(try RuleStreams.relay(over: service, signals: signals))
+  }
+
+  private static func exit(_ waitStatus: Int32) -> Never {
     let number = waitStatus & 0x7f
     guard number != 0 else { _exit(waitStatus >> 8 & 0xff) }
     keygate_set_dumpable(0)

@@ -50,16 +50,20 @@ final class Interruption {
   }
 
   /// Leaves out the signals that the caller blocked or, as under nohup, ignored.
-  private static func effective(among signals: [Int32]) -> sigset_t {
+  static func heeded(among signals: [Int32]) -> [Int32] {
     var blocked = sigset_t()
-    var set = sigset_t()
     pthread_sigmask(SIG_BLOCK, nil, &blocked)
-    for signal in signals where sigismember(&blocked, signal) == 0 {
+    return signals.filter { signal in
       var action = sigaction()
       sigaction(signal, nil, &action)
       // The default action is a null pointer.
-      if action.__sigaction_handler.sa_handler == nil { sigaddset(&set, signal) }
+      return sigismember(&blocked, signal) == 0 && action.__sigaction_handler.sa_handler == nil
     }
+  }
+
+  private static func effective(among signals: [Int32]) -> sigset_t {
+    var set = sigset_t()
+    for signal in heeded(among: signals) { sigaddset(&set, signal) }
     return set
   }
 

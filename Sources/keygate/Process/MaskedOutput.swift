@@ -27,7 +27,7 @@ struct MaskedOutput {
     }
     let output = try add(1)
     // After 2>&1, one pipe keeps the two in order.
-    writers = (output, Self.identity(of: 1) == Self.identity(of: 2) ? output : try add(2))
+    writers = (output, fileIdentity(of: 1) == fileIdentity(of: 2) ? output : try add(2))
   }
 
   /// Whether anything can still come.
@@ -66,27 +66,13 @@ struct MaskedOutput {
     return write(masked, to: stream.destination) && hasMore ? stream : nil
   }
 
-  /// It waits for a destination that another program has made non-blocking.
   private static func write(_ bytes: [UInt8], to destination: Int32) -> Bool {
-    var rest = bytes[...]
-    while !rest.isEmpty {
-      var room = pollfd(fd: destination, events: Int16(POLLOUT), revents: 0)
-      poll(&room, 1, -1)
-      let count = rest.withUnsafeBytes { Glibc.write(destination, $0.baseAddress, $0.count) }
-      guard count >= 0 || errno == EAGAIN || errno == EINTR else {
-        if errno != EPIPE {
-          Output.note("error: The output could not be written: \(SystemError().text).")
-        }
-        return false
+    do { try bytes.withUnsafeBytes { try writeAll($0, waitingFor: destination) } } catch {
+      if let error = error as? SystemError, error.code != EPIPE {
+        Output.note("error: The output could not be written: \(error.text).")
       }
-      rest = rest.dropFirst(max(count, 0))
+      return false
     }
     return true
-  }
-
-  private static func identity(of descriptor: Int32) -> [UInt] {
-    var status = stat()
-    fstat(descriptor, &status)
-    return [status.st_dev, status.st_ino]
   }
 }

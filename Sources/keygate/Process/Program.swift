@@ -150,6 +150,6 @@ struct Program {
   private static func stamp(of path: [UInt8]) -> [Int] {
     var status = stat()
     stat(path.cString, &status)
-    return status.stamp
+    return fileStamp(from: status)
   }
 }

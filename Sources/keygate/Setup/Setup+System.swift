@@ -19,7 +19,7 @@ extension Setup {
     guard !missingServices.isEmpty || lastEnrollment != nil else {
       return say("Neither needs anything. `sudo keygate pam status` shows the details.")
     }
-    guard ServiceSocket.isListening else {
+    guard ServiceSocket.pam.isListening else {
       return say(
         "Skipped, since KeyGate's PAM service does not run. Install the package, "
           + "or run `sudo systemctl enable --now keygated.socket`.")

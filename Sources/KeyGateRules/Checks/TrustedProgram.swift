@@ -1,0 +1,40 @@
+import Glibc
+import KeyGateOS
+
+/// A program that only root can change, held open. So is the interpreter of a script.
+package struct TrustedProgram: Equatable {
+  /// Linux follows no longer chain of scripts.
+  private static let interpreterLimit = 4
+
+  package let file: Descriptor
+  /// The words of its `#!` line. Empty unless it is a script.
+  package let interpreter: [String]
+  /// It differs once the file has been changed or replaced.
+  private let stamp: [Int]
+
+  package init(_ path: String) throws(TrustedPath.Flaw) { try self.init(path, depth: 0) }
+
+  private init(_ path: String, depth: Int) throws(TrustedPath.Flaw) {
+    file = try TrustedPath(path).open()
+    guard let status = try? file.status(), status.st_mode & 0o111 != 0 else {
+      throw .unreachable(path, SystemError(EACCES))
+    }
+    stamp = fileStamp(from: status)
+    interpreter = Self.interpreter(of: file)
+    guard let next = interpreter.first else { return }
+    guard depth < Self.interpreterLimit else { throw .unreachable(next, SystemError(ELOOP)) }
+    // The working folder is the root, so a relative name starts there too.
+    _ = try TrustedProgram(next, depth: depth + 1)
+  }
+
+  package static func == (left: Self, right: Self) -> Bool { left.stamp == right.stamp }
+
+  private static func interpreter(of file: Descriptor) -> [String] {
+    var head = [UInt8](repeating: 0, count: 256)
+    guard pread(file.raw, &head, head.count, 0) > 2, head.starts(with: "#!".utf8) else { return [] }
+    let line = head.dropFirst(2).prefix { $0 != 0x0a && $0 != 0 }
+    return line.split(whereSeparator: " \t".utf8.contains).map {
+      String(decoding: $0, as: UTF8.self)
+    }
+  }
+}

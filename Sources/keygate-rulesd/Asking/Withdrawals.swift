@@ -1,0 +1,40 @@
+import Glibc
+import KeyGateEngine
+import KeyGateModel
+import KeyGateOS
+
+/// Counts the requests in a row that were put to the person, and then cancelled or declined.
+///
+/// Those cost no attempt elsewhere. Here a program could use that to keep the key blinking for good,
+/// so after a few each one does.
+struct Withdrawals {
+  private static let free = 5
+  private static let forgottenAfter = Duration.seconds(3600)
+
+  private let engine: Engine
+
+  init(_ engine: Engine) { self.engine = engine }
+
+  /// The caller holds the prompt lock.
+  func counting(_ approve: () throws -> Proof) throws -> Proof {
+    // The count is the file's size, which takes no room on the disk.
+    let file = try engine.locations.withdrawals.openForWriting(O_WRONLY)
+    let status = try file.status()
+    let age = Duration.seconds(engine.now().wall - Double(status.st_mtim.tv_sec))
+    let earlier = age < Self.forgottenAfter ? status.st_size : 0
+    do {
+      let proof = try approve()
+      if status.st_size > 0 { ftruncate(file.raw, 0) }
+      return proof
+    } catch var error as KeyGateError
+      where [.cancelled, .notApproved].contains(error.code) && error.attempts == nil
+    {
+      try systemCall { ftruncate(file.raw, earlier + 1) }
+      guard earlier >= Self.free else { throw error }
+      try engine.attempts.update { $0.attempts.fail(at: engine.now(), under: engine.settings) }
+      error.attempts = try engine.attempts.status()
+      engine.log.recordLockout(after: error)
+      throw error
+    }
+  }
+}

@@ -1,0 +1,50 @@
+import KeyGateEngine
+import KeyGateModel
+import KeyGateOS
+import KeyGateRules
+import KeyGateWire
+
+/// The service's end of one caller's socket. Who the caller is comes from the kernel.
+struct CallerConnection {
+  /// How long a caller may take over a message.
+  private static let patience = Duration.seconds(5)
+
+  let channel: Channel
+  let account: Account
+  let requester: Requester
+  /// Fires when the caller goes away, or the service is stopped.
+  var departure: Cancellation { causes.cancellation }
+
+  private let causes: CombinedCancellation
+  private let stop: Cancellation
+
+  init(_ channel: Channel) throws {
+    guard let account = Account(id: channel.peerUser) else {
+      throw KeyGateError(
+        .notAllowed, "User \(channel.peerUser) has no name, so no rule can list it.",
+        hint: "Ask from an account that `id` can name.")
+    }
+    self.channel = channel
+    self.account = account
+    // Every command runs in the root folder.
+    requester = Requester(process: channel.peer, folder: Array("/".utf8))
+    stop = try Children.takeCharge()
+    causes = try CombinedCancellation()
+    try causes.include(stop)
+    try causes.includeHangUp(of: channel.socket)
+  }
+
+  /// Nil if the caller asks for the list of rules.
+  func receiveCall() throws -> RuleCall? {
+    let request = try channel.receive(RuleRequest.self, by: .now + Self.patience, stop).message
+    try request.check()
+    return request.call
+  }
+
+  /// Nil if the caller has gone, or sends anything else.
+  func receiveSignal() -> RelayedSignal? {
+    let answer = try? channel.receive(RuleAnswer.self, by: .now + Self.patience, stop)
+    guard case .signal(let signal) = answer?.message else { return nil }
+    return signal
+  }
+}

@@ -1,0 +1,111 @@
+import CLinux
+import Glibc
+import KeyGateEngine
+import KeyGateModel
+import KeyGateOS
+import KeyGateRules
+import KeyGateVault
+import KeyGateWire
+
+/// Takes one call of a rule from its checks to its command's end, in a process of its own.
+///
+/// No grace window, lease or remembered PIN is looked at on this path.
+struct RuleWorker {
+  private let connection: CallerConnection
+  private let call: RuleCall
+  private let engine: Engine
+
+  /// `keygate` is the path of that program, which shows the request on the desktop.
+  static func serve(_ channel: Channel, keygate: String) {
+    do {
+      let connection = try CallerConnection(channel)
+      defer { Children.endAll() }
+      guard let call = try connection.receiveCall() else {
+        return try channel.send(RuleNews.rules(RuleList(for: connection.account)))
+      }
+      let locations = Locations.system(connection.account)
+      let engine = Engine(locations, settings: try Settings(at: locations))
+      try RuleWorker(connection: connection, call: call, engine: engine).run(keygate: keygate)
+    } catch { try? channel.send(RuleNews.failed(RelayedError(error))) }
+  }
+
+  private func run(keygate: String) throws {
+    let plan = try checkedPlan()
+    let display = try DisplayProcess(keygate, for: connection, call)
+    let caller = try RuleInteraction(call, connection, display, engine.settings).caller(for: plan)
+    let command: RunningCommand
+    do { command = try approveAndStart(plan, for: caller, display) } catch {
+      try? display.channel.send(RuleNews.failed(RelayedError(error)))
+      display.channel.hangUp()
+      throw error
+    }
+
+    let ending = command.awaitEnd()
+    display.channel.hangUp()
+    Children.endAll()
+    log(ending.text, after: caller.request(for: plan.action))
+    guard case .ended(let status) = ending else { throw KeyGateError.serviceStopped }
+    try command.finishOutput()
+    try connection.channel.send(RuleNews.ended(waitStatus: status))
+  }
+
+  private func checkedPlan() throws -> RulePlan {
+    do { return try RulePlan(call, by: connection.account) } catch {
+      let typed = ([call.rule] + call.values).map { Array($0.utf8).shellQuoted }
+      let request = Request(
+        .askForRule(typed: typed.joined(separator: " ")), reason: call.reason,
+        policy: engine.settings.policy, requester: connection.requester)
+      try? engine.log.record(.refused, request: request, detail: KeyGateError(error).code.rawValue)
+      throw error
+    }
+  }
+
+  /// One signature approves the command and opens the vault.
+  private func approveAndStart(_ plan: RulePlan, for caller: Caller, _ display: DisplayProcess)
+    throws -> RunningCommand
+  {
+    let needsVault = !plan.rule.secrets.isEmpty
+    let session = try Session(plan.action, for: caller, on: engine) {
+      _ = try engine.keys.enrolled()
+      if needsVault { try VaultFile(engine).checkIsUsable() }
+    }
+    let proof = try Withdrawals(engine).counting {
+      needsVault ? try session.approveOpeningVault() : try session.approve()
+    }
+    do {
+      let vault = needsVault ? try session.openVault(after: proof) : nil
+      let secrets = try vault.map { try SecretSelection(plan.action).values(in: $0.contents) }
+      // The wait may have been long, and root may have changed its mind.
+      guard try plan == RulePlan(call, by: connection.account) else { throw KeyGateError.changed }
+      try connection.departure.check()
+      let command = try RunningCommand(
+        plan, with: Permit(proof.approval), secrets: secrets ?? [:], for: connection,
+        hasOneOutput: call.hasOneOutput)
+      try? display.channel.send(RuleNews.approved)
+      return command
+    } catch {
+      log(
+        "not started: \(KeyGateError(error).code.rawValue)", after: caller.request(for: plan.action)
+      )
+      throw error
+    }
+  }
+
+  /// Best effort: the approval is in the log already, and the command cannot be taken back.
+  private func log(_ outcome: String, after request: Request) {
+    try? engine.log.record(.finished, request: request, detail: outcome)
+    let line = "user=\(connection.account.name) \(request.summary): \(outcome)"
+    keygate_syslog(LOG_AUTHPRIV | LOG_NOTICE, line.escaped)
+  }
+}
+
+extension KeyGateError {
+  fileprivate static let changed = KeyGateError(
+    .conflict, "The rule or its program changed while you were being asked, so nothing ran.",
+    hint: "If that was an upgrade, ask again.")
+
+  /// Only a caller that is still there reads it.
+  fileprivate static let serviceStopped = KeyGateError(
+    .serviceUnavailable, "The rule service was stopped, and it ended the command.",
+    hint: "Check how far the command got before you run it again.")
+}
