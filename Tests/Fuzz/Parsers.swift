@@ -19,6 +19,7 @@ private func reread(_ vault: VaultContents) -> VaultContents {
 
 private enum Parser: String {
   case arguments, settings, dotenv, vault, u2f, stack, wrapper, pattern, export, stanza
+  case rule, frames
 
   func check(_ bytes: [UInt8]) throws {
     switch self {
@@ -55,6 +56,8 @@ private enum Parser: String {
       while let stanza = AgeStanza(readingLines: { lines.popFirst() }) {
         _ = (stanza.native, stanza.fido2Hmac, try? stanza.arguments.map(PluginIdentity.init))
       }
+    case .rule: checkRule(bytes)
+    case .frames: checkFrames(bytes)
     case .u2f:
       for entry in U2FFile(bytes).entries {
         precondition(entry.credential.publicKey.count == entry.credential.algorithm.publicKeySize)

@@ -20,7 +20,7 @@ import Testing
   @Test func theServiceHoldsNoVaultPAMEditorOrProcessCode() throws {
     let modules = [
       "KeyGateVault", "KeyGateAdmin", "KeyGateProcess", "KeyGateWrappers", "KeyGateAgent",
-      "KeyGateDesktop", "KeyGateCrypto",
+      "KeyGateDesktop", "KeyGateCrypto", "KeyGateRules",
     ]
     // Swift's symbols start with their module's name. CWrapper's have a prefix of their own.
     func prefix(of module: String) -> String { "$s\(module.count)\(module)" }
@@ -32,6 +32,10 @@ import Testing
     }
     #expect(try held(by: "keygated") == wanted)
     #expect(try held(by: "keygate") == wanted + unwanted)
+    let beyondRules = ["KeyGateAdmin", "KeyGateWrappers", "KeyGateAgent", "KeyGateDesktop"]
+    let rules = try held(by: "keygate-rulesd")
+    #expect(rules.contains(prefix(of: "KeyGateRules")))
+    #expect(Set(rules).isDisjoint(with: beyondRules.map(prefix)))
   }
 
   /// Swift's static runtime imports `clone` and `execvpe` for its crash reporter, so those two

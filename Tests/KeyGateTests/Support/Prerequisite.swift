@@ -54,6 +54,15 @@ extension Trait where Self == Prerequisite {
     }
   }
 
+  /// Only real root can make a namespace with several users.
+  static var needsRoot: Self {
+    Prerequisite(isOptional: true) { geteuid() == 0 ? [] : ["root"] }
+  }
+
+  static var needsMCPClient: Self {
+    Prerequisite { access("\(repository)/.build/mcp", F_OK) == 0 ? [] : ["PyPI's mcp"] }
+  }
+
   static func needs(_ programs: String...) -> Self {
     Prerequisite { programs.filter { ProgramSearch.helper($0) == nil } }
   }

@@ -75,9 +75,9 @@ set_up_machine() {
 }
 
 restore_machine() {
-  systemctl stop keygated.service
-  systemctl start keygated.socket
-  rm -rf /etc/pam.d "$store" /home/*/.local
+  systemctl stop keygated.service keygate-rulesd.service
+  systemctl start keygated.socket keygate-rulesd.socket
+  rm -rf /etc/pam.d "$store" /home/*/.local /etc/keygate/rules/*
   cp -a /root/pam.d /etc/pam.d
   cp -a /root/store "$store"
   set_timeout 5m

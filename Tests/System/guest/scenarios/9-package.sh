@@ -4,7 +4,16 @@
 test_upgrade_keeps_everything_and_removal_keeps_the_data() {
   as alice keygate enroll
   enable_pam sudo
+  echo "A rule's command runs on through the upgrade."
+  echo "callers = alice
+    account = bob
+    run = /bin/sh -c 'echo started; until [ -e /run/upgraded ]; do sleep 1; done'" \
+    >/etc/keygate/rules/wait
+  start alice "keygate run wait"
+  see started
   dpkg --install /mnt/next.deb
+  touch /run/upgraded
+  see "[exit 0]"
   start alice "sudo id"
   give_password alice
   see "Touch your security key" "uid=0"
@@ -22,7 +31,8 @@ test_upgrade_keeps_everything_and_removal_keeps_the_data() {
   see "uid=0"
 
   dpkg --purge keygate
-  exits 3 systemctl is-active keygated.socket
+  exits 3 systemctl is-active keygated.socket keygate-rulesd.socket keygate-rulesd.service
+  test -s /etc/keygate/rules/wait
   test ! -e /usr/bin/keygate
   test -s "$store/$(id -u alice).keys.json"
   test -s /home/alice/.local/share/keygate/keys.json

@@ -1,0 +1,42 @@
+import Glibc
+
+/// The last line is a caller's value for every slot.
+func checkRule(_ bytes: [UInt8]) {
+  // glibc can take minutes over nested repeats. Only root writes a pattern.
+  let repeats = bytes.indices.dropLast().count {
+    bytes[$0] == UInt8(ascii: "{") && !bytes[$0 + 1].isASCIILetter
+  }
+  guard repeats <= 1, bytes.count(where: "*+".utf8.contains) <= 6 else { return }
+  let end = bytes.lastIndex(of: 0x0a) ?? bytes.count
+  guard let rule = try? RuleParser.parse(Array(bytes[..<end])) else { return }
+  let value = String(decoding: bytes[end...].dropFirst(), as: UTF8.self)
+  let values = rule.slots.map { _ in value }
+  guard let line = try? rule.commandLine(with: values, ruleName: "x") else { return }
+  precondition(line.count == rule.command.value.arguments.count + 1)
+  precondition(line[0].utf8.first == UInt8(ascii: "/"))
+  precondition(!line.joined().utf8.contains(0))
+}
+
+/// Each line is read as a frame's message by each end, and the whole as a stream from a caller.
+func checkFrames(_ bytes: [UInt8]) {
+  read(bytes, as: RuleRequest.self) { try? $0.check() }
+  for line in bytes.split(separator: 0x0a) {
+    let frame = [0, 0, 0, 1, 0, 0, UInt8(line.count >> 8), UInt8(line.count & 0xff)] + line
+    read(frame, as: RuleRequest.self) { try? $0.check() }
+    read(frame, as: RuleAnswer.self) { _ in }
+    read(frame, as: RuleNews.self) { _ in }
+  }
+}
+
+private func read<Message: Codable>(_ bytes: [UInt8], as: Message.Type, _ use: (Message) -> Void) {
+  var ends: [Int32] = [-1, -1]
+  precondition(socketpair(AF_UNIX, Int32(SOCK_STREAM.rawValue), 0, &ends) == 0)
+  let channel = try! Channel(toAnyUser: Descriptor(ends[0]), limits: .narrow)
+  precondition(write(ends[1], bytes, bytes.count) == bytes.count)
+  close(ends[1])
+  while let delivery = try? channel.receive(Message.self, by: nil) { use(delivery.message) }
+}
+
+extension UInt8 {
+  fileprivate var isASCIILetter: Bool { isAlphanumeric && !isDigit }
+}

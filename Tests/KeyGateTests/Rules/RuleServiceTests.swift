@@ -1,0 +1,55 @@
+import Glibc
+import KeyGateOS
+import KeyGateSimulator
+import KeyGateTestSupport
+import Testing
+
+@Suite(.timeLimited, .needsDesk, .needsRoot, .needs("age")) struct RuleServiceTests {
+  let machine: RuleMachine
+  var key: VirtualKey { machine.key }
+
+  init() throws {
+    machine = try RuleMachine()
+    try machine.allow("say", script: "echo ran")
+  }
+
+  /// The memory that is the service's own, in kB, and its descriptors.
+  private func usage() throws -> [Int] {
+    try machine.awaitRest()
+    let id = machine.service.id
+    let memory = try machine.asRoot("awk '/^RssAnon/ { print $2 }' /proc/\(id)/status").out.trimmed
+    return [try #require(Int(memory)), namesInFolder("/proc/\(id)/fd").count]
+  }
+
+  /// `make stress` makes it 1,000 runs.
+  @Test func manyRunsLeaveTheServiceAsItWas() throws {
+    let rounds = getenv("KEYGATE_STRESS") == nil ? 1 : 50
+    let twenty = "for n in $(seq 20); do keygate run say || exit; keygate run say wrong; done; true"
+    try machine.run(twenty).ends(0)
+    let before = try usage()
+    for _ in 0..<rounds { try machine.run(twenty).ends(0) }
+    let after = try usage()
+    print(
+      "The rule service's kB and descriptors: \(before), and \(after) after \(rounds * 20) runs.")
+    #expect(after[0] <= before[0] + 16 && after[1] == before[1])
+    #expect(key.touchCount == 20 + rounds * 20)
+  }
+
+  @Test(.needs("perl")) func junkOnTheSocketGetsNowhere() throws {
+    for junk in ["''", "'x' x 9", "\"\\xff\" x 200000", "\"\\0\" x 64"] {
+      let send = """
+        $SIG{PIPE} = 'IGNORE'; $s = IO::Socket::UNIX->new('/run/keygate/rules.socket') or die;
+        print $s \(junk); shutdown $s, 1; print <$s>
+        """
+      let reply = try machine.run("perl -MIO::Socket::UNIX -e \(send.shellQuoted)").ends(0)
+      #expect(!reply.out.contains("approved"))
+    }
+    #expect(key.record.requests.isEmpty)
+    try machine.run("keygate run say").ends(0, "ran")
+  }
+
+  @Test func itRefusesToStartTwiceOrWithoutRoot() throws {
+    try machine.run("/run/programs/keygate-rulesd", as: "root").ends(1, "already listens")
+    try machine.run("keygate-rulesd").ends(1, "needs root")
+  }
+}
