@@ -14,7 +14,7 @@ add_rule() {
 #!/bin/sh
 echo "$*" >>"$HOME/runs"
 echo "deploying $* as $(id -un) with $TOKEN"
-[ "$2" != production ] || read -r line
+[ "$2" != production ] || read -r line || sleep 600
 echo finished
 SCRIPT
   cat >/etc/keygate/rules/deploy <<'RULE'
