@@ -5,7 +5,7 @@ UDEVDIR ?= $(PREFIX)/lib/udev/rules.d
 RELEASE = .build/release
 RACES = .build/races
 # Other tools find these by name. Each is a link to keygate.
-HELPERS = git-credential-keygate docker-credential-keygate age-plugin-keygate
+HELPERS = git-credential-keygate docker-credential-keygate age-plugin-keygate keygate-ssh
 # Unlike Debian's compilers, it comes with the libFuzzer runtime.
 SWIFT_CLANG = $(dir $(realpath $(shell command -v swiftc)))clang
 FUZZ_RUNS ?= 10000
@@ -32,7 +32,7 @@ BUILD_PACKAGES = libfido2-dev libcbor-dev libudev-dev libssl-dev age
 TEST_PACKAGES = umockdev fido2-tools pamu2fcfg libpam-u2f shellcheck python3-dotenv zsh fish git \
 	man-db util-linux mount strace hostname pamtester gcc pinentry-tty perl-base \
 	i3lock xvfb xdotool make dbus-daemon dbus-bin python3-dbusmock dunst pinentry-gtk2 \
-	awscli direnv openssh-client openssl pass gnupg jq
+	awscli direnv openssh-client openssl pass gnupg jq mmdebstrap ansible-core
 SCRIPTS = $(shell grep -rlE '^\#!.*\b(ba)?sh$$' .ci scripts packaging pam Tests --exclude=*.swift \
 	--exclude-dir=Fixtures)
 
@@ -78,6 +78,7 @@ test-swift: pam-module
 	scripts/need $(BUILD_PACKAGES) $(TEST_PACKAGES)
 	scripts/need-conda
 	scripts/need-mcp
+	if [ "$$(id -u)" = 0 ]; then Tests/Server/root; fi
 	KEYGATE_TEST_ALL=1 KEYGATE_TEST_BIN="$(CURDIR)/$(RELEASE)" \
 		swift test $(CHECK_IMPORTS) -Xswiftc -warnings-as-errors --no-parallel \
 		$(if $(ONLY),--filter '$(ONLY)')

@@ -27,7 +27,8 @@ let package = Package(
     .target(name: "KeyGateFIDO", dependencies: ["KeyGateModel", "CFido2"]),
     .target(name: "KeyGateEngine", dependencies: ["KeyGateFIDO"]),
     .target(name: "KeyGateWire", dependencies: ["KeyGateModel"]),
-    .target(name: "KeyGatePAMService", dependencies: ["KeyGateEngine", "KeyGateWire"]),
+    .target(name: "KeyGateRemote", dependencies: ["KeyGateEngine", "KeyGateWire"]),
+    .target(name: "KeyGatePAMService", dependencies: ["KeyGateRemote"]),
     .executableTarget(name: "keygated", dependencies: ["KeyGatePAMService"]),
 
     // keygated links nothing from here on.
@@ -35,7 +36,7 @@ let package = Package(
     .target(name: "KeyGateCrypto", dependencies: ["KeyGateOS", "CCrypto"]),
     .target(
       name: "KeyGateVault", dependencies: ["KeyGateCrypto", "KeyGateEngine", "KeyGateProcess"]),
-    .target(name: "KeyGateRules", dependencies: ["KeyGateVault", "KeyGateWire"]),
+    .target(name: "KeyGateRules", dependencies: ["KeyGateRemote", "KeyGateVault"]),
     .executableTarget(name: "keygate-rulesd", dependencies: ["KeyGateRules"]),
 
     // No root service links anything from here on.

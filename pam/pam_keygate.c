@@ -1,12 +1,13 @@
 // pam_keygate.so relays between a PAM conversation and keygated, which makes every decision.
 //
 // It runs inside other programs, some threaded, some setuid, some sandboxed. So it has no
-// threads, forks or mutable globals, and reads no environment variable. Apart from the C library's
-// lookup of the account, it reads no file.
+// threads, forks or mutable globals. Without the option `remote` it reads no environment variable,
+// and no file apart from the C library's lookup of the account.
 // Sources/KeyGateWire/Frame.swift is the other end; keygated(8) describes the frames.
 
 #define _GNU_SOURCE
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <pwd.h>
 #include <security/pam_ext.h>
@@ -24,16 +25,19 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "../Sources/CLinux/forwarded_agent.h"
+#include "../Sources/CLinux/passing.h"
+
 #define SOCKET_PATH "/run/keygate/socket"
 #define GAVE_UP "keygate_gave_up"
 #define PIN_MARK "pin:"
 
-enum { VERSION = 1, HEADER_SIZE = 4, MAX_PAYLOAD = 512, MAX_FRAMES = 32 };
+enum { VERSION = 1, HEADER_SIZE = 4, MAX_PAYLOAD = 512, MAX_FRAMES = 32, MAX_COMMAND = 4096 };
 // In seconds. SLACK is what the service gets on top of the wait for the key, to start and answer.
 enum { USUAL_TIMEOUT = 30, MAX_TIMEOUT = 3600, SLACK = 10 };
 enum { QT_CHECK_MILLISECONDS = 200 };
 
-enum kind { REQUEST = 1, ANSWER, ACCEPTED, INFO, ERROR, PROMPT, VERDICT, ACCOUNT_REQUEST };
+enum kind { REQUEST = 1, ANSWER, ACCEPTED, INFO, ERROR, PROMPT, VERDICT, ACCOUNT_REQUEST, COMMAND, AGENT };
 enum policy { CONFIGURED, TOUCH, VERIFY, FINGERPRINT };
 enum manner { CONVERSING, WITHOUT_PIN, WITH_PIN, IN_PARALLEL };
 enum placement { PLAIN, LOCKER, LOCKER_IF_KNOWN, PARALLEL };
@@ -47,7 +51,7 @@ struct options {
   enum policy policy;
   enum placement placement;
   unsigned timeout;  // 0 leaves it to the service's settings
-  bool nouserok, second_factor;
+  bool nouserok, second_factor, remote;
 };
 
 struct frame {
@@ -81,6 +85,7 @@ static unsigned parse_duration(const char *text) {
 static bool parse_option(const char *word, struct options *options) {
   if (strcmp(word, "nouserok") == 0) options->nouserok = true;
   else if (strcmp(word, "second_factor") == 0) options->second_factor = true;
+  else if (strcmp(word, "remote") == 0) options->remote = true;
   else if (strcmp(word, "locker") == 0) options->placement = LOCKER;
   else if (strcmp(word, "locker=auto") == 0) options->placement = LOCKER_IF_KNOWN;
   else if (strcmp(word, "parallel") == 0) options->placement = PARALLEL;
@@ -193,8 +198,37 @@ static const char *text_of(struct frame *frame) {
   return (const char *)frame->payload;
 }
 
+// PAM is not told sudo's command, but it is in this process's arguments.
+static bool send_command(struct exchange *x) {
+  int file = open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
+  if (file < 0) return true;
+  uint8_t arguments[MAX_COMMAND];
+  ssize_t length = TEMP_FAILURE_RETRY(read(file, arguments, sizeof arguments));
+  close(file);
+  for (ssize_t sent = 0; sent < length; sent += MAX_PAYLOAD) {
+    size_t count = (size_t)(length - sent < MAX_PAYLOAD ? length - sent : MAX_PAYLOAD);
+    if (!send_frame(x, COMMAND, arguments + sent, count)) return false;
+  }
+  return true;
+}
+
+// The service's sandbox hides the socket, so it is opened here, for whoever started this program.
+// The module reads nothing from it.
+static bool send_agent(struct exchange *x, const struct passwd *account) {
+  uid_t invoker = getuid() == 0 && account ? account->pw_uid : getuid();
+  int agent = keygate_connect_to_forwarded_agent(invoker);
+  uint8_t follows = agent >= 0;
+  bool is_sent = send_frame(x, AGENT, &follows, 1) &&
+                 (!follows || keygate_send_descriptor(x->socket, agent) == 1);
+  if (follows) close(agent);
+  return is_sent;
+}
+
 static bool send_request(struct exchange *x, const char *user, const char *service, bool remote) {
-  uint8_t payload[MAX_PAYLOAD] = {(uint8_t)x->options.policy, (uint8_t)(x->manner << 4 | remote),
+  bool forwards = x->options.remote && x->options.placement == PLAIN;
+  if (forwards && keygate_callers_variable("SSH_CONNECTION=")) remote = true;
+  uint8_t payload[MAX_PAYLOAD] = {(uint8_t)x->options.policy,
+                                  (uint8_t)(x->manner << 4 | (unsigned)forwards << 1 | remote),
                                   (uint8_t)(x->options.timeout >> 8), (uint8_t)x->options.timeout};
   size_t size = 4;
 
@@ -213,7 +247,8 @@ static bool send_request(struct exchange *x, const char *user, const char *servi
   memcpy(payload + size, user, user_size);
   memcpy(payload + size + user_size, service, service_size);
   size += user_size + service_size;
-  return send_frame(x, account ? ACCOUNT_REQUEST : REQUEST, payload, size);
+  if (!send_frame(x, account ? ACCOUNT_REQUEST : REQUEST, payload, size)) return false;
+  return !forwards || (send_command(x) && send_agent(x, account));
 }
 
 // Returns 0 once the PIN is sent. It never becomes PAM_AUTHTOK, where later modules would find it.

@@ -26,6 +26,9 @@ package struct Notice: Sendable {
   private let steps: Mailbox<Step>
   private let ended: Mailbox<Void>
 
+  /// Whether a desktop would show one.
+  package static var isAvailable: Bool { (try? NoticeDisplay()) != nil }
+
   /// Nil where there is no desktop session. The Cancel button fires `cancellation`.
   package init?(cancelling cancellation: Cancellation) {
     let usualBus = (environmentBytes("XDG_RUNTIME_DIR") ?? []) + "/bus".utf8

@@ -15,6 +15,8 @@ final class PamInteraction: Interaction {
   private let isSilent: Bool
   private var hasCued = false
   var knownPINs: [PINShape] = []
+  /// The key is on the user's own computer.
+  var isForwarded = false
 
   init(_ request: PamRequest, over connection: PamConnection) {
     self.connection = connection
@@ -105,6 +107,7 @@ final class PamInteraction: Interaction {
         error.hint
       case .storeUnreadable, .storeUnsafe, .storeTooNew, .storeUnwritable:
         "As root, run `keygate pam status`."
+      case _ where isForwarded && error.code != .promptBusy: error.hint
       // The other hints name options of the command line.
       default: nil
       }

@@ -3,6 +3,7 @@ import KeyGateEngine
 import KeyGateFIDO
 import KeyGateModel
 import KeyGateOS
+import KeyGateRemote
 import KeyGateWire
 
 /// Takes one connection from its request to its verdict.
@@ -30,7 +31,13 @@ package struct PamJudge: Sendable {
 
   package func serve(_ connection: PamConnection) {
     let peer = "peer_uid=\(connection.user) peer_pid=\(connection.process)"
-    guard let request = try? connection.receiveRequest(by: .now + patience) else {
+    let request: PamRequest
+    let forwarding: PamForwarding?
+    do {
+      request = try connection.receiveRequest(by: .now + patience)
+      forwarding =
+        request.allowsForwarding ? try connection.receiveForwarding(by: .now + patience) : nil
+    } catch {
       return logRefusal("dropped a peer that sent no valid request: \(peer)", of: connection)
     }
 
@@ -45,7 +52,7 @@ package struct PamJudge: Sendable {
     case nil: verdict = .unknownUser
     case let account?:
       do {
-        let approval = try authenticate(account, for: request, connection, interaction)
+        let approval = try authenticate(account, for: request, forwarding, connection, interaction)
         verdict = .granted
         detail = " key=\(approval.keyName.quoted)"
       } catch {
@@ -79,11 +86,12 @@ package struct PamJudge: Sendable {
     guard let account else { return false }
     if request.userID == nil || connection.user == 0 { return true }
     // The store refuses keys that were enrolled under another name.
-    return (try? enrolledKeys(at: locations(account))) != nil
+    return (try? keyring(at: locations(account)))?.allKeys.isEmpty == false
   }
 
   private func authenticate(
-    _ account: Account, for asked: PamRequest, _ connection: PamConnection,
+    _ account: Account, for asked: PamRequest, _ forwarding: PamForwarding?,
+    _ connection: PamConnection,
     _ interaction: PamInteraction
   ) throws -> Approval {
     let locations = locations(account)
@@ -92,8 +100,14 @@ package struct PamJudge: Sendable {
       throw KeyGateError.unreadable(locations.data, "it is missing")
     }
     // First, so that neither a remote login nor a slip in the settings shuts the unenrolled out.
-    let keys = try enrolledKeys(at: locations)
-    guard !asked.isRemote, !isRemote(connection) else { throw KeyGateError.remoteLogin }
+    let keyring = try keyring(at: locations)
+    let keys = forwarding == nil ? keyring.keys : keyring.allKeys
+    guard !keys.isEmpty else { throw KeyGateError.nothingEnrolled }
+    let isOverSSH = asked.isRemote || isRemote(connection)
+    let forwardedKey = forwarding.flatMap {
+      ForwardedKey(in: keyring, isOverSSH: isOverSSH, over: $0.agent, for: asked.service)
+    }
+    guard !isOverSSH || forwardedKey != nil else { throw KeyGateError.remoteLogin }
 
     let settings = try Settings(at: locations)
     let policy = asked.policy ?? settings.policy
@@ -111,6 +125,11 @@ package struct PamJudge: Sendable {
     caller.isUnattended = true
     interaction.knownPINs = try engine.attempts.load().pinShapes?.map(\.value) ?? []
     connection.send(.accepted(seconds: UInt16(timeout.wholeSeconds)))
+    if let forwardedKey {
+      interaction.isForwarded = true
+      let action = Action.pam(service: asked.service, command: forwarding?.command)
+      return try forwardedKey.approve(in: Session(action, for: caller, on: engine)).approval
+    }
     caller.standsBy = asked.manner == .inParallel
     if caller.standsBy { caller.patience = .forEverything }
     let approve = { try Session.approve(.pam(service: asked.service), for: caller, on: engine) }
@@ -138,8 +157,8 @@ package struct PamJudge: Sendable {
     }
   }
 
-  private func enrolledKeys(at locations: Locations) throws -> [KeyRecord] {
-    try KeyStore(locations, waitLimit: WaitLimit(timeout: .zero)).enrolled()
+  private func keyring(at locations: Locations) throws -> Keyring {
+    try KeyStore(locations, waitLimit: WaitLimit(timeout: .zero)).load()
   }
 
   /// The peer's text as one field of a log line, which it cannot break out of.

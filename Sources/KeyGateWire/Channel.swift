@@ -25,9 +25,6 @@ package final class Channel: Sendable {
     package static let narrow = Limits(bytes: 64 << 10, parts: 2)
   }
 
-  /// How long a peer may take to read.
-  private static let patience = WaitLimit(timeout: .seconds(2))
-
   package let socket: Descriptor
   /// The peer's process and effective user, as the kernel recorded them when it connected.
   package let peer: pid_t
@@ -50,12 +47,12 @@ package final class Channel: Sendable {
 
   package func send(_ message: some Encodable, secrets: [SecretBytes] = []) throws {
     let parts = [SecretBytes(try message.json())] + secrets
-    let frame = SecretBytes(Self.bytes(of: parts.count))
+    let frame = SecretBytes(UInt32(parts.count).bigEndianBytes)
     for part in parts {
-      frame.append(Self.bytes(of: part.count))
+      frame.append(UInt32(part.count).bigEndianBytes)
       frame.append(part)
     }
-    try frame.withUnsafeBytes(send(all:))
+    try frame.withUnsafeBytes(socket.send(all:))
   }
 
   /// Throws `ETIMEDOUT` past the deadline, and `ECONNRESET` once the peer has gone.
@@ -64,7 +61,7 @@ package final class Channel: Sendable {
   ) throws -> Delivery<Message> {
     func number(atMost limit: Int) throws -> Int {
       let bytes = try socket.receive(4, by: deadline, cancellation)
-      let number = bytes.withUnsafeBytes { $0.reduce(0) { $0 << 8 | Int($1) } }
+      let number = bytes.withUnsafeBytes { Int(UInt32(bigEndianBytes: $0)) }
       guard number <= limit else { throw SystemError(EMSGSIZE) }
       return number
     }
@@ -85,31 +82,9 @@ package final class Channel: Sendable {
     try systemCall { keygate_send_descriptor(socket.raw, descriptor.raw) }
   }
 
-  /// Takes what the peer has passed. Every other way of receiving discards a descriptor.
-  package func receiveDescriptor() throws -> Descriptor {
-    waitForInput(on: [socket.raw], for: nil)
-    return try Descriptor(keygate_receive_descriptor(socket.raw))
-  }
-
   /// Tells the peer that this side is done, and waits a moment for it to finish too.
   package func hangUp() {
     shutdown(socket.raw, Int32(SHUT_WR))
     _ = try? socket.receive(limits.bytes, by: .now + .milliseconds(500))
-  }
-
-  private func send(all bytes: UnsafeRawBufferPointer) throws {
-    var sent = 0
-    let isSent = try Self.patience.retry {
-      let flags = Int32(MSG_NOSIGNAL | MSG_DONTWAIT)
-      let count = Glibc.send(socket.raw, bytes.baseAddress! + sent, bytes.count - sent, flags)
-      guard count >= 0 || errno == EAGAIN || errno == EINTR else { throw SystemError() }
-      sent += max(count, 0)
-      return sent == bytes.count
-    }
-    guard isSent else { throw SystemError(ETIMEDOUT) }
-  }
-
-  private static func bytes(of number: Int) -> [UInt8] {
-    withUnsafeBytes(of: UInt32(number).bigEndian, Array.init)
   }
 }

@@ -4,13 +4,16 @@ import KeyGateOS
 
 extension Descriptor {
   /// `bind` or `connect`.
-  typealias Attach = (Int32, UnsafePointer<sockaddr>?, socklen_t) -> Int32
+  package typealias Attach = (Int32, UnsafePointer<sockaddr>?, socklen_t) -> Int32
 
-  /// A stream socket that never blocks. `path` must fit an address: 107 bytes.
-  static func unixSocket(at path: String, _ attach: Attach) throws -> Descriptor {
+  /// A stream socket that never blocks.
+  package static func unixSocket(at path: String, _ attach: Attach) throws -> Descriptor {
     let type = SOCK_STREAM.rawValue | SOCK_CLOEXEC.rawValue | SOCK_NONBLOCK.rawValue
     let socket = try Descriptor(socket(AF_UNIX, Int32(type), 0))
     var address = sockaddr_un()
+    guard path.utf8.count < MemoryLayout.size(ofValue: address.sun_path) else {
+      throw SystemError(ENAMETOOLONG)
+    }
     address.sun_family = sa_family_t(AF_UNIX)
     withUnsafeMutableBytes(of: &address.sun_path) { $0.copyBytes(from: path.utf8) }
     _ = try withUnsafeBytes(of: address) { bytes in
@@ -24,15 +27,34 @@ extension Descriptor {
   }
 
   /// The peer's effective user and its process, as the kernel recorded them when it connected.
-  func peer() throws -> keygate_peer {
+  package func peer() throws -> keygate_peer {
     var peer = keygate_peer()
     var size = socklen_t(MemoryLayout<keygate_peer>.size)
     try systemCall { getsockopt(raw, SOL_SOCKET, SO_PEERCRED, &peer, &size) }
     return peer
   }
 
+  /// Sends all of `bytes` to a socket. Throws `ETIMEDOUT` if the peer takes over 2 seconds to read.
+  package func send(all bytes: UnsafeRawBufferPointer) throws {
+    var sent = 0
+    let isSent = try WaitLimit(timeout: .seconds(2)).retry {
+      let flags = Int32(MSG_NOSIGNAL | MSG_DONTWAIT)
+      let count = Glibc.send(raw, bytes.baseAddress! + sent, bytes.count - sent, flags)
+      guard count >= 0 || errno == EAGAIN || errno == EINTR else { throw SystemError() }
+      sent += max(count, 0)
+      return sent == bytes.count
+    }
+    guard isSent else { throw SystemError(ETIMEDOUT) }
+  }
+
+  /// Takes what the peer has passed. Every other way of receiving discards a descriptor.
+  package func receiveDescriptor(by deadline: ContinuousClock.Instant?) throws -> Descriptor {
+    waitForInput(on: [raw], for: deadline.map { $0 - .now })
+    return try Descriptor(keygate_receive_descriptor(raw))
+  }
+
   /// Exactly `count` bytes from a socket. Throws `ETIMEDOUT`, or `ECONNRESET` at its end.
-  func receive(
+  package func receive(
     _ count: Int, by deadline: ContinuousClock.Instant?, _ cancellation: Cancellation? = nil
   ) throws -> SecretBytes {
     let bytes = SecretBytes()

@@ -10,6 +10,10 @@ package struct Frame: Equatable, Sendable {
     case accepted, info, error, prompt, verdict
     /// From the module: a request for an account that it has looked up.
     case accountRequest
+    /// From the module, after a request with the option `remote`: a part of the caller's arguments.
+    case command
+    /// It ends those. Its byte says whether the forwarded agent's socket follows, as a descriptor.
+    case agent
   }
 
   /// The peer sent something other than the frame that was due.

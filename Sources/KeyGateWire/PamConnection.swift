@@ -38,13 +38,32 @@ package struct PamConnection: Sendable {
   }
 
   package func receiveRequest(by deadline: ContinuousClock.Instant) throws -> PamRequest {
-    let header = try socket.receive(Frame.headerSize, by: deadline).withUnsafeBytes(Array.init)
-    let kind: Frame.Kind =
-      header[1] == Frame.Kind.accountRequest.rawValue ? .accountRequest : .request
-    let payload = try socket.receive(
-      Frame.payloadLength(after: header, expecting: kind), by: deadline)
-    return try PamRequest(
-      payload: payload.withUnsafeBytes(Array.init), hasUserID: kind == .accountRequest)
+    let frame = try receive(oneOf: [.request, .accountRequest], by: deadline)
+    return try PamRequest(payload: frame.payload, hasUserID: frame.kind == .accountRequest)
   }
 
+  /// What follows a request that `allowsForwarding`.
+  package func receiveForwarding(by deadline: ContinuousClock.Instant) throws -> PamForwarding {
+    var arguments: [UInt8] = []
+    while arguments.count <= PamForwarding.argumentsLimit {
+      let frame = try receive(oneOf: [.command, .agent], by: deadline)
+      guard frame.kind == .agent else {
+        arguments += frame.payload
+        continue
+      }
+      let agent = frame.payload == [1] ? try socket.receiveDescriptor(by: deadline) : nil
+      return PamForwarding(arguments: arguments, agent: agent)
+    }
+    throw Frame.Garbled()
+  }
+
+  private func receive(oneOf kinds: [Frame.Kind], by deadline: ContinuousClock.Instant) throws
+    -> Frame
+  {
+    let header = try socket.receive(Frame.headerSize, by: deadline).withUnsafeBytes(Array.init)
+    let kind = kinds.first { $0.rawValue == header[1] } ?? kinds[0]
+    let payload = try socket.receive(
+      Frame.payloadLength(after: header, expecting: kind), by: deadline)
+    return Frame(kind, payload: payload.withUnsafeBytes(Array.init))
+  }
 }

@@ -1,6 +1,6 @@
 import KeyGateModel
 
-/// What the module asks: a policy, a manner with a remote flag, a 16-bit timeout, a 32-bit uid if the
+/// What the module asks: a policy, a manner with two flags, a 16-bit timeout, a 32-bit uid if the
 /// module found the account, the user, a NUL, the service.
 package struct PamRequest: Equatable, Sendable {
   /// How the module stands to the person.
@@ -23,6 +23,8 @@ package struct PamRequest: Equatable, Sendable {
   package let timeout: Duration?
   package let manner: Manner
   package let isRemote: Bool
+  /// The line has the option `remote`.
+  package let allowsForwarding: Bool
   package let user: String
   package let userID: UInt32?
   package let service: String
@@ -31,7 +33,7 @@ package struct PamRequest: Equatable, Sendable {
     let policies: [Policy?] = [nil, .touch, .verify, .fingerprint]
     let names = bytes.dropFirst(hasUserID ? 8 : 4).split(
       separator: 0, omittingEmptySubsequences: false)
-    guard names.count == 2, bytes[0] < policies.count, bytes[1] & 0xf <= 1,
+    guard names.count == 2, bytes[0] < policies.count, bytes[1] & 0xf <= 3,
       let manner = Manner(rawValue: bytes[1] >> 4),
       // Repairing bad UTF-8 could turn one account's name into another's.
       let user = String(validating: names[0], as: UTF8.self)
@@ -43,6 +45,7 @@ package struct PamRequest: Equatable, Sendable {
     timeout = seconds == 0 ? nil : .seconds(seconds)
     self.manner = manner
     isRemote = bytes[1] & 1 == 1
+    allowsForwarding = bytes[1] & 2 == 2
     self.user = user
     userID = hasUserID ? bytes[4..<8].reduce(0) { $0 << 8 | UInt32($1) } : nil
     service = String(decoding: names[1], as: UTF8.self)

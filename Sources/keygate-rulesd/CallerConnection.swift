@@ -41,6 +41,11 @@ struct CallerConnection {
     return request.call
   }
 
+  /// Nil if the call has no forwarded agent.
+  func receiveAgent(of call: RuleCall) throws -> Descriptor? {
+    call.hasAgent ? try channel.socket.receiveDescriptor(by: .now + Self.patience) : nil
+  }
+
   /// Nil if the caller has gone, or sends anything else.
   func receiveSignal() -> RelayedSignal? {
     let answer = try? channel.receive(RuleAnswer.self, by: .now + Self.patience, stop)

@@ -3,6 +3,7 @@ import Glibc
 import KeyGateEngine
 import KeyGateModel
 import KeyGateOS
+import KeyGateRemote
 import KeyGateRules
 import KeyGateVault
 import KeyGateWire
@@ -65,12 +66,17 @@ struct RuleWorker {
     throws -> RunningCommand
   {
     let needsVault = !plan.rule.secrets.isEmpty
+    let forwardedKey = ForwardedKey(
+      in: try engine.keys.load(), isOverSSH: call.isOverSSH,
+      over: try connection.receiveAgent(of: call), for: "rule \(call.rule) as \(plan.account.name)")
     let session = try Session(plan.action, for: caller, on: engine) {
-      _ = try engine.keys.enrolled()
+      if forwardedKey == nil { _ = try engine.keys.enrolled() }
+      if forwardedKey != nil, needsVault { throw KeyGateError.vaultNeedsAttachedKey }
       if needsVault { try VaultFile(engine).checkIsUsable() }
     }
     let proof = try Withdrawals(engine).counting {
-      needsVault ? try session.approveOpeningVault() : try session.approve()
+      if let forwardedKey { return try forwardedKey.approve(in: session) }
+      return needsVault ? try session.approveOpeningVault() : try session.approve()
     }
     do {
       let vault = needsVault ? try session.openVault(after: proof) : nil
@@ -103,6 +109,11 @@ extension KeyGateError {
   fileprivate static let changed = KeyGateError(
     .conflict, "The rule or its program changed while you were being asked, so nothing ran.",
     hint: "If that was an upgrade, ask again.")
+
+  fileprivate static let vaultNeedsAttachedKey = KeyGateError(
+    .secretsUnsupported,
+    "This rule has secrets, and a key that answers through SSH cannot open a vault.",
+    hint: "On a server, keep the secret in a file that only the rule's account can read.")
 
   /// Only a caller that is still there reads it.
   fileprivate static let serviceStopped = KeyGateError(

@@ -15,8 +15,12 @@ enum Dispatcher {
     } catch {
       let error = KeyGateError(error)
       Output.report(error)
-      let runsCommand = ["exec", "run"].contains { arguments.first == Array($0.utf8) }
-      Ending.failed(status: runsCommand ? 125 : error.exitStatus).exit(as: nil)
+      // These end with another program's status, so they keep one for their own failures.
+      let ownFailures: [Command: Int32] = [.exec: 125, .run: 125, .ssh: 255]
+      let command = arguments.first.flatMap {
+        Command(rawValue: String(decoding: $0, as: UTF8.self))
+      }
+      Ending.failed(status: command.flatMap { ownFailures[$0] } ?? error.exitStatus).exit(as: nil)
     }
   }
 
@@ -39,6 +43,8 @@ enum Dispatcher {
     case .log: return try await run.log()
     case .pamStatus: return try run.pamStatus()
     case .setup: return try await run.setup()
+    case .ssh: try run.ssh()
+    case .importSSH: try await run.importSSH()
     case .approve: try run.approve()
     case .ruleDisplay: try run.ruleDisplay()
     case .mcp: try await run.mcp()

@@ -79,7 +79,7 @@ private enum Parser: String {
       precondition(stack.bytes == bytes)
       guard stack.keyGateLines.isEmpty else { return }
       let included = PamStack(Array("auth required pam_unix.so\n".utf8))
-      for mode in [PamMode.secondFactor(.touch), .passwordless(.verify)] {
+      for mode in [PamMode(.secondFactor, .touch), PamMode(.passwordless, .verify)] {
         guard let enabled = try? stack.enabling(mode, includes: { _ in included }) else { continue }
         precondition(!PamStack(enabled.bytes).keyGateLines.isEmpty)
         precondition(PamStack(enabled.bytes).disabling { _ in included }.keyGateLines.isEmpty)

@@ -31,6 +31,7 @@ package final class Desk {
     unlink(environment["UMOCKDEV_DIR"]! + "/ioctl/_default")
     for name in [
       "keygate", "git-credential-keygate", "docker-credential-keygate", "age-plugin-keygate",
+      "keygate-ssh",
     ] {
       symlink(Self.keygate, home["bin/\(name)"])
     }

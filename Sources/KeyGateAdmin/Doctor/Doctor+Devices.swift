@@ -8,6 +8,11 @@ import KeyGateWrappers
 // The checks on attached keys, and on this login's access to them.
 extension Doctor {
   func devices() throws -> (findings: [Finding], isDenied: Bool) {
+    if let keyring = try? engine.keys.load(), keyring.keys.isEmpty, !keyring.remoteKeys.isEmpty {
+      return (
+        [Finding("devices", .ok, "None is needed: every enrolled key answers through SSH.")], false
+      )
+    }
     if (try? PromptLock.obstacle(at: engine.locations.promptLock)) != nil {
       // The holder's command line is nothing for a bug report.
       let message = "Another KeyGate request is waiting for the key, so no key was checked."

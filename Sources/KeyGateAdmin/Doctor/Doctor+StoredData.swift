@@ -13,7 +13,11 @@ extension Doctor {
           + "\(counted(settings.attempts, "attempt")), lockout \(settings.lockout.shortText), "
           + "grace \(settings.grace.shortText)."
       },
-      Finding("store") { "\(counted(try engine.keys.enrolled().count, "key")) enrolled." },
+      Finding("store") {
+        let keyring = try engine.keys.load()
+        guard !keyring.allKeys.isEmpty else { throw KeyGateError.nothingEnrolled }
+        return "\(keyring.countText) enrolled."
+      },
       Finding("lockout") {
         let attempts = try engine.attempts.status()
         guard !attempts.isLockedOut else { throw KeyGateError.lockedOut(attempts) }

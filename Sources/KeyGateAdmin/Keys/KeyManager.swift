@@ -27,22 +27,28 @@ package struct KeyManager {
   package func rename(_ name: String, to newName: String) throws {
     var oldName = name
     try engine.keys.update { keyring in
-      let index = try keyring.index(of: name)
-      try keyring.checkName(newName, renaming: index)
-      oldName = keyring.keys[index].name
-      keyring.keys[index].formerNames.append(oldName)
-      keyring.keys[index].name = newName
+      let renamed = try keyring.key(named: name)
+      try keyring.checkName(newName, renaming: renamed)
+      oldName = renamed.name
+      keyring.changeKeys { key in
+        guard key.id == renamed.id else { return }
+        key.formerNames.append(oldName)
+        key.name = newName
+      }
     }
     try engine.log.record(.renamed, key: newName, detail: "was \(oldName.quoted)")
   }
 
-  /// Removes a key once an enrolled key, which may be that one, approves.
+  /// Removes a key once an enrolled key, which may be that one, approves. A remote key needs only
+  /// root, since a server may have no other key to ask.
   package func remove(_ name: String, for caller: Caller) throws -> Removal {
     let known = try engine.keys.load()
-    let action = Action.removeKey(known.keys[try known.index(of: name)].name)
+    let named = try known.key(named: name)
+    if known.remoteKeys.contains(named) { return try retire(named, rewroteVault: false) }
+    let action = Action.removeKey(named.name)
     let session = try Session(action, for: caller, on: engine)
     let keyring = try engine.keys.load()
-    let key = keyring.keys[try keyring.index(of: name)]
+    let key = try keyring.key(named: name)
     let hasVault = try VaultFile(engine).exists
     if key.vault != nil, !keyring.keys.contains(where: { $0.id != key.id && $0.vault != nil }) {
       throw hasVault
@@ -54,10 +60,14 @@ package struct KeyManager {
     } else {
       try session.approve()
     }
+    return try retire(key, rewroteVault: isReader)
+  }
+
+  private func retire(_ key: KeyRecord, rewroteVault: Bool) throws -> Removal {
     try engine.keys.update { $0.retire { $0.id == key.id } }
     try forgetRemovedKeys()
     try engine.log.record(.removed, key: key.name)
-    return Removal(keyName: key.name.escaped, rewroteVault: isReader)
+    return Removal(keyName: key.name.escaped, rewroteVault: rewroteVault)
   }
 
   /// Forgets every key, with no approval. The vault and a lockout stay. Returns the paths that
@@ -78,7 +88,7 @@ package struct KeyManager {
   }
 
   private func forgetRemovedKeys() throws {
-    let keys = try engine.keys.load().keys
+    let keys = try engine.keys.load().allKeys
     try engine.attempts.update {
       $0.keepUses(of: keys)
       $0.attempts.endGraceWindows()

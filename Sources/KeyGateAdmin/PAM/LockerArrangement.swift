@@ -20,9 +20,9 @@ package struct LockerArrangement {
     // Lockers that are installed later include `login` too.
     let isShared = service == "login" || !PamReach(of: service, in: folder).lockers.isEmpty
     let own: PamMode =
-      switch mode {
-      case .passwordless where isLocker: .locker(policy)
-      case .passwordless where isShared: .sharedWithLockers(policy)
+      switch mode.kind {
+      case .passwordless where isLocker: PamMode(.locker, policy)
+      case .passwordless where isShared: PamMode(.sharedWithLockers, policy)
       default: mode
       }
 
@@ -41,6 +41,6 @@ package struct LockerArrangement {
     // A line that stayed beside a second factor would let the key in alone.
     parts =
       [Part(service: service, mode: own)]
-      + beside.map { Part(service: $0, mode: $0 == free ? .parallel(policy) : nil) }
+      + beside.map { Part(service: $0, mode: $0 == free ? PamMode(.parallel, policy) : nil) }
   }
 }

@@ -54,8 +54,7 @@ package struct PamDoctor {
       Finding("user \(account.name.escaped)") {
         let engine = Engine(.system(account), settings: try Settings(at: .system(account)))
         try checkLockers(for: account)
-        let keys = try engine.keys.load().keys
-        return "\(counted(keys.count, "key")). \(try engine.attempts.status().summary)"
+        return "\(try engine.keys.load().countText). \(try engine.attempts.status().summary)"
       }
     }
   }
@@ -83,19 +82,22 @@ package struct PamDoctor {
       return [Finding("pam", .fault, KeyGateError(error).message, fix: fix)]
     }
     guard mode.isPasswordless else { return [] }
-    let service = mode == .parallel(mode.policy) ? Locker.plasma.rawValue : use.service
-    let fix = "Run `sudo keygate pam enable \(service) --passwordless --policy \(mode.policy)`."
+    let service = mode.kind == .parallel ? Locker.plasma.rawValue : use.service
+    let remote = mode.isRemote ? " --remote" : ""
+    let fix =
+      "Run `sudo keygate pam enable \(service) --passwordless --policy \(mode.policy)\(remote)`."
     if folder.stack(use.service)?.hasCurrentCopies(for: mode, includes: folder.stack) == false {
       let gap = "In \(use.service), the key is not held to the checks that the password is."
       return [Finding("pam", .fault, gap, fix: fix)]
     }
-    let wanted = LockerArrangement(.passwordless(mode.policy), for: service, in: folder).parts
+    let wanted = LockerArrangement(PamMode(.passwordless, mode.policy), for: service, in: folder)
+      .parts
       .first { $0.service == use.service }?.mode
-    if mode == .parallel(mode.policy), wanted == nil {
+    if mode.kind == .parallel, wanted == nil {
       let clash = "In \(use.service), the key may keep a reader or a smart card from its turn."
       return [Finding("pam", .note, clash, fix: fix)]
     }
-    guard mode == .passwordless(mode.policy),
+    guard mode.kind == .passwordless,
       let locker = PamReach(of: service, in: folder).lockers.first
     else { return [] }
     let wait = "In \(locker.rawValue), a typed password waits for the key."
@@ -104,7 +106,7 @@ package struct PamDoctor {
 
   private var sudoGap: [Finding] {
     let modes = ["sudo", "sudo-i"].map { name in uses.first { $0.service == name } }
-    guard case .secondFactor? = modes[0].flatMap({ PamMode(line: $0.line.text) }), modes[1] == nil,
+    guard modes[0].flatMap({ PamMode(line: $0.line.text) })?.kind == .secondFactor, modes[1] == nil,
       folder.stack("sudo-i") != nil, !folder.sudoIFollowsSudo
     else { return [] }
     return [
@@ -115,13 +117,23 @@ package struct PamDoctor {
   }
 
   private static func describe(_ line: PamStack.Line) -> String {
-    switch PamMode(line: line.text) {
-    case .secondFactor(let policy): "the password and the key, policy \(policy)."
-    case .passwordless(let policy), .sharedWithLockers(let policy):
-      "the key or else the password, policy \(policy)."
-    case .locker(let policy): "the password or the key, policy \(policy)."
-    case .parallel(let policy): "the key, beside the password field, policy \(policy)."
-    case nil: "line \(line.number), written by hand: \(line.text.shortened(to: 200))"
+    guard let mode = PamMode(line: line.text) else {
+      return "line \(line.number), written by hand: \(line.text.shortened(to: 200))"
     }
+    let use =
+      switch mode.kind {
+      case .secondFactor: "the password and the key"
+      case .passwordless, .sharedWithLockers: "the key or else the password"
+      case .locker: "the password or the key"
+      case .parallel: "the key, beside the password field"
+      }
+    return "\(use), policy \(mode.policy)" + (mode.isRemote ? ", over SSH too." : ".")
+  }
+}
+
+extension Keyring {
+  var countText: String {
+    counted(keys.count, "key")
+      + (remoteKeys.isEmpty ? "" : " and \(counted(remoteKeys.count, "remote key"))")
   }
 }

@@ -29,13 +29,19 @@ package struct PamReach {
         "sshd takes its authentication from \(service), and SSH logins can never use this machine's key.",
         hint: "Enable the local services one by one, such as login and sudo.")
     }
+    guard !mode.isRemote || lockers.isEmpty && !["polkit-1", "login"].contains(service) else {
+      throw KeyGateError(
+        .conflict, "\(service) never sees the key that an SSH login forwards.",
+        hint:
+          "Leave --remote out. It is for programs that are run from a shell, such as sudo and su.")
+    }
     try checkLockers(mode, asksForPIN: mode.policy == .verify)
     for follower in followers { try checkAsksOnce(follower) }
   }
 
   /// Throws if a locker would need two texts: the password and the PIN.
   package func checkLockers(_ mode: PamMode, asksForPIN: Bool) throws {
-    guard case .secondFactor = mode, asksForPIN, let locker = lockers.first(where: \.takesOneText)
+    guard !mode.isPasswordless, asksForPIN, let locker = lockers.first(where: \.takesOneText)
     else { return }
     let touch = mode.policy == .verify ? "`--policy touch` for the password and a touch, or " : ""
     throw KeyGateError(

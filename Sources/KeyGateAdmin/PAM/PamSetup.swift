@@ -86,7 +86,7 @@ package struct PamSetup: Sendable {
       if mode.isPasswordless {
         let plan = before.plan(for: mode, includes: folder.stack)
         change.skipped =
-          plan.skipped.filter { mode != .parallel(mode.policy) || $0.readers.isEmpty }
+          plan.skipped.filter { mode.kind != .parallel || $0.readers.isEmpty }
           .map { SkippedRule(service: name, text: $0.text) }
           + reach.rulesSkippedInFollowers(by: after, apartFrom: plan)
       }
@@ -158,14 +158,16 @@ package struct PamSetup: Sendable {
     if service == "sshd" {
       throw KeyGateError(
         .conflict, "SSH logins are remote, so they can never use this machine's key.",
-        hint: "Use a security key on the client instead: `ssh-keygen -t ed25519-sk`.")
+        hint:
+          "To log in with a key, use `ssh-keygen -t ed25519-sk`. For sudo over SSH, run `keygate pam enable sudo --remote`."
+      )
     }
   }
 }
 
 extension PamMode {
   fileprivate var place: String {
-    switch self {
+    switch kind {
     case .secondFactor: "after the password's rules"
     case .passwordless, .locker, .sharedWithLockers: "before the password's rules"
     case .parallel: "before the reader's rule"

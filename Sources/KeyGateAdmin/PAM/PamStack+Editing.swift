@@ -60,7 +60,7 @@ extension PamStack {
   }
 
   private static func place(for mode: PamMode, in steps: [PamStep]) throws(PamObstacle) -> Int {
-    switch mode {
+    switch mode.kind {
     case .secondFactor: try placeOnEveryPath(in: steps)
     case .passwordless, .locker, .sharedWithLockers:
       try place(before: steps.first(where: \.checksPassword))

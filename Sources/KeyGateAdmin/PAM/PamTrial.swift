@@ -12,6 +12,7 @@ package final class PamTrial {
       UnsafePointer<CChar>, UnsafePointer<CChar>, UnsafePointer<keygate_pam_conv>,
       UnsafePointer<CChar>, UnsafeMutablePointer<OpaquePointer?>
     ) -> Int32
+  private typealias SetItem = @convention(c) (OpaquePointer?, Int32, UnsafePointer<CChar>) -> Int32
   private typealias Call = @convention(c) (OpaquePointer?, Int32) -> Int32
 
   // From <security/_pam_types.h>.
@@ -20,6 +21,7 @@ package final class PamTrial {
   private static let moduleUnknown: Int32 = 28
   private static let hiddenPrompt: Int32 = 1
   private static let errorMessage: Int32 = 3
+  private static let remoteHostItem: Int32 = 4
 
   private let show: (String) -> Void
   private let askPIN: (PINRequest) throws -> SecretBytes
@@ -34,9 +36,11 @@ package final class PamTrial {
     self.askPIN = askPIN
   }
 
-  /// Returns only if `account` passed under `policy`.
-  package func run(for account: Account, policy: Policy) throws {
-    let status = try withStack(policy) { try authenticate(account, folder: $0, service: $1) }
+  /// Returns only if `account` passed under the mode's policy, and for a remote mode with a remote key.
+  package func run(for account: Account, in mode: PamMode) throws {
+    let status = try withStack(mode) {
+      try authenticate(account, folder: $0, service: $1, isRemote: mode.isRemote)
+    }
     if let promptFailure { throw promptFailure }
     guard status != Self.moduleUnknown else {
       throw KeyGateError(
@@ -47,12 +51,14 @@ package final class PamTrial {
       throw KeyGateError(
         .systemFailure,
         "The trial authentication failed, so nothing was changed. \(complaint ?? "PAM returned \(status).")",
-        hint: "Try again at this machine, with a key that `sudo keygate list --system` shows.")
+        hint:
+          "Try again\(mode.isRemote ? "" : " at this machine"), with a key that `sudo keygate list --system` shows."
+      )
     }
   }
 
   private func withStack(
-    _ policy: Policy, _ body: (_ folder: String, _ service: String) throws -> Int32
+    _ mode: PamMode, _ body: (_ folder: String, _ service: String) throws -> Int32
   ) throws -> Int32 {
     var template = Array("/run/keygate-trial.XXXXXX".utf8CString)
     guard
@@ -66,15 +72,20 @@ package final class PamTrial {
       rmdir(folder)
     }
     // `second_factor` leaves Ctrl-C to this program.
-    let line = "auth required \(PamMode.module) policy=\(policy.rawValue) second_factor\n"
+    let remote = mode.isRemote ? " remote" : ""
+    let line =
+      "auth required \(PamMode.module) policy=\(mode.policy.rawValue) second_factor\(remote)\n"
     try Array(line.utf8).withUnsafeBytes { try file.replace(with: $0) }
     return try body(folder, file.name)
   }
 
-  private func authenticate(_ account: Account, folder: String, service: String) throws -> Int32 {
+  private func authenticate(_ account: Account, folder: String, service: String, isRemote: Bool)
+    throws -> Int32
+  {
     guard let pam = SharedLibrary("libpam.so.0"),
       let start = pam.function("pam_start_confdir", as: Start.self),
       let authenticate = pam.function("pam_authenticate", as: Call.self),
+      let setItem = pam.function("pam_set_item", as: SetItem.self),
       let end = pam.function("pam_end", as: Call.self)
     else {
       throw KeyGateError(
@@ -93,7 +104,9 @@ package final class PamTrial {
     var handle: OpaquePointer?
     var status = start(service, account.name, &conversation, folder, &handle)
     guard status == Self.success else { return status }
-    status = authenticate(handle, 0)
+    // That keeps a key at this machine from passing in the remote key's place.
+    if isRemote { status = setItem(handle, Self.remoteHostItem, "ssh") }
+    if status == Self.success { status = authenticate(handle, 0) }
     _ = end(handle, status)
     return status
   }

@@ -7,8 +7,8 @@ package struct Proof: Sendable {
   package let key: KeyRecord
   package let node: KeyNode
   package let info: KeyInfo
-  let challenge: Challenge
-  let assertion: Assertion
+  package let challenge: Challenge
+  package let assertion: Assertion
   package let facts: Assertion.Facts
   /// The strongest policy that the signature meets.
   package let strength: Policy
@@ -19,10 +19,10 @@ package struct Proof: Sendable {
   /// and with a counter above the one in `ledger`.
   package init(
     verifying reply: AssertionReply, to challenge: Challenge, by key: KeyRecord,
-    on device: any Authenticator, strength: Policy, ledger: Ledger, secretSize: Int
+    on device: (node: KeyNode, info: KeyInfo), strength: Policy, ledger: Ledger, secretSize: Int
   ) throws {
     facts = try reply.assertion.verify(
-      challenge.clientData, by: key.credential, requiring: strength)
+      challenge.signedData, by: key.credential, requiring: strength)
     // Both at zero means that the key keeps no counter.
     let lastCounter = ledger.lastUse(of: key)?.counter ?? 0
     guard facts.counter > lastCounter || lastCounter == 0 else {

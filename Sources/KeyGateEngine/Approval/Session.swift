@@ -92,6 +92,13 @@ package final class Session {
     return try attempt(on: node, makeWork, recordSuccess: record)
   }
 
+  /// The same for a key on another machine, which `ask` reaches.
+  package func prove(by ask: (Challenge, Ledger) throws -> Proof) throws -> Proof {
+    try countingAttempt(recordSuccess: record) { _ in
+      try ask(engine.log.challenge(for: request), engine.attempts.load())
+    }
+  }
+
   /// Runs work on the keys and keeps the count of attempts. The work is made anew for each try, so
   /// that each has a fresh challenge.
   @discardableResult
@@ -101,26 +108,17 @@ package final class Session {
   ) throws -> Value {
     var absence = KeyGateError.noKey
     while true {
-      let cost = AttemptCost(engine.attempts)
       var hasReachedPIN = false
-      usedRememberedPIN = false
       do {
-        try engine.attempts.checkCanRecord()
-        try engine.log.checkCanRecord()
-        try awaitConsent()
-        let value: Value
-        switch try race(on: node, absence: absence, makeWork()) {
-        case .done(let result): value = result
-        case .needsPIN(let pending):
-          hasReachedPIN = true
-          value = try finish(pending, cost: cost)
+        return try countingAttempt(recordSuccess: recordSuccess) { cost in
+          switch try race(on: node, absence: absence, makeWork()) {
+          case .done(let result): return result
+          case .needsPIN(let pending):
+            hasReachedPIN = true
+            return try finish(pending, cost: cost)
+          }
         }
-        try cost.succeed { recordSuccess(value, &$0) }
-        return value
-      } catch {
-        let error = try cost.fail(KeyGateError(error), isUnattended: caller.isUnattended)
-        if !caller.isStandingBy(through: error) { engine.log.recordRefusal(of: request, error) }
-        if error.attempts?.isLockedOut == true { throw error }
+      } catch let error as KeyGateError where error.attempts?.isLockedOut != true {
         if error.code == .wrongPIN, caller.retriesPIN {
           caller.interaction.report(.retrying(error))
         } else if error.code == .unplugged, hasReachedPIN, node == nil, caller.patience > .none {
@@ -129,6 +127,26 @@ package final class Session {
           throw error
         }
       }
+    }
+  }
+
+  /// One try. It starts only if its result can be recorded, and a failure is counted and logged.
+  private func countingAttempt<Value>(
+    recordSuccess: (Value, inout Ledger) -> Void, _ ask: (AttemptCost) throws -> Value
+  ) throws -> Value {
+    let cost = AttemptCost(engine.attempts)
+    usedRememberedPIN = false
+    do {
+      try engine.attempts.checkCanRecord()
+      try engine.log.checkCanRecord()
+      try awaitConsent()
+      let value = try ask(cost)
+      try cost.succeed { recordSuccess(value, &$0) }
+      return value
+    } catch {
+      let error = try cost.fail(KeyGateError(error), isUnattended: caller.isUnattended)
+      if !caller.isStandingBy(through: error) { engine.log.recordRefusal(of: request, error) }
+      throw error
     }
   }
 

@@ -83,12 +83,12 @@ struct Signer: Sendable {
     }
     return try device.authenticator.firstAnswer(among: able) { batch in
       let request = AssertionRequest(
-        challenge.clientData, credentials: batch.map(\.credential), needsTouch: true,
+        try challenge.signedData, credentials: batch.map(\.credential), needsTouch: true,
         verification: verification, salts: try salts(for: batch, on: device))
       let reply = try device.sign(request, isSureToBlink: isSureToBlink)
       let key = try reply.signer(among: batch)
       return try Proof(
-        verifying: reply, to: challenge, by: key, on: device.authenticator,
+        verifying: reply, to: challenge, by: key, on: (device.node, device.info),
         strength: verification.strength, ledger: ledger,
         secretSize: try salts(for: [key], on: device).joined().count)
     }

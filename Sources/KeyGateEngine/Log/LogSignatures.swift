@@ -6,7 +6,9 @@ struct LogSignatures {
   private let keys: [KeyRecord]
   private var nonces = Set<Data>()
 
-  init(_ keyring: Keyring) { keys = keyring.keys + keyring.retired }
+  init(_ keyring: Keyring) {
+    keys = keyring.allKeys + keyring.retired + (keyring.usedForServers ?? [])
+  }
 
   mutating func verdict(on decoded: DecodedLogRecord) -> LogLine.Verdict {
     let record = decoded.record
@@ -16,7 +18,8 @@ struct LogSignatures {
     default: return record.assertion == nil ? .unchecked : .edited
     }
     guard let key = keys.first(where: { $0.id == record.keyID }) else { return .unknownKey }
-    guard let request = record.request, let clientData = decoded.clientData,
+    guard let request = record.request,
+      let clientData = try? decoded.clientData.map(request.enveloping),
       let assertion = record.assertion, request.time == record.time, record.detail == nil,
       (key.formerNames + [key.name]).contains(record.key ?? "")
     else { return .edited }

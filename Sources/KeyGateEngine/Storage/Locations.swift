@@ -11,6 +11,8 @@ package struct Locations: Sendable {
   package let runtime: String?
   /// Whose system store this is. Nil for a user's own files.
   package let account: Account?
+  /// Where attempts are counted, if not with the rest of the state.
+  package var attempts: String?
 
   package static let systemFolder = "/var/lib/keygate"
 
@@ -57,7 +59,7 @@ package struct Locations: Sendable {
 
   package var keys: PrivateFile { file("keys.json", in: data) }
   package var vault: PrivateFile { file("secrets.age", in: data) }
-  package var ledger: PrivateFile { file("state.json", in: state) }
+  package var ledger: PrivateFile { file("state.json", in: attempts ?? state) }
   package var promptLock: PrivateFile { file("prompt.lock", in: state) }
   package var log: PrivateFile { file("log.jsonl", in: state) }
   package var withdrawals: PrivateFile { file("withdrawals", in: state) }

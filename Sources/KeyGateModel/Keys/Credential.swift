@@ -19,6 +19,8 @@ package struct Credential: Codable, Equatable, Sendable {
   /// name, and is no domain, so no web site can claim it.
   package static let userRelyingParty = "keygate:user"
   package static let systemRelyingParty = "keygate:system"
+  /// The only one that `keygate ssh` signs for, so no server can use any other credential.
+  package static let remoteRelyingParty = "keygate:remote"
 
   package let id: Data
   package let relyingParty: String

@@ -46,7 +46,9 @@ public struct EnrolledKey: Equatable, Sendable {
     vaultPolicy = record.vault?.policy
     agePolicy = record.ageRecipients?.first?.access.policy
     opensVaultUnverified = record.vault?.ignoresVerification == true
-    isProven = record.model != KeyRecord.importedModel || ledger.lastUse(of: record) != nil
+    isProven =
+      ![KeyRecord.importedModel, KeyRecord.importedRemoteModel].contains(record.model)
+      || ledger.lastUse(of: record) != nil
     enrolledAt = Date(timeIntervalSince1970: Double(record.enrolledAt))
     lastUsed = ledger.lastUse(of: record).map { Date(timeIntervalSince1970: Double($0.time)) }
   }

@@ -29,6 +29,7 @@ package struct KeyRecord: Codable, Equatable, Sendable {
   }
 
   package static let importedModel = "imported from pam_u2f"
+  package static let importedRemoteModel = "imported with import-ssh"
 
   /// Names the key in other files, whatever it is renamed to.
   package var id: String

@@ -15,11 +15,24 @@ package struct Keyring: StoredDocument, Sendable {
   /// Removed keys grant nothing. They are kept to check the log.
   package var retired: [KeyRecord] = []
 
+  private var remote: [KeyRecord]?
+  /// On a laptop, the credentials that have answered a server. They too only serve to check the log.
+  package var usedForServers: [KeyRecord]?
+
   package init(owner: String?) { self.owner = owner }
 
+  /// On a server, the keys that answer through SSH. They are kept apart from `keys`, so that nothing
+  /// that asks an attached key accepts them.
+  package var remoteKeys: [KeyRecord] {
+    get { remote ?? [] }
+    set { remote = newValue.isEmpty ? nil : newValue }
+  }
+
+  package var allKeys: [KeyRecord] { keys + remoteKeys }
+
   package var isSound: Bool {
-    keys.count <= Self.capacity && Set(keys.map(\.id)).count == keys.count
-      && (keys + retired).allSatisfy(\.isSound)
+    allKeys.count <= Self.capacity && Set(allKeys.map(\.id)).count == allKeys.count
+      && (allKeys + retired + (usedForServers ?? [])).allSatisfy(\.isSound)
   }
 
   package var hasReaders: Bool { keys.contains { $0.vault != nil } }
@@ -27,13 +40,11 @@ package struct Keyring: StoredDocument, Sendable {
   /// The retired keys that were removed on purpose, and not forgotten by a reset.
   package var removedIDs: [String] { retired.filter { $0.isForgotten != true }.map(\.id) }
 
-  package func index(of name: String) throws -> Int {
-    if let index = keys.firstIndex(where: { $0.name.lowercased() == name.lowercased() }) {
-      return index
-    }
+  package func key(named name: String) throws -> KeyRecord {
+    if let key = allKeys.first(where: { $0.name.lowercased() == name.lowercased() }) { return key }
     throw KeyGateError(
       .notFound, "No enrolled key is named \(name.quoted).",
-      hint: name.closest(among: keys.map(\.name)).map { "Did you mean \($0.quoted)?" }
+      hint: name.closest(among: allKeys.map(\.name)).map { "Did you mean \($0.quoted)?" }
         ?? "`keygate list` shows the names.")
   }
 
@@ -43,8 +54,18 @@ package struct Keyring: StoredDocument, Sendable {
     keys.append(key)
   }
 
+  package mutating func addRemote(_ key: KeyRecord) throws {
+    try checkRoom(forName: key.name)
+    remoteKeys.append(key)
+  }
+
+  package mutating func changeKeys(_ change: (inout KeyRecord) -> Void) {
+    for index in keys.indices { change(&keys[index]) }
+    for index in remoteKeys.indices { change(&remoteKeys[index]) }
+  }
+
   package func checkRoom(forName name: String?) throws {
-    guard keys.count < Self.capacity else {
+    guard allKeys.count < Self.capacity else {
       throw KeyGateError(
         .limitExceeded, "\(Self.capacity) keys are enrolled, which is the limit.",
         hint: "Remove one with `keygate remove NAME`.")
@@ -52,16 +73,16 @@ package struct Keyring: StoredDocument, Sendable {
     if let name { try checkName(name) }
   }
 
-  package func checkName(_ name: String, renaming: Int? = nil) throws {
+  package func checkName(_ name: String, renaming: KeyRecord? = nil) throws {
     guard (1...64).contains(name.unicodeScalars.count), name.escaped == name, name.trimmed == name
     else {
       throw KeyGateError(
         .usage, "\(name.quoted) cannot be a key's name.",
         hint: "Use 1 to 64 printable characters, with no space at either end.")
     }
-    if let taken = try? index(of: name), taken != renaming {
+    if let taken = try? key(named: name), taken.id != renaming?.id {
       throw KeyGateError(
-        .conflict, "A key is already named \(keys[taken].name.quoted).",
+        .conflict, "A key is already named \(taken.name.quoted).",
         hint: "Choose another name.")
     }
   }
@@ -71,16 +92,17 @@ package struct Keyring: StoredDocument, Sendable {
     let clean = String(wish.escaped.unicodeScalars.prefix(60)).trimmed
     let base = clean.isEmpty ? "Security key" : clean
     return (1...).lazy.map { $0 == 1 ? base : "\(base) \($0)" }
-      .first { (try? index(of: $0)) == nil }!
+      .first { (try? key(named: $0)) == nil }!
   }
 
   package mutating func retire(where isLeaving: (KeyRecord) -> Bool) {
-    retired += keys.filter(isLeaving)
+    retired += allKeys.filter(isLeaving)
     keys.removeAll(where: isLeaving)
+    remoteKeys.removeAll(where: isLeaving)
   }
 
   package mutating func forgetAll() {
-    for index in keys.indices { keys[index].isForgotten = true }
+    changeKeys { $0.isForgotten = true }
     retire { _ in true }
   }
 

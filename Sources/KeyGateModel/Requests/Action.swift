@@ -40,7 +40,11 @@ package enum Action: Equatable, Sendable {
   case enrollKey(named: String?)
   case importKeys([String])
   case removeKey(String)
-  case pam(service: String)
+  /// `command` is known only where the key is on another machine.
+  case pam(service: String, command: String? = nil)
+  /// A server's request, on the laptop.
+  case approveForServer(RemoteHost, ServerClaims, serverDigest: String)
+  case enrollForServer(RemoteHost)
   case runRule(RuleRun)
   /// What a caller typed, for the log of a request that was refused before any command was built.
   case askForRule(typed: String)
@@ -71,6 +75,8 @@ package enum Action: Equatable, Sendable {
     case .importKeys: "import_keys"
     case .removeKey: "remove_key"
     case .pam: "pam"
+    case .approveForServer: "remote"
+    case .enrollForServer: "remote_enroll"
     case .runRule, .askForRule: "run_rule"
     case .setPIN, .changePIN: "set_pin"
     }
@@ -121,7 +127,10 @@ package enum Action: Equatable, Sendable {
     case .enrollKey: "Enrol a key"
     case .importKeys(let names): "Import \(counted(names.count, "key")) from pam_u2f"
     case .removeKey(let name): "Remove the key \(name.quoted)"
-    case .pam(let service): service.shortened(to: 40)
+    case .pam(let service, _): service.shortened(to: 40)
+    case .approveForServer(let host, let claims, _):
+      "Approve a request from \(host.text), which claims \(claims.service.quoted) for \(claims.account.quoted)"
+    case .enrollForServer(let host): "Enrol your key on \(host.text)"
     case .runRule(let run): "Run the rule \(run.rule.quoted) as \(run.account.escaped)"
     case .askForRule: "Ask for a rule"
     case .setPIN: "Set the key's PIN"
@@ -136,10 +145,11 @@ package enum Action: Equatable, Sendable {
       .removeSecret, .pam, .printEnvironment, .exportSecrets, .showHistory, .renameSecret,
       .undoSecret,
       .giveLogin, .storeLogin, .eraseLogin, .deriveAgeRecipient, .decryptAgeFile,
-      .decryptForOtherRecipient, .decryptFido2HmacFile, .sync, .runRule, .askForRule:
+      .decryptForOtherRecipient, .decryptFido2HmacFile, .sync, .runRule, .askForRule,
+      .approveForServer:
       false
     case .createVault, .addKeyToVault, .recoverVault, .renewRecoveryKey, .enrollKey, .importKeys,
-      .removeKey, .setPIN, .changePIN, .acceptSyncedAccess, .changeVaultPolicy:
+      .removeKey, .setPIN, .changePIN, .acceptSyncedAccess, .changeVaultPolicy, .enrollForServer:
       true
     }
   }
@@ -148,8 +158,18 @@ package enum Action: Equatable, Sendable {
     switch self {
     case .run(let command, _, _), .askForRule(let command): command
     case .runRule(let run): run.command
+    case .pam(_, let command): command
+    case .approveForServer(_, let claims, _): claims.command
     default: nil
     }
+  }
+
+  /// What a prompt calls `command`.
+  var commandLabel: String { envelope == nil ? "Command" : "Claimed command" }
+
+  var envelope: Envelope? {
+    guard case .approveForServer(let host, let claims, let digest) = self else { return nil }
+    return .onLaptop(claims: claims, hostKey: host.hostKey, serverDigest: digest)
   }
 
   package var fileVariables: FileVariables? {

@@ -29,13 +29,15 @@ package struct Challenge: Codable, Equatable, Sendable {
   let requester: String
   /// Nil for a request that no key was asked to sign.
   package let log: LogPosition?
+  /// Set where the key and the request are on different machines.
+  package var envelope: Envelope?
 
   /// The program that asked, then the programs that started it.
   package var chain: [String] {
     requester.utf8.split(separator: 0x0a).map { String(decoding: $0, as: UTF8.self) }
   }
 
-  /// The bytes whose SHA-256 the key signs. docs/formats.md has their order.
+  /// The bytes whose SHA-256 the key signs, or the `envelope` holds. docs/formats.md has their order.
   package var clientData: Data {
     var fields = ["keygate-request-2", nonce.base64EncodedString(), String(time), policy.rawValue]
     fields += [action, summary, folder, requester]
@@ -75,6 +77,7 @@ extension Challenge {
     command = request.action.command?.shortened(to: Self.textLimit)
     secrets = request.action.releasedSecrets
     variables = request.action.fileVariables
+    envelope = request.action.envelope
     names = Array(request.action.changedNames.prefix(Self.namesLimit))
     requester = request.requester.chain.joined(separator: "\n")
     let path = request.requester.folder

@@ -17,6 +17,7 @@ public struct Prompt: Equatable, Sendable {
   /// How long the person has to answer.
   public let timeout: Duration
 
+  private let commandLabel: String
   private let changesLabel: String
   private let otherLines: [String]
 
@@ -29,6 +30,7 @@ public struct Prompt: Equatable, Sendable {
     command = request.action.command?.shortened(to: 1000).escaped
     secrets = request.action.releasedSecrets.map(\.escaped)
     changes = request.action.changedNames.map(\.escaped)
+    commandLabel = request.action.commandLabel
     changesLabel = request.action.changedNamesLabel
     requester = request.requester.name.escaped
     self.timeout = timeout
@@ -43,6 +45,7 @@ public struct Prompt: Equatable, Sendable {
     command = nil
     secrets = []
     changes = []
+    commandLabel = ""
     changesLabel = ""
     self.requester = requester.escaped
     self.timeout = timeout
@@ -53,7 +56,7 @@ public struct Prompt: Equatable, Sendable {
   /// The prompt as `keygate` shows it: the summary, then one indented line for each detail.
   public var lines: [String] {
     var lines = [summary]
-    if let command { lines.append("  Command: \(command)") }
+    if let command { lines.append("  \(commandLabel): \(command)") }
     if !secrets.isEmpty { lines.append("  Secrets: \(secrets.joined(separator: ", "))") }
     if !changes.allSatisfy({ summary.contains("\"\($0)\"") }) {
       lines.append("  \(changesLabel): \(changes.joined(separator: ", ").shortened(to: 1000))")
@@ -65,7 +68,8 @@ public struct Prompt: Equatable, Sendable {
   private static func linesInFull(of request: Request) -> [String] {
     let action = request.action
     let details: KeyValuePairs = [
-      "Command": action.command ?? "", "Secrets": action.releasedSecrets.joined(separator: ", "),
+      action.commandLabel: action.command ?? "",
+      "Secrets": action.releasedSecrets.joined(separator: ", "),
       action.changedNamesLabel: action.changedNames.joined(separator: ", "),
       "Reason": request.reason ?? "",
       "Folder": request.requester.folder.isEmpty ? "" : request.requester.folder.shellQuoted,

@@ -10,6 +10,8 @@ package struct ProcessStatus: Equatable {
   package let session: pid_t
   /// The controlling terminal's device number, or 0.
   package let terminal: Int
+  /// Whether its job is that terminal's foreground job.
+  package let isInForeground: Bool
   package let startTime: UInt64
 
   package init?(of process: pid_t) {
@@ -36,6 +38,7 @@ package struct ProcessStatus: Equatable {
     self.parent = parent
     self.session = session
     self.terminal = terminal
+    isInForeground = fields[2] == fields[5]
     self.startTime = startTime
   }
 

@@ -44,6 +44,9 @@ package struct RuleCall: Codable, Sendable {
   package var hasOneOutput = false
   /// The caller's `XDG_RUNTIME_DIR`, for a system that has no /run/user.
   package var runtimeFolder: String?
+  package var isOverSSH = false
+  /// The socket of a forwarded agent follows the request, as a descriptor.
+  package var hasAgent = false
 
   package init(rule: String, values: [String]) {
     self.rule = rule

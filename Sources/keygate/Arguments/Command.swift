@@ -30,12 +30,13 @@ enum Command: String, CaseIterable {
   case run
   case ruleCheck = "rule check"
   case ruleDisplay = "rule display"
-  case mcp
+  case mcp, ssh
   case pamEnable = "pam enable"
   case pamDisable = "pam disable"
   case pamStatus = "pam status"
   case pamReset = "pam reset"
   case importU2F = "import-u2f"
+  case importSSH = "import-ssh"
   case completions, help, version
 
   struct Entry {
@@ -61,7 +62,7 @@ enum Command: String, CaseIterable {
     case .enroll:
       Entry(
         "Enrol the attached key; its policy is the least it accepts", [],
-        [.name, .policy, .timeout, .wait] + Option.store, example: "--name spare")
+        [.name, .policy, .timeout, .wait] + Option.store + [.remote], example: "--name spare")
     case .unlock:
       Entry(
         "Ask for approval on the key", [],
@@ -83,7 +84,7 @@ enum Command: String, CaseIterable {
       Entry("Say whether an unlock could start now", [], [.policy, .json] + Option.store)
     case .doctor:
       Entry("Check the whole set-up and print fixes", [], [.json, .report] + Option.store)
-    case .list: Entry("Show the enrolled keys", [], [.json] + Option.store)
+    case .list: Entry("Show the enrolled keys", [], [.json] + Option.store + [.remote])
     case .rename: Entry("Rename a key", ["OLD", "NEW"], Option.store)
     case .remove:
       Entry("Remove a key, once an enrolled key approves", ["NAME"], Option.ask + Option.store)
@@ -182,10 +183,17 @@ enum Command: String, CaseIterable {
         example: "deploy")
     case .ruleDisplay: Entry("Show a rule's request on the desktop; the rule service runs it")
     case .mcp: Entry("Offer your rules to a coding agent, as an MCP server", [], Option.ask)
+    case .ssh:
+      Entry(
+        "Run ssh, and let the server's sudo ask your key", ["[SSH-ARGUMENT...]"], example: "db1")
+    case .importSSH:
+      Entry(
+        "Enrol public keys on a server, from OpenSSH or another server", ["FILE"],
+        [.name, .policy] + Option.store, example: "id_ed25519_sk.pub --system")
     case .pamEnable:
       Entry(
         "Make a PAM service ask for the key, after a trial", ["SERVICE"],
-        [.passwordless, .policy, .dryRun, .user], example: "sudo")
+        [.passwordless, .policy, .remote, .dryRun, .user], example: "sudo")
     case .pamDisable: Entry("Take KeyGate out of a PAM service", ["[SERVICE]"], [.all])
     case .pamStatus: Entry("Show the PAM services and users that use KeyGate")
     case .pamReset: Entry("End a user's PAM lockout", ["USER"])
@@ -217,6 +225,7 @@ enum Command: String, CaseIterable {
   init?(programName: [UInt8], arguments: [[UInt8]]) {
     switch String(decoding: programName, as: UTF8.self) {
     case "git-credential-keygate": self = .credentialGit
+    case "keygate-ssh": self = .ssh
     case "docker-credential-keygate": self = .credentialDocker
     case "age-plugin-keygate", "age-plugin-fido2-hmac": self = .agePlugin
     // rage follows the link, so the name is lost.

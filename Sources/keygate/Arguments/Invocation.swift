@@ -5,7 +5,7 @@ import KeyGateOS
 struct Invocation {
   private(set) var command = Command.help
   private(set) var operands: [String] = []
-  /// What `exec` is to run, or the arguments that `wrap --explain` asks about, byte for byte.
+  /// What `exec` is to run, or the arguments for `ssh` or `wrap --explain`, byte for byte.
   private(set) var program: [[UInt8]] = []
   private var options: [Option: [String]] = [:]
   /// The options of `Option.secrets`, whose order among each other matters.
@@ -24,6 +24,11 @@ struct Invocation {
         try Self.commandWord(words.isEmpty && word == "--version" ? "version" : word, after: words))
     }
     command = Command(rawValue: words.joined(separator: " "))!
+
+    if command == .ssh, rest.first != Array("--help".utf8) {
+      program = Array(rest)
+      return
+    }
 
     var takesOptions = true
     while let argument = rest.popFirst() {

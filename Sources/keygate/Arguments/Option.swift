@@ -12,7 +12,7 @@ enum Option: String, CaseIterable {
   case when, match, list, explain, renew
   case verify, since, event, last
   case keep, report, man
-  case passwordless, origin, all
+  case passwordless, origin, all, remote
   case dryRun = "dry-run"
 
   static let ask: [Option] = [.policy, .reason, .timeout, .wait]
@@ -45,7 +45,7 @@ enum Option: String, CaseIterable {
     case .origin: "ID"
     case .wait, .system, .json, .yes, .fresh, .list, .explain, .renew, .verify, .keep, .report,
       .man,
-      .passwordless, .dryRun, .all, .mask, .age, .leased:
+      .passwordless, .dryRun, .all, .mask, .age, .leased, .remote:
       nil
     }
   }
@@ -88,6 +88,7 @@ enum Option: String, CaseIterable {
     case .report: "Add what a bug report about a key needs"
     case .verify: "Check each approval, and that no earlier entry is missing"
     case .passwordless: "Let the key replace the password"
+    case .remote: "On a server: the key on your own computer, through SSH"
     case .dryRun: "Show the change and stop"
     case .all: "Every service that KeyGate was enabled for"
     case .origin: "The origin in use (default: pam://HOSTNAME)"

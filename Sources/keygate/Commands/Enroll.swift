@@ -4,6 +4,7 @@ import KeyGateOS
 
 extension Run {
   func enroll() async throws {
+    if invocation.has(.remote) { return try await enrollRemoteKey() }
     var context = try context()
     // --policy is the new credential's. The approving key answers to the settings.
     let policy = context.policy.take() ?? .touch

@@ -1,27 +1,44 @@
 import KeyGate
+import KeyGateAdmin
 
-private struct ListJSON: Encodable { let keys: [KeyJSON] }
+private struct ListJSON: Encodable {
+  let keys: [KeyJSON]
+  let remoteKeys: [KeyJSON]?
+}
 
 extension Run {
   func list() async throws {
-    let keys = try await answering { try await context().keys() }
-    guard !invocation.has(.json) else {
-      return try Output.json(ListJSON(keys: keys.map { KeyJSON($0) }))
+    let (keys, remote) = try await answering {
+      if invocation.has(.remote) { try requireSystem(for: "--remote") }
+      return (try await context().keys(), try await context().remoteKeys())
     }
-    guard !keys.isEmpty else { return Output.note(KeyGateError.nothingEnrolled.description) }
-    for key in keys {
-      let vault =
-        key.opensVaultUnverified ? " (in the vault, which it opens with no PIN)" : " (in the vault)"
-      let never = key.isProven ? "never" : "never (unproven: no key has shown that it holds this)"
-      let abilities = ["touch"] + key.abilities.map(\.rawValue)
-      try Output.result(
-        """
-        \(Tone.strong.paint(key.name, for: 1))
-          Model:     \(key.model.isEmpty ? "unknown" : key.model)
-          Abilities: \(abilities.joined(separator: ", "))\(key.opensVault ? vault : "")
-          Policy:    \(key.policy)
-          Last used: \(key.lastUsed.map { Output.timestamp($0.timeIntervalSince1970) } ?? never)
-        """)
+    if invocation.has(.json) {
+      let remoteKeys = invocation.has(.system) ? remote.map { KeyJSON($0.key) } : nil
+      try Output.json(ListJSON(keys: keys.map { KeyJSON($0) }, remoteKeys: remoteKeys))
+    } else if invocation.has(.remote) {
+      guard !remote.isEmpty else { throw KeyGateError.noRemoteKey(of: systemUser) }
+      try Output.result(remote.map(\.line).joined(separator: "\n"))
+    } else if keys.isEmpty, remote.isEmpty {
+      Output.note(KeyGateError.nothingEnrolled.description)
+    } else {
+      for key in keys { try Output.result(key.text) }
+      for entry in remote { try Output.result(entry.key.text + "\n  Answers:   through SSH") }
     }
+  }
+}
+
+extension EnrolledKey {
+  fileprivate var text: String {
+    let vault =
+      opensVaultUnverified ? " (in the vault, which it opens with no PIN)" : " (in the vault)"
+    let never = isProven ? "never" : "never (unproven: no key has shown that it holds this)"
+    let names = ["touch"] + abilities.map(\.rawValue)
+    return """
+      \(Tone.strong.paint(name, for: 1))
+        Model:     \(model.isEmpty ? "unknown" : model)
+        Abilities: \(names.joined(separator: ", "))\(opensVault ? vault : "")
+        Policy:    \(policy)
+        Last used: \(lastUsed.map { Output.timestamp($0.timeIntervalSince1970) } ?? never)
+      """
   }
 }

@@ -7,10 +7,12 @@ extension Run {
     let policy = try invocation.policy()
     _ = try Account(inSystemStore: systemUser)
     let settings = try await KeyGateContext(systemUser: systemUser).settings()
-    let mode: PamMode =
-      invocation.has(.passwordless)
-      ? .passwordless(policy ?? max(settings.policy, .verify))
-      : .secondFactor(policy ?? settings.policy)
+    let isPasswordless = invocation.has(.passwordless)
+    let mode = PamMode(
+      isPasswordless ? .passwordless : .secondFactor,
+      policy ?? max(settings.policy, isPasswordless ? .verify : .touch),
+      isRemote: invocation.has(.remote))
+    if mode.isRemote { try adoptSSHLogin() }
     try await enablePAM(for: operand, mode: mode, needsTrial: true)
   }
 
@@ -25,7 +27,11 @@ extension Run {
       return try Output.result("\(service) is set up this way already. Nothing was changed.")
     }
 
-    guard try await !context.keys().isEmpty else {
+    if mode.isRemote {
+      guard try await !context.remoteKeys().isEmpty else {
+        throw KeyGateError.noRemoteKey(of: account.name)
+      }
+    } else if try await context.keys().isEmpty {
       throw KeyGateError(
         .nothingEnrolled, "\(account.name.quoted) has no key for PAM, so nothing was changed.",
         hint: "Run `sudo keygate enroll --system` first.")
@@ -35,7 +41,7 @@ extension Run {
     if needsTrial {
       Output.note("First, a trial: authenticating \(account.name.quoted) through the PAM module.")
       let timeout = try await context.settings().timeout
-      asksForPIN = try runTrial(for: account, policy: mode.policy, timeout: timeout)
+      asksForPIN = try runTrial(for: account, in: mode, timeout: timeout)
     }
     for change in changes {
       try PamReach(of: change.service, in: setup.folder).checkLockers(mode, asksForPIN: asksForPIN)
@@ -58,11 +64,11 @@ extension Run {
   }
 
   /// Returns whether the key asked for its PIN.
-  private func runTrial(for account: Account, policy: Policy, timeout: Duration) throws -> Bool {
+  private func runTrial(for account: Account, in mode: PamMode, timeout: Duration) throws -> Bool {
     defer { finish() }
     let prompter = Prompter(terminal, try holdSignals())
     let trial = PamTrial(show: Output.note) { try prompter.pin(for: $0, by: .now + timeout) }
-    try trial.run(for: account, policy: policy)
+    try trial.run(for: account, in: mode)
     return trial.hasAskedForPIN
   }
 

@@ -36,14 +36,17 @@ struct PamOutlook {
       return [
         "Users with an enrolled key need their password and the key.",
         "Users with no key need their password alone, as before.",
-        "SSH logins cannot reach the key: there, users with an enrolled key are refused.",
+        mode.isRemote
+          ? "Users with only a remote key are refused wherever it is not forwarded, the console included."
+          : "SSH logins cannot reach the key: there, users with an enrolled key are refused.",
       ]
     }
     let lines = [
       "The key replaces the password, which stays as the fallback.",
-      "Users with no key, and SSH logins, are asked for the password as before.",
+      "Users with no key, and SSH logins\(mode.isRemote ? " that forward none" : ""), are asked for the password as before.",
     ]
-    let warning = "Anyone at this machine passes while the key is left in."
+    let warning =
+      "Anyone at \(mode.isRemote ? "your computer" : "this machine") passes while the key is left in."
     return mode.policy == .touch ? lines + [warning] : lines
   }
 

@@ -13,7 +13,7 @@ extension Run {
         "note: The vault was encrypted again without it, but older copies and backups still open "
           + "with it. If it is in other hands, change the secrets themselves.")
     }
-    if try await context.keys().isEmpty {
+    if try await context.keys().isEmpty, try await context.remoteKeys().isEmpty {
       Output.note("note: No key is left. Run `keygate enroll` to add one.")
     }
   }

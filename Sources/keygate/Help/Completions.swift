@@ -22,7 +22,9 @@ enum Completions {
   private static let takeSecretName: [Command] = [
     .secretGet, .secretSet, .secretRename, .secretRemove, .secretHistory, .secretUndo,
   ]
-  private static let takePath: [Command] = [.sync, .secretImport, .secretRecover, .ruleCheck]
+  private static let takePath: [Command] = [
+    .sync, .secretImport, .secretRecover, .ruleCheck, .importSSH,
+  ]
   /// Names are encrypted, and completing must never ask the key.
   private static let leasedNames = "keygate secret list --leased 2>/dev/null"
 

@@ -6,21 +6,27 @@ import KeyGateOS
 /// The controlling terminal. Prompts use it, so that stdin and stdout stay the command's.
 final class Terminal {
   private let device: Descriptor
+  /// It is ssh's terminal, which may be in raw mode.
+  private let isBorrowed: Bool
   private var status: String?
   private var frame = 0
   /// Bounds a write to a terminal that takes no output, as after Ctrl-S.
   var limit = WaitLimit(timeout: Settings().timeout)
 
+  private static let controlC: UInt8 = 3
+
   static var isDumb: Bool { variable("TERM") == "dumb" }
 
-  init?() {
+  /// With a path, the terminal that an ssh is using. See `SSHProcess`.
+  init?(borrowing path: String? = nil) {
     let flags = O_RDWR | O_CLOEXEC | O_NOCTTY | O_NONBLOCK
-    guard let device = try? Descriptor(open("/dev/tty", flags)) else { return nil }
+    guard let device = try? Descriptor(open(path ?? "/dev/tty", flags)) else { return nil }
     self.device = device
+    isBorrowed = path != nil
   }
 
   /// Whether what is typed is meant for this job. It is not after `&`, or inside `<(...)`.
-  var isInForeground: Bool { tcgetpgrp(device.raw) == getpgrp() }
+  var isInForeground: Bool { isBorrowed || tcgetpgrp(device.raw) == getpgrp() }
 
   /// Whether a program is reading a hidden line, as for a PIN or a password.
   private var showsHiddenPrompt: Bool {
@@ -92,6 +98,11 @@ final class Terminal {
     mode.c_lflag =
       (mode.c_lflag | tcflag_t(ICANON | ISIG)) & ~tcflag_t(ECHO | ECHONL)
       | (echo ? tcflag_t(ECHO) : 0)
+    if isBorrowed {
+      // Ctrl-C then ends the line and not ssh.
+      mode.c_lflag &= ~tcflag_t(ISIG)
+      withUnsafeMutableBytes(of: &mode.c_cc) { $0[Int(VEOL)] = Self.controlC }
+    }
     // Flushing keeps type-ahead from becoming a PIN, and half a PIN from reaching the shell.
     try systemCall { tcsetattr(device.raw, TCSAFLUSH, &mode) }
     let line = SecretBytes()
@@ -103,7 +114,7 @@ final class Terminal {
     write(prompt)
     while line.last != 0x0a {
       guard try awaitInput(by: deadline, cancellation) else { return nil }
-      guard (try? line.append(readingFrom: device.raw)) == true else {
+      guard (try? line.append(readingFrom: device.raw)) == true, line.last != Self.controlC else {
         throw KeyGateError.cancelled
       }
     }
@@ -138,6 +149,7 @@ final class Terminal {
   }
 
   private func write(_ text: String) {
+    let text = isBorrowed ? text.replacing("\n", with: "\r\n") : text
     // One full wait is enough to know that the terminal takes nothing.
     do { try limit.write(text, to: device.raw) } catch { limit = WaitLimit(timeout: .zero) }
   }

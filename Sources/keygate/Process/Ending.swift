@@ -36,6 +36,9 @@ enum Ending {
     exit(try RuleStreams.relay(over: service, signals: signals))
   }
 
+  /// The same for ssh, which guards nothing.
+  static func exit(asSSHThatEndedWith waitStatus: Int32) -> Never { exit(waitStatus) }
+
   private static func exit(_ waitStatus: Int32) -> Never {
     let number = waitStatus & 0x7f
     guard number != 0 else { _exit(waitStatus >> 8 & 0xff) }

@@ -7,27 +7,20 @@ import KeyGateOS
 /// Stays as the command's parent, to hold its files or mask its output. To the caller it looks like
 /// the command: signals go on to that, and this process stops and ends as that does.
 struct Supervisor: Sendable {
-  /// The kernel sends these to a terminal's whole job, so the command has them already.
-  private static let fromTerminal = [SIGINT, SIGQUIT, SIGTSTP, SIGTTIN, SIGTTOU, SIGWINCH]
-
   private let command: pid_t
-  private let signals: Descriptor
+  private let signals: SignalRelay
 
   @CommandActor
   static func run(
     _ program: Program, with permit: Permit, in environment: CommandEnvironment, files: SecretFiles,
     output: inout MaskedOutput
   ) throws -> Never {
-    var heldSet = sigset_t()
-    sigfillset(&heldSet)
-    var startingMask = sigset_t()
-    pthread_sigmask(SIG_BLOCK, &heldSet, &startingMask)
-    let signals = try Descriptor(signalfd(-1, &heldSet, Int32(SFD_CLOEXEC)))
+    let signals = try SignalRelay()
     let statuses = try Mailbox<Int32>()
     let dismissal = try Cancellation()
     files.share()
     let command = try program.startChild(
-      with: permit, in: environment, streams: output.writers, mask: startingMask)
+      with: permit, in: environment, streams: output.writers, mask: signals.startingMask)
     output.closeWriters()
     // A writer at the other end must learn when the command stops reading.
     close(0)
@@ -62,10 +55,8 @@ struct Supervisor: Sendable {
     let end = try? Descriptor(keygate_pidfd_open(command))
     defer { withExtendedLifetime(end) {} }
     while true {
-      waitForInput(on: [signals.raw, end?.raw ?? -1], for: nil)
-      if let signal = pendingSignal(), isForCommand(signal) {
-        kill(command, Int32(signal.ssi_signo))
-      }
+      waitForInput(on: [signals.descriptor.raw, end?.raw ?? -1], for: nil)
+      signals.passPending(to: command)
       var status: Int32 = 0
       guard waitpid(command, &status, WNOHANG | WUNTRACED) == command else { continue }
       guard status & 0xff != 0x7f else {
@@ -73,24 +64,9 @@ struct Supervisor: Sendable {
         continue
       }
       // What came while the command ran was the command's to act on.
-      while pendingSignal() != nil { continue }
+      signals.discardPending()
       return status
     }
-  }
-
-  private func pendingSignal() -> signalfd_siginfo? {
-    var signal = signalfd_siginfo()
-    guard !waitForInput(on: [signals.raw], for: .zero).isEmpty,
-      read(signals.raw, &signal, MemoryLayout.size(ofValue: signal)) > 0
-    else { return nil }
-    return signal
-  }
-
-  private func isForCommand(_ signal: signalfd_siginfo) -> Bool {
-    let number = Int32(signal.ssi_signo)
-    let isFromKernel = signal.ssi_code > 0
-    if isFromKernel, Self.fromTerminal.contains(number) { return false }
-    return number != SIGCHLD && ![command, getpid()].contains(pid_t(signal.ssi_pid))
   }
 
   private static func set(of numbers: [Int32]) -> sigset_t {

@@ -1,6 +1,7 @@
 import Glibc
 import KeyGate
 import KeyGateOS
+import KeyGateRemote
 import KeyGateRules
 import KeyGateWire
 
@@ -42,8 +43,12 @@ struct RuleChannel: Sendable {
       throw KeyGateError.noRuleService(error)
     }
     try self.init(socket, cancellation)
+    var call = call
+    let agent = call == nil ? nil : ForwardedAgent.connect(as: getuid())
+    call?.hasAgent = agent != nil
     // A service that is full says so without reading the request.
     try? channel.send(RuleRequest(call))
+    try? agent.map(channel.pass)
   }
 
   static func list(_ cancellation: Cancellation) throws -> RuleList {
@@ -84,12 +89,8 @@ struct RuleChannel: Sendable {
 
   /// After the last question: the command's stdin, stdout and stderr.
   func receiveStreams() throws -> (input: Descriptor, output: Descriptor, errors: Descriptor) {
-    do {
-      return (
-        try channel.receiveDescriptor(), try channel.receiveDescriptor(),
-        try channel.receiveDescriptor()
-      )
-    } catch { throw KeyGateError.ruleServiceLost }
+    let next = { try channel.socket.receiveDescriptor(by: nil) }
+    do { return (try next(), try next(), try next()) } catch { throw KeyGateError.ruleServiceLost }
   }
 
   /// The command's status, as `waitpid` gives it. It is not cancelled.

@@ -35,6 +35,7 @@ extension Run {
     call.seconds = try timeout()?.wholeSeconds
     call.waits = invocation.has(.wait)
     call.queues = (try? await KeyGateContext().settings().queue) ?? false
+    call.isOverSSH = variable("SSH_CONNECTION") != nil
     call.runtimeFolder = variable("XDG_RUNTIME_DIR")
     return call
   }

@@ -52,7 +52,8 @@ extension Setup {
         "Let \(proof) stand for your password in \(service.escaped)? The password still works.",
         byDefault: policy == .verify || service != "sudo")
       guard isWanted else { continue }
-      try await run.enablePAM(for: service, mode: .passwordless(policy), needsTrial: needsTrial)
+      try await run.enablePAM(
+        for: service, mode: PamMode(.passwordless, policy), needsTrial: needsTrial)
       needsTrial = false
     }
     if needsTrial { say("Nothing was changed. `keygate help pam enable` shows the other ways.") }

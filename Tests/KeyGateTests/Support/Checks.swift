@@ -101,8 +101,9 @@ extension VirtualKey {
   }
 }
 
-/// The shell example on a page of the docs that holds `text`.
-func recipe(in page: String, containing text: String) throws -> String {
-  let blocks = try repositoryFile("docs/\(page).md").matches(of: /(?s)```sh\n(.*?)```/)
-  return try #require(blocks.map { String($0.1) }.first { $0.contains(text) })
+/// The example on a page of the docs that holds `text`.
+func recipe(in page: String, containing text: String, language: String = "sh") throws -> String {
+  let blocks = try repositoryFile("docs/\(page).md").matches(of: /(?s)```(\w*)\n(.*?)```/)
+  return try #require(
+    blocks.filter { $0.1 == language }.map { String($0.2) }.first { $0.contains(text) })
 }

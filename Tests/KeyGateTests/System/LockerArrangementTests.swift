@@ -26,7 +26,7 @@ import Testing
     try home.write("usr/lib/pam.d/kde-smartcard", "auth required pam_sss.so try_cert_auth\n")
   }
 
-  private func enable(_ service: String, _ mode: PamMode = .passwordless(.touch)) throws {
+  private func enable(_ service: String, _ mode: PamMode = PamMode(.passwordless, .touch)) throws {
     try setup.apply(setup.changes(enabling: mode, for: service))
   }
 
@@ -36,17 +36,18 @@ import Testing
 
   @Test func plasmaGetsBothLinesWithTheReadersChecksAndLosesBoth() throws {
     try enable("kde")
-    #expect(modes == ["kde": .locker(.touch), "kde-fingerprint": .parallel(.touch)])
+    #expect(
+      modes == ["kde": PamMode(.locker, .touch), "kde-fingerprint": PamMode(.parallel, .touch)])
     #expect(setup.folder.stack("kde-fingerprint")?.lines[0].text.contains("pam_shells") == true)
-    #expect(try setup.changes(enabling: .passwordless(.touch), for: "kde").isEmpty)
+    #expect(try setup.changes(enabling: PamMode(.passwordless, .touch), for: "kde").isEmpty)
     try setup.apply(setup.changes(disabling: "kde"))
     #expect(namesInFolder(setup.folder.path).sorted() == ["common-auth", "login", "swaylock"])
   }
 
   @Test func aSecondFactorLeavesNoParallelLineToGoAroundIt() throws {
     try enable("kde")
-    try enable("kde", .secondFactor(.touch))
-    #expect(modes == ["kde": .secondFactor(.touch)])
+    try enable("kde", PamMode(.secondFactor, .touch))
+    #expect(modes == ["kde": PamMode(.secondFactor, .touch)])
   }
 
   @Test func anInstalledReaderKeepsItsStack() throws {
@@ -54,11 +55,12 @@ import Testing
     try home.write("usr/lib/security/pam_fprintd.so", "")
     #expect(hasFinding("from its turn"))
     try enable("kde")
-    #expect(modes == ["kde": .locker(.touch), "kde-smartcard": .parallel(.touch)])
+    #expect(
+      modes == ["kde": PamMode(.locker, .touch), "kde-smartcard": PamMode(.parallel, .touch)])
     #expect(!hasFinding("from its turn"))
     try home.write("usr/lib/security/pam_sss.so", "")
     try enable("kde")
-    #expect(modes == ["kde": .locker(.touch)])
+    #expect(modes == ["kde": PamMode(.locker, .touch)])
   }
 
   @Test func anEarlierLineIsNotedReplacedAndRemoved() throws {
@@ -66,7 +68,7 @@ import Testing
     try home.write("etc/pam.d/login", line + "@include common-auth\n")
     #expect(hasFinding("In swaylock, a typed password waits"))
     try enable("login")
-    #expect(modes == ["login": .sharedWithLockers(.touch)] && !hasFinding("waits"))
+    #expect(modes == ["login": PamMode(.sharedWithLockers, .touch)] && !hasFinding("waits"))
     try setup.apply(setup.changesDisablingAll())
     #expect(setup.folder.stack("login")?.bytes == Array("@include common-auth\n".utf8))
   }
@@ -77,7 +79,7 @@ import Testing
     chmod(home["usr/bin/xsecurelock"], 0o755)
     #expect(setup.folder.installedLockers == ["swaylock", "xsecurelock", "kde"])
     try enable("xsecurelock")
-    #expect(modes == ["xsecurelock": .locker(.touch)])
+    #expect(modes == ["xsecurelock": PamMode(.locker, .touch)])
     // Someone may still start it with that service's name.
     try setup.apply(setup.changes(disabling: "xsecurelock"))
     #expect(modes.isEmpty && setup.folder.files(behind: "xsecurelock").count == 2)
@@ -86,7 +88,7 @@ import Testing
   @Test func useIsSeenThroughIncludesAndParallelStacks() throws {
     #expect(!setup.folder.usesKeyGate("swaylock") && !setup.folder.usesKeyGate("kde"))
     try enable("login")
-    try home.write("etc/pam.d/kde-smartcard", PamMode.parallel(.touch).line)
+    try home.write("etc/pam.d/kde-smartcard", PamMode(.parallel, .touch).line)
     #expect(setup.folder.usesKeyGate("swaylock") && setup.folder.usesKeyGate("kde"))
   }
 }

@@ -10,7 +10,7 @@ import Testing
   private let home: Home
   private var root: String { home.path }
   private var setup: PamSetup { PamSetup(root: root) }
-  private let mode = PamMode.secondFactor(.touch)
+  private let mode = PamMode(.secondFactor, .touch)
 
   init() throws {
     home = try Home()
@@ -47,7 +47,7 @@ import Testing
       contentsOfSmallFile("\(setup.backups.path)/sudo.original") == Array(before["sudo"]!.utf8))
     #expect(try setup.changes(enabling: mode, for: "sudo").isEmpty)
 
-    try setup.apply(setup.changes(enabling: .passwordless(.verify), for: "sudo"))
+    try setup.apply(setup.changes(enabling: PamMode(.passwordless, .verify), for: "sudo"))
     try disable("sudo")
     #expect(files == before)
     let attributes = try FileManager.default.attributesOfItem(atPath: setup.folder.path(of: "sudo"))
@@ -116,10 +116,10 @@ import Testing
   }
 
   @Test func theChangeIsShownWithItsContext() throws {
-    let change = try setup.changes(enabling: .passwordless(.touch), for: "sudo")[0]
+    let change = try setup.changes(enabling: PamMode(.passwordless, .touch), for: "sudo")[0]
     #expect(
       change.diff == [
-        " #%PAM-1.0", "+" + PamMode.passwordless(.touch).line, " @include common-auth",
+        " #%PAM-1.0", "+" + PamMode(.passwordless, .touch).line, " @include common-auth",
       ])
   }
 }

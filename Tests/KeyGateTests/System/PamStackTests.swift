@@ -11,15 +11,15 @@ private let shared = [
   "common-account": "account required pam_unix.so\n",
   "system-auth": "auth sufficient pam_unix.so\nauth required pam_deny.so\n",
   "loop": "@include loop\n@include loop\n",
-  "with-key": PamMode.passwordless(.verify).line,
+  "with-key": PamMode(.passwordless, .verify).line,
 ]
 
 private func includes(_ name: String) -> PamStack? { shared[name].map(stack) }
 private func stack(_ text: String) -> PamStack { PamStack(Array(text.utf8)) }
 private func text(_ stack: PamStack) -> String { String(decoding: stack.bytes, as: UTF8.self) }
 
-private let both = PamMode.secondFactor(.touch)
-private let either = PamMode.passwordless(.verify)
+private let both = PamMode(.secondFactor, .touch)
+private let either = PamMode(.passwordless, .verify)
 
 @Suite(.timeLimited) struct PamStackTests {
   /// In each stack, `<` marks where the passwordless line goes and `>` the second factor's.

@@ -1,0 +1,95 @@
+import Glibc
+import KeyGate
+import KeyGateModel
+import KeyGateOS
+import KeyGateRemote
+import KeyGateWire
+
+/// One connection that ssh has forwarded. Everything after its first message is the server's.
+final class AgentConnection {
+  /// OpenSSH's own limit.
+  private static let bindingLimit = 16
+
+  private let socket: Descriptor
+  private let ssh: SSHProcess
+  private let host: String
+  private let settings: SSHSettings
+  private let folder: String
+  private let hangUp: CombinedCancellation
+  private var bindings: [AgentMessage] = []
+  /// Whether any message has come that was not a binding. No binding counts after that.
+  private var hasBegun = false
+  /// Nil until it is needed, and unless the user asked ssh to forward it.
+  private var ordinaryAgent: Descriptor?
+
+  /// `folder` is private to this `keygate ssh`.
+  init(_ socket: Descriptor, to host: String, _ settings: SSHSettings, folder: String) throws {
+    let peer = try socket.peer()
+    guard peer.uid == geteuid() else { throw SystemError(EPERM) }
+    ssh = SSHProcess(id: peer.pid)
+    self.socket = socket
+    self.host = host
+    self.settings = settings
+    self.folder = folder
+    hangUp = try CombinedCancellation()
+    try hangUp.includeHangUp(of: socket)
+  }
+
+  /// It ends by throwing, when the connection does.
+  func serve() throws {
+    while true { try reply(to: AgentMessage(from: socket, by: nil, nil)).send(to: socket) }
+  }
+
+  private func reply(to message: AgentMessage) throws -> AgentMessage {
+    if message.extensionName == HostBinding.extensionName { return try bind(message) }
+    hasBegun = true
+    switch message.kind {
+    case .extensionRequest where message.extensionName == AgentMessage.keyGateExtension:
+      return try AgentMessage(.extensionReply, carrying: answer(message))
+    case .listKeys: return try passOn(message) ?? AgentMessage(.keys, UInt32(0).bigEndianBytes)
+    case .sign: return try passOn(message) ?? AgentMessage(.failure)
+    default: return AgentMessage(.failure)
+    }
+  }
+
+  /// ssh ignores a refusal, so a binding that cannot be kept ends the connection. Otherwise the
+  /// server's next one would take its place.
+  private func bind(_ message: AgentMessage) throws -> AgentMessage {
+    _ = try HostBinding(message)
+    guard bindings.count < Self.bindingLimit, !hasBegun || !bindings.isEmpty else {
+      throw MalformedSSHData()
+    }
+    bindings.append(message)
+    if let ordinaryAgent { return try exchange(message, with: ordinaryAgent) }
+    return AgentMessage(.success)
+  }
+
+  private func answer(_ message: AgentMessage) -> LaptopReply {
+    do {
+      let request = try ServerRequest(message)
+      let path = try bindings.map(HostBinding.init)
+      guard let last = path.last, path.allSatisfy(\.isForwarding), settings.bindsConnections else {
+        throw LaptopRefusal.unbound
+      }
+      let origin = RemoteHost(name: host, hostKey: last.hostKey, isForwardedOn: path.count > 1)
+      return try RequestPace(in: folder).pacing(hangUp.cancellation) {
+        try ServerPrompts(ssh, hangUp.cancellation).answer(
+          request, from: origin, countingIn: folder)
+      }
+    } catch { return .refused(LaptopRefusal(error)) }
+  }
+
+  /// The ordinary agent gets the bindings first, so that its limits on destinations hold.
+  private func passOn(_ message: AgentMessage) throws -> AgentMessage? {
+    if ordinaryAgent == nil, let agent = Descriptor.agent(at: settings.forwardedAgent) {
+      for binding in bindings { _ = try exchange(binding, with: agent) }
+      ordinaryAgent = agent
+    }
+    return try ordinaryAgent.map { try exchange(message, with: $0) }
+  }
+
+  private func exchange(_ message: AgentMessage, with agent: Descriptor) throws -> AgentMessage {
+    try message.send(to: agent)
+    return try AgentMessage(from: agent, by: nil, hangUp.cancellation)
+  }
+}

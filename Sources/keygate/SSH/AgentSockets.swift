@@ -1,0 +1,73 @@
+import CLinux
+import FoundationEssentials
+import Glibc
+import KeyGateOS
+import KeyGateWire
+
+/// The private socket that one `keygate ssh` forwards. Each connection to it gets a process of its
+/// own, so this one has no thread, reads nothing from a server and is safe to fork.
+final class AgentSockets {
+  private static let connectionLimit = 16
+
+  private let host: String
+  private let settings: SSHSettings
+  private let folder: String
+  private let forwarded: Descriptor
+  /// ssh forwards nothing unless it can reach an agent to log in with. This one only hangs up. It is
+  /// not the forwarded socket, since a jump host may be given it.
+  private let standIn: Descriptor
+  private(set) var workers: Set<pid_t> = []
+
+  init(for host: String, _ settings: SSHSettings) throws {
+    self.host = host
+    self.settings = settings
+    // A shared connection can outlast the runtime folder.
+    var template = Array("/tmp/keygate-ssh.XXXXXX".utf8CString)
+    guard mkdtemp(&template) != nil else { throw SystemError() }
+    folder = String(decoding: [UInt8](cString: template), as: UTF8.self)
+    forwarded = try Descriptor.unixSocket(at: "\(folder)/agent", bind)
+    standIn = try Descriptor.unixSocket(at: "\(folder)/stand-in", bind)
+    for socket in descriptors { try systemCall { listen(socket, SOMAXCONN) } }
+  }
+
+  var descriptors: [Int32] { [forwarded.raw, standIn.raw] }
+
+  /// The user's arguments, and those that forward this socket.
+  func arguments(from own: SSHArguments) -> [[UInt8]] {
+    var options = ["ForwardAgent=\(folder)/agent"]
+    if Descriptor.agent(at: settings.loginAgent) == nil {
+      options.append("IdentityAgent=\(folder)/stand-in")
+    }
+    // A shared connection forwards what its first user chose, so plain ssh must not share this one.
+    let sharing = settings.controlPath.map { ["-S", $0.replacing("%", with: "%%") + ".kg"] }
+    return own.adding(options: options, flags: ["-A"] + (sharing ?? []))
+  }
+
+  /// Takes the connections that wait at those of `descriptors` that are `ready`.
+  func accept(at ready: [Int32]) {
+    for listener in descriptors where ready.contains(listener) {
+      guard let socket = try? Descriptor(accept4(listener, nil, nil, Int32(SOCK_CLOEXEC.rawValue))),
+        listener == forwarded.raw, workers.count < Self.connectionLimit
+      else { continue }
+      let worker = keygate_fork()
+      if worker == 0 { work(on: socket) }
+      if worker > 0 { workers.insert(worker) }
+    }
+  }
+
+  func noteEnd(of child: pid_t) { workers.remove(child) }
+
+  /// For a process that has forked, and so is not their parent.
+  func forgetWorkers() { workers = [] }
+
+  func remove() { try? FileManager.default.removeItem(atPath: folder) }
+
+  /// Its signals stay blocked. It ends when ssh closes the connection.
+  private func work(on socket: Descriptor) -> Never {
+    for listener in descriptors { close(listener) }
+    setsid()
+    CoreDumps.forbidForGood()
+    try? AgentConnection(socket, to: host, settings, folder: folder).serve()
+    _exit(0)
+  }
+}

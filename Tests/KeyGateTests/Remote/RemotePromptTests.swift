@@ -1,0 +1,84 @@
+import Glibc
+import KeyGateOS
+import KeyGateSimulator
+import KeyGateTestSupport
+import Testing
+
+@Suite(.timeLimited, .needsDesk, .needsRoot, .needsPAMModule, .needs("ssh", "mmdebstrap"))
+struct RemotePromptTests {
+  let desk: Desk
+  let key: VirtualKey
+  let server: Server
+
+  init() throws {
+    desk = try Desk()
+    key = try desk.plug { $0.pin = "4711" }
+    server = try Server("db1", reachedFrom: desk)
+    try desk.answerPIN("4711")
+    try server.setUp("--passwordless")
+    desk.environment["KEYGATE_ASKPASS"] = nil
+    key.clearRecord()
+  }
+
+  @Test func thePINIsTypedOnSSHsTerminalAndNeverReachesTheServer() throws {
+    let login = try server.start(
+      "sudo id -u; echo type; read -r line; echo \"got $line.\"", onTerminal: true)
+    try login.awaits("Claimed command: sudo id -u").awaits("PIN for").type("9999\r").awaits(
+      "Wrong PIN")
+    try login.awaits("PIN for").type("4711\r").awaits("type").type("this\r").awaits("got this.")
+    let screen = try login.wait().ends(0).screen
+    #expect(!screen.contains("4711\r") && !screen.contains("9999\r"))
+    #expect(try desk.attemptsLeft == 3)
+  }
+
+  @Test func ctrlCAtThePINEndsThePromptAndNotTheLogin() throws {
+    let login = try server.start("sudo id -u", onTerminal: true)
+    try login.awaits("PIN for").type("47\u{3}").awaits("password for alice").type("correct-horse\r")
+    try login.wait().ends(0)
+  }
+
+  @Test func approveTakesTheQuestionAndThePINOffThatTerminal() throws {
+    let approve = try desk.onTerminal("approve", columns: 200).awaits("will appear here")
+    let login = try server.start("sudo true '\u{1b}[2J'", onTerminal: true)
+    try approve.awaits("Approve a request from db1").awaits(
+      #"Claimed command: sudo true $'\x1b[2J'"#)
+    try approve.awaits("[y/N]").type("y\n").awaits("PIN for").type("4711\n").awaits("Approved.")
+    #expect(try !login.wait().ends(0).screen.contains("keygate:"))
+  }
+
+  @Test(.needs("dbus-daemon", "dbus-send", "dunst", "Xvfb")) func soDoesTheDesktop() throws {
+    let servers = [
+      try desk.startBus(named: "session-bus", as: "DBUS_SESSION_BUS_ADDRESS"),
+      try desk.startDisplay(),
+    ]
+    defer { withExtendedLifetime(servers) {} }
+    let dunst = try desk.launch(["sh", "-c", "exec dunst -print >&2"])
+    let ask =
+      "dbus-send --print-reply --dest=org.freedesktop.DBus / org.freedesktop.DBus.GetNameOwner"
+    try eventually("dunst") {
+      try desk.shell("\(ask) string:org.freedesktop.Notifications").status == 0
+    }
+    try desk.answerPIN("4711")
+    key.configuration.touch = .manual
+    let login = try server.start("sudo true", onTerminal: true)
+    try dunst.awaits("Approve a request from db1").awaits("sudo true")
+    try key.awaitBlink()
+    key.touch()
+    #expect(try !login.wait().ends(0).screen.contains("keygate:"))
+  }
+
+  @Test func withNowhereToAskTheServerNeverDoes() throws {
+    try server.run("sudo -S true </dev/null").ends(1, "could not get the PIN")
+    #expect(key.pinCount == 0)
+  }
+
+  @Test func aSharedConnectionAsksOnTheTerminalOfWhoeverUsesItNow() throws {
+    let sharing = [
+      "-oControlMaster=auto", "-oControlPersist=60", "-oControlPath=\(desk.home["shared"])",
+    ]
+    try server.start("true", sharing, onTerminal: true).wait().ends(0)
+    defer { _ = try? desk.run(["ssh", "-F", "ssh_config", "-O", "exit"] + sharing + ["db1"]) }
+    try server.start("sudo true", sharing, onTerminal: true).awaits("PIN for").type("4711\r").wait()
+      .ends(0)
+  }
+}
