@@ -110,10 +110,11 @@ fuzz: fuzz-pam
 
 bench: pam-module
 	scripts/need umockdev fido2-tools pamu2fcfg libpam-u2f pamtester time util-linux mount \
-		pass gnupg dbus-daemon dbus-bin python3-dbusmock make git awscli direnv
+		pass gnupg dbus-daemon dbus-bin python3-dbusmock make git awscli direnv mmdebstrap openssh-client
 	scripts/need-conda --required
 	Tests/private-system $(RELEASE)/keygate-bench
-	if [ "$$(id -u)" = 0 ]; then $(RELEASE)/keygate-bench rules; else echo "The part on rules needs root."; fi
+	if [ "$$(id -u)" = 0 ]; then Tests/Server/root >/dev/null && $(RELEASE)/keygate-bench as-root; \
+		else echo "The parts on rules and servers need root."; fi
 
 startup-code: build
 	scripts/need umockdev valgrind binutils

@@ -3,9 +3,10 @@ import Glibc
 /// `make bench ONLY=vault` runs one part.
 func isWanted(_ part: String) -> Bool { getenv("ONLY").map { String(cString: $0) == part } ?? true }
 
-// It makes namespaces of its own, with several users.
-if CommandLine.arguments.last == "rules" {
+// These make namespaces of their own, with several users.
+if CommandLine.arguments.last == "as-root" {
   if isWanted("rules") { try measureRules() }
+  if isWanted("remote") { try measureRemote() }
   exit(0)
 }
 

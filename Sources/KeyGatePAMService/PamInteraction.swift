@@ -33,6 +33,8 @@ final class PamInteraction: Interaction {
       // A key may come and go all night, and the module takes only so many messages.
       if manner == .inParallel, hasCued { return }
       hasCued = true
+      // With no terminal, sudo would print it in the midst of the command's own output.
+      if isForwarded, ProcessStatus(of: connection.process)?.terminal ?? 0 == 0 { return }
       // A key has no screen, so the cue says what the touch approves.
       show(.info, "\(progress.message.dropLast()) for \(service).")
     case .retrying: show(.error, progress.message)

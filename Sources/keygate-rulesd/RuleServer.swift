@@ -20,6 +20,7 @@ struct RuleServer {
   init(on listener: Descriptor) throws {
     self.listener = listener
     endings = try HeldSignals([SIGCHLD])
+    try systemCall { keygate_adopt_orphans() }
   }
 
   /// Serves until it has had nothing to do for `idleLimit`, or for good.
@@ -29,7 +30,7 @@ struct RuleServer {
       let ready = waitForInput(on: [listener.raw, endings.descriptor.raw], for: limit)
       if ready.isEmpty, limit != nil { return }
       endings.takeAll()
-      while case let worker = waitpid(-1, nil, WNOHANG), worker > 0 { workers[worker] = nil }
+      collectWorkers()
       guard ready.contains(listener.raw) else { continue }
       do { try admitCaller() } catch {
         keygate_syslog(
@@ -47,15 +48,22 @@ struct RuleServer {
       try? caller.send(RuleNews.failed(RelayedError(refusal)))
       return
     }
-    let worker = try systemCall { keygate_fork() }
-    guard worker == 0 else {
-      workers[worker] = caller.peerUser
-      return
+    let worker = try forkWorker { [listener, keygate] in
+      // The worker leaves by `_exit`, so nothing closes this twice.
+      close(listener.raw)
+      RuleWorker.serve(caller, keygate: keygate)
     }
-    // The worker leaves by `_exit`, so nothing closes this twice.
-    close(listener.raw)
-    RuleWorker.serve(caller, keygate: keygate)
-    _exit(0)
+    workers[worker] = caller.peerUser
+  }
+
+  /// A worker that was killed leaves its command's children to this process.
+  private mutating func collectWorkers() {
+    var status: Int32 = 0
+    var mayHaveOrphans = false
+    while case let child = waitpid(-1, &status, WNOHANG), child > 0 {
+      if workers.removeValue(forKey: child) == nil || status != 0 { mayHaveOrphans = true }
+    }
+    if mayHaveOrphans { Children.killAll(but: Set(workers.keys)) }
   }
 
   private func refusal(of user: uid_t) -> KeyGateError? {

@@ -19,7 +19,7 @@ private func reread(_ vault: VaultContents) -> VaultContents {
 
 private enum Parser: String {
   case arguments, settings, dotenv, vault, u2f, stack, wrapper, pattern, export, stanza
-  case rule, frames
+  case rule, frames, laptop, server, sshkey
 
   func check(_ bytes: [UInt8]) throws {
     switch self {
@@ -58,6 +58,9 @@ private enum Parser: String {
       }
     case .rule: checkRule(bytes)
     case .frames: checkFrames(bytes)
+    case .laptop: checkWhatALaptopReads(bytes)
+    case .server: checkWhatAServerReads(bytes)
+    case .sshkey: try checkSSHKeyFile(bytes)
     case .u2f:
       for entry in U2FFile(bytes).entries {
         precondition(entry.credential.publicKey.count == entry.credential.algorithm.publicKeySize)

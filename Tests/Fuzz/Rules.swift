@@ -29,11 +29,9 @@ func checkFrames(_ bytes: [UInt8]) {
 }
 
 private func read<Message: Codable>(_ bytes: [UInt8], as: Message.Type, _ use: (Message) -> Void) {
-  var ends: [Int32] = [-1, -1]
-  precondition(socketpair(AF_UNIX, Int32(SOCK_STREAM.rawValue), 0, &ends) == 0)
-  let channel = try! Channel(toAnyUser: Descriptor(ends[0]), limits: .narrow)
-  precondition(write(ends[1], bytes, bytes.count) == bytes.count)
-  close(ends[1])
+  let (socket, peer) = connection(thatGives: bytes)
+  defer { withExtendedLifetime(peer) {} }
+  let channel = try! Channel(toAnyUser: socket, limits: .narrow)
   while let delivery = try? channel.receive(Message.self, by: nil) { use(delivery.message) }
 }
 

@@ -64,8 +64,9 @@ package final class Server {
     -> Child
   {
     let terminal = onTerminal ? ["-t"] : []
+    let redirection = onTerminal ? ["sh", "-c", "exec \"$@\" >&0 2>&0", "sh"] : []
     return try desk.launch(
-      [Desk.keygate, "ssh", "-F", "ssh_config"] + terminal + flags + [name, script],
+      redirection + [Desk.keygate, "ssh", "-F", "ssh_config"] + terminal + flags + [name, script],
       columns: onTerminal ? 200 : nil)
   }
 

@@ -22,9 +22,11 @@ package struct RuleCheck {
     }
   }
 
-  /// A file, or if there is none of that name here, an installed rule.
+  /// An installed rule, or else a file. `./deploy` is always the file.
   package init(of argument: String) {
-    let isName = RuleFolder.isRuleName(argument) && access(argument, F_OK) != 0
+    let isName =
+      RuleFolder.isRuleName(argument)
+      && (access(RuleFolder.path(of: argument), F_OK) == 0 || access(argument, F_OK) != 0)
     self.init(at: isName ? RuleFolder.path(of: argument) : argument)
   }
 

@@ -1,3 +1,4 @@
+import Glibc
 import KeyGateOS
 import KeyGateRules
 
@@ -27,7 +28,34 @@ struct RuleTraps {
     command = rule.command.value
   }
 
-  var all: [RuleFault] { rule.slots.compactMap(trap) + changeableFiles + changeableHome }
+  var all: [RuleFault] {
+    rule.slots.compactMap(trap) + changeableFiles + changeableHome + unusableProgram
+  }
+
+  /// The kernel would say so only after the touch. An access list can still let the account in.
+  private var unusableProgram: [RuleFault] {
+    guard let program = try? TrustedProgram(command.program),
+      let status = try? program.file.status(),
+      let account = Account(named: rule.account.value)
+    else { return [] }
+    let isScript = !program.interpreter.isEmpty
+    var start = [UInt8](repeating: 0, count: 4)
+    pread(program.file.raw, &start, start.count, 0)
+    guard isScript || start.elementsEqual("\u{7f}ELF".utf8) else {
+      let hint = "Make its first line one such as #!/bin/sh, with nothing before it."
+      return [
+        RuleFault("\(command.program) has no `#!` line.", hint: hint, line: rule.command.line)
+      ]
+    }
+    let rights = status.st_mode >> (account.groups.contains(status.st_gid) ? 3 : 0)
+    let needed: mode_t = isScript ? 0o5 : 0o1
+    guard account.id != 0, rights & needed != needed else { return [] }
+    return [
+      RuleFault(
+        "\(account.name) may not run \(command.program).",
+        hint: "Run `sudo chmod a+rx \(command.program.shellQuoted)`.", line: rule.command.line)
+    ]
+  }
 
   /// The name of the interpreter that the arguments go to, as with `/bin/sh` or `/usr/bin/python3.11`.
   private var interpreter: String? {

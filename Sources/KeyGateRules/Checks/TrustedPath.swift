@@ -14,7 +14,7 @@ package struct TrustedPath {
     package var fault: RuleFault {
       switch self {
       case .unreachable(let path, let error):
-        RuleFault("\(path) cannot be reached: \(error.text).", hint: "Check the path.")
+        RuleFault("\(path) cannot be reached: \(error.text).", hint: error.code == EACCES ? "Check that it is executable, and run this with sudo." : "Check the path.")
       case .notRoots(let path):
         RuleFault(
           "\(path) does not belong to root, so another user can change what runs.",

@@ -9,8 +9,8 @@ package struct TrustedProgram: Equatable {
   package let file: Descriptor
   /// The words of its `#!` line. Empty unless it is a script.
   package let interpreter: [String]
-  /// It differs once the file has been changed or replaced.
-  private let stamp: [Int]
+  /// It differs once the file, or an interpreter of it, has been changed or replaced.
+  private var stamp: [Int]
 
   package init(_ path: String) throws(TrustedPath.Flaw) { try self.init(path, depth: 0) }
 
@@ -24,7 +24,23 @@ package struct TrustedProgram: Equatable {
     guard let next = interpreter.first else { return }
     guard depth < Self.interpreterLimit else { throw .unreachable(next, SystemError(ELOOP)) }
     // The working folder is the root, so a relative name starts there too.
-    _ = try TrustedProgram(next, depth: depth + 1)
+    stamp += try TrustedProgram(next, depth: depth + 1).stamp
+    guard let chosen = try Self.programChosen(byEnv: interpreter) else { return }
+    stamp += try TrustedProgram(chosen, depth: depth + 1).stamp
+  }
+
+  /// What a line such as `#!/usr/bin/env node` leads to.
+  private static func programChosen(byEnv words: [String]) throws(TrustedPath.Flaw) -> String? {
+    guard words[0].hasSuffix("/env"),
+      let name = words.dropFirst().first(where: { !$0.hasPrefix("-") && !$0.contains("=") })
+    else { return nil }
+    let paths = name.contains("/") ? [name] : RuleVariable.searchFolders.map { "\($0)/\(name)" }
+    // A link that leads nowhere today may lead somewhere by the time that env looks.
+    var status = stat()
+    guard let path = paths.first(where: { lstat($0, &status) == 0 }) else {
+      throw .unreachable(name, SystemError(ENOENT))
+    }
+    return path
   }
 
   package static func == (left: Self, right: Self) -> Bool { left.stamp == right.stamp }

@@ -9,7 +9,18 @@ package enum RuleVariable: String, CaseIterable {
   case language = "LANG"
   case caller = "KEYGATE_CALLER"
 
-  package static let searchPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+  /// The usual folders of programs, without any that someone other than root can change.
+  package static var searchFolders: [String] {
+    ["/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"].filter {
+      (try? TrustedPath($0)) != nil
+    }
+  }
+
+  /// It is never empty, which would mean the current folder.
+  package static var searchPath: String {
+    let folders = searchFolders
+    return folders.isEmpty ? "/nonexistent" : folders.joined(separator: ":")
+  }
 
   /// Each as `NAME=value`.
   package static func entries(for account: Account, calledBy caller: Account) -> [String] {

@@ -18,7 +18,7 @@ package struct WholePattern: Equatable, Sendable {
 
   /// Only such a pattern lets a value begin an argument with a dash.
   package var beginsWithDash: Bool {
-    text.utf8.starts(with: "-".utf8) || text.utf8.starts(with: "^-".utf8)
+    text.utf8.first { !"^(".utf8.contains($0) } == UInt8(ascii: "-")
   }
 
   package func matches(_ value: String) -> Bool {

@@ -14,7 +14,11 @@ struct WordBoundaries {
   /// The lines of a secret. Among several, one with no letter or digit, such as `}`, is left out.
   static func lines(of secret: SecretBytes) -> [SecretBytes] {
     secret.withUnsafeBytes { bytes in
-      let lines = bytes.split(whereSeparator: "\n\r".utf8.contains)
+      let isText = { (byte: UInt8) in !" \t".utf8.contains(byte) }
+      // A shell drops the space at a line's edges.
+      let lines = bytes.split(whereSeparator: "\n\r".utf8.contains).compactMap { line in
+        line.firstIndex(where: isText).map { line[$0...(line.lastIndex(where: isText) ?? $0)] }
+      }
       let telling = lines.filter { line in line.contains { $0.isAlphanumeric || $0 >= 0x80 } }
       return (telling.isEmpty ? lines : telling).map(SecretBytes.init)
     }

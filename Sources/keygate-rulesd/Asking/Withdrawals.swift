@@ -27,7 +27,8 @@ struct Withdrawals {
       if status.st_size > 0 { ftruncate(file.raw, 0) }
       return proof
     } catch var error as KeyGateError
-      where [.cancelled, .notApproved].contains(error.code) && error.attempts == nil
+      where [.cancelled, .notApproved, .pinUnavailable].contains(error.code)
+      && error.attempts == nil
     {
       try systemCall { ftruncate(file.raw, earlier + 1) }
       guard earlier >= Self.free else { throw error }

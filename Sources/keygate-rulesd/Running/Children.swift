@@ -44,6 +44,10 @@ enum Children {
     }
   }
 
+  static func killAll(but kept: Set<pid_t>) {
+    for child in living where !kept.contains(child) { send(SIGKILL, to: child) }
+  }
+
   private static func anyRemain() -> Bool {
     var child: pid_t
     repeat { child = waitpid(-1, nil, WNOHANG) } while child > 0
@@ -56,8 +60,9 @@ enum Children {
     }
   }
 
-  /// To its group too, if it leads one. It keeps its number until it is collected, so this reaches no stranger.
+  /// To its group too. It keeps both numbers in use until it is collected, so this reaches no stranger.
   private static func send(_ signal: Int32, to child: pid_t) {
-    kill(getpgid(child) == child ? -child : child, signal)
+    let group = getpgid(child)
+    kill(group > 1 && group != getpgrp() ? -group : child, signal)
   }
 }

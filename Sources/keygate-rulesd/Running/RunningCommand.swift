@@ -22,14 +22,13 @@ struct RunningCommand {
     }
   }
 
-  /// How long a child, such as a `tee`, may go on writing after the command itself has ended.
+  /// How long a child, such as a `tee`, may be silent once the command itself has ended.
   private static let lastWords = Duration.seconds(1)
 
   private let process: pid_t
   private let connection: CallerConnection
   private let endings: HeldSignals
-  private let relayEnds: [Descriptor]
-  private let relayStop: Cancellation
+  private let relay: OutputRelay
 
   init(
     _ plan: RulePlan, with _: Permit, secrets: [String: SecretBytes],
@@ -37,11 +36,10 @@ struct RunningCommand {
   ) throws {
     self.connection = connection
     endings = try HeldSignals([SIGCHLD])
-    relayStop = try Cancellation()
+    relay = try OutputRelay(hiding: Array(secrets.values))
     let input = try Descriptor.pipe()
-    let output = try OutputRelay(hiding: Array(secrets.values), until: relayStop)
-    let errors = try OutputRelay(hiding: Array(secrets.values), until: relayStop)
-    relayEnds = [output.end, errors.end]
+    let output = try relay.addStream()
+    let errors = try relay.addStream()
     // One pipe keeps the two in order. But then an error could land inside a secret, and unmask it.
     let errorsEnd = hasOneOutput && secrets.isEmpty ? output.commandEnd : errors.commandEnd
     for end in [input.reader, output.commandEnd, errorsEnd] {
@@ -72,13 +70,14 @@ struct RunningCommand {
     while true {
       endings.takeAll()
       if let status = Children.collect(lookingFor: process) {
-        try? awaitRelays(by: .now + Self.lastWords)
+        awaitLastWords()
         return .ended(status)
       }
       let ready = waitForInput(on: [socket, departure, endings.descriptor.raw], for: nil)
       if ready.contains(departure) { return .abandoned }
       guard ready.contains(socket) else { continue }
       guard let signal = connection.receiveSignal() else { return .abandoned }
+      relay.expectCut()
       // To the whole group, as a terminal would.
       kill(-process, signal.number)
     }
@@ -86,12 +85,21 @@ struct RunningCommand {
 
   /// Waits until the caller has been given all that the command wrote.
   func finishOutput() throws {
-    relayStop.cancel()
-    try awaitRelays(by: nil)
+    relay.finish()
+    while !relay.hasEnded { _ = try relay.ends.awaitAnswer(connection.departure) }
   }
 
-  private func awaitRelays(by deadline: ContinuousClock.Instant?) throws {
-    for end in relayEnds { _ = try connection.departure.wait(for: end.raw, until: deadline) }
+  /// Time that a slow caller takes does not count. A signal from the caller ends the wait.
+  private func awaitLastWords() {
+    let start = ContinuousClock.now
+    let stops = [connection.channel.socket.raw, connection.departure.descriptor.raw]
+    while !relay.hasEnded {
+      let isSilent = relay.quietSince.map { .now - max($0, start) >= Self.lastWords } ?? false
+      let ready = waitForInput(on: stops + [relay.ends.descriptor.raw], for: .milliseconds(50))
+      if ready.contains(where: stops.contains) { return relay.expectCut() }
+      if isSilent { return }
+      _ = relay.ends.takeAll()
+    }
   }
 
   private static func environment(

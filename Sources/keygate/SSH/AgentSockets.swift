@@ -16,7 +16,7 @@ final class AgentSockets {
   /// ssh forwards nothing unless it can reach an agent to log in with. This one only hangs up. It is
   /// not the forwarded socket, since a jump host may be given it.
   private let standIn: Descriptor
-  private(set) var workers: Set<pid_t> = []
+  private var workers: Set<pid_t> = []
 
   init(for host: String, _ settings: SSHSettings) throws {
     self.host = host
@@ -49,9 +49,7 @@ final class AgentSockets {
       guard let socket = try? Descriptor(accept4(listener, nil, nil, Int32(SOCK_CLOEXEC.rawValue))),
         listener == forwarded.raw, workers.count < Self.connectionLimit
       else { continue }
-      let worker = keygate_fork()
-      if worker == 0 { work(on: socket) }
-      if worker > 0 { workers.insert(worker) }
+      if let worker = try? forkWorker({ self.work(on: socket) }) { workers.insert(worker) }
     }
   }
 
@@ -62,12 +60,11 @@ final class AgentSockets {
 
   func remove() { try? FileManager.default.removeItem(atPath: folder) }
 
-  /// Its signals stay blocked. It ends when ssh closes the connection.
-  private func work(on socket: Descriptor) -> Never {
+  /// It ends when ssh closes the connection.
+  private func work(on socket: Descriptor) {
     for listener in descriptors { close(listener) }
     setsid()
     CoreDumps.forbidForGood()
     try? AgentConnection(socket, to: host, settings, folder: folder).serve()
-    _exit(0)
   }
 }

@@ -82,7 +82,8 @@ struct RemoteSudoTests {
     key.configuration.touch = .decline
     let enable = "\(Server.sudoWithPassword) keygate pam enable"
     try server.run("\(enable) sudo --remote").ends(1, "nothing was changed", "declined")
-    try server.run("\(enable) login --remote").ends(1, "Leave --remote out")
+    try server.console("cp /etc/pam.d/su /etc/pam.d/swaylock")
+    try server.run("\(enable) swaylock --remote").ends(1, "Leave --remote out")
     try server.run("\(enable) sudo --remote", "-l", "bob").ends(5, "has no remote key")
     try server.console("grep -r keygate /etc/pam.d").ends(1)
   }
@@ -162,7 +163,7 @@ struct RemoteSudoTests {
 
   @Test func rootManagesARemoteKeyWithNoTouch() throws {
     try desk.answerPIN("4711")
-    try server.run("sudo keygate enroll --system --remote").ends(1, "enrolled already")
+    try server.run("sudo keygate enroll --system --remote").ends(1, "already enrolled")
     key.clearRecord()
     let store = "--system --user alice"
     try server.console(

@@ -50,10 +50,10 @@ struct SSHWrapperTests {
     let piped = try server.start(script).awaits("ready")
     piped.signal(SIGTERM)
     try piped.wait().ends(255)
-    let shell = try desk.launch(["bash", "--norc", "-i"], columns: 200)
+    let shell = try desk.launch(["sh", "-c", "exec bash --norc -i >&0 2>&0"], columns: 200)
     try shell.type("keygate ssh -F ssh_config -t db1 'echo $((6 * 7)); cat'\r").awaits("42")
-    try shell.type("\r~\u{1a}").awaits("Stopped").type("fg\r").awaits("db1")
-    try eventually("raw mode") { !shell.echoes }
+    try shell.type("\r~\u{1a}").awaits("Stopped").type("fg\r").awaits("fg").awaits("db1")
+    try shell.type("back\r").awaits("back\r\nback")
     try shell.type("\r~.").awaits("bash-").type("echo status $?\r").awaits("status 255")
   }
 

@@ -23,6 +23,12 @@ import Testing
       outputs(hiding: [key], in: ["> \"id\":\"BBBB\"\n{ }\n"]).joined() == "> <concealed>\n{ }\n")
   }
 
+  @Test func spaceAroundALineIsNoPartOfWhatIsLookedFor() {
+    #expect(
+      outputs(hiding: ["  indented\n", "pasted "], in: ["indented pasted."]).joined()
+        == "<concealed> <concealed>.")
+  }
+
   @Test func howAStreamIsCutMakesNoDifference() {
     var random = Seeded(state: 14)
     let secrets = ["ab ba", "bbb", String(repeating: "c", count: 300)]

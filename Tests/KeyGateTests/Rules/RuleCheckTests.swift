@@ -57,4 +57,14 @@ import Testing
     try machine.asRoot("rm /run/keygate/rules.socket; chmod 777 /run/bin/say")
     try machine.run("keygate doctor").ends(1, "Nothing listens", "1 with faults")
   }
+
+  @Test func aNameMeansTheInstalledRuleAndAProgramThatCannotRunIsNamed() throws {
+    try machine.allow("say", script: "")
+    try machine.asRoot("chmod 711 /run/bin/say")
+    try machine.run("keygate rule check say").ends(1, "with sudo")
+    try machine.asRoot("cd /run; mkdir say; keygate rule check say").ends(
+      0, "rules/say, line 2: deploy may not run")
+    try machine.asRoot("chmod 755 /run/bin/say; echo true >/run/bin/say")
+    try machine.run("keygate rule check say").ends(0, "has no `#!` line")
+  }
 }

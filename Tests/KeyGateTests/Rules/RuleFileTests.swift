@@ -110,7 +110,7 @@ import Testing
     #expect(refusal("{a}", "a|-f", "-f") == .notAllowed)
     #expect(refusal("{a}-x", "[a-z]*", "") == .notAllowed)
     #expect(throws: KeyGateError.self) { try command("{a}{b}", ".*", "", "-f") }
-    #expect(try command("{a}", "-[vq]", "-v") == ["-v"])
+    for pattern in ["-[vq]", "^(-v|-q)$"] { #expect(try command("{a}", pattern, "-v") == ["-v"]) }
     #expect(try command("--offset={a}", "[0-9-]+", "-3") == ["--offset=-3"])
   }
 

@@ -122,4 +122,16 @@ import Testing
     for caller in crowd { caller.signal(SIGKILL) }
     try machine.awaitRest()
   }
+
+  @Test func anInterpreterThatEnvWouldFindInAUsersHands() throws {
+    try machine.asRoot(
+      """
+      mount -t tmpfs -o mode=755 none /usr/local; mkdir /usr/local/bin
+      install -o alice /bin/sh /usr/local/bin/sh; printf '#!/usr/bin/env sh\\necho $PATH' >/run/bin/say
+      """)
+    try expectRefusal("/usr/local/bin/sh does not belong to root")
+    // A folder that a user can change is left out of the command's PATH.
+    try machine.asRoot("chown alice /usr/local/bin")
+    #expect(try machine.run("keygate run say a").ends(0).out == "/usr/sbin:/usr/bin:/sbin:/bin\n")
+  }
 }

@@ -1,5 +1,6 @@
 import Glibc
 import KeyGateOS
+import KeyGateRules
 import KeyGateSimulator
 import KeyGateTestSupport
 import Testing
@@ -26,7 +27,7 @@ import Testing
         KEYGATE_CALLER=alice
         LANG=C.UTF-8
         LOGNAME=deploy
-        PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
+        PATH=\(RuleVariable.searchPath)
         PWD=/
         TOKEN=<concealed>
         USER=deploy
@@ -152,5 +153,27 @@ import Testing
     #expect(!list.out.contains("/usr/bin/id"))
     try machine.run("keygate run --list --json", as: "bob").ends(0, "\"bobs\"")
     try machine.run("keygate run mine.bak").ends(125, "no rule named")
+  }
+
+  @Test func aCallerCannotCutASecretShortWithASignal() throws {
+    try machine.allow(
+      "half", script: #"printf 'token %.9s' "$TOKEN"; echo paused >&2; exec sleep 600"#)
+    let caller = try machine.start("exec keygate run half").awaits("paused")
+    caller.signal(SIGINT)
+    #expect(try caller.wait().out == "token ")
+  }
+
+  @Test func aSlowReaderGetsAllThatAChildStillHasToWrite() throws {
+    try machine.allow("late", script: "head -c 3000000 /dev/zero &")
+    try machine.run("keygate run late | { sleep 2; wc -c; }").ends(0, "3000000")
+  }
+
+  @Test func aWorkerThatIsKilledLeavesNoChildWithTheSecret() throws {
+    try machine.allow("deep", script: "setsid --fork sleep 600; echo started >&2; sleep 600")
+    let caller = try machine.start("keygate run deep").awaits("started")
+    let processes = machine.descendants
+    kill(processes[0], SIGKILL)
+    try caller.wait().ends(125)
+    for process in processes { try machine.desk.awaitEnd(of: process) }
   }
 }
