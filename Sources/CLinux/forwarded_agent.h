@@ -69,13 +69,15 @@ static inline int keygate_connect_to_login(const struct passwd *user, const char
   char in_home[PATH_MAX];
   snprintf(in_home, sizeof in_home, "%s/.ssh/agent/s.*.sshd.*", user->pw_dir);
   const char *patterns[] = {"/tmp/ssh-*/agent.*", in_home};
-  if (keygate_callers_variable("TMUX=") || keygate_callers_variable("STY=")) {
-    for (int index = 0; index < 2; index++) {
-      if (fnmatch(patterns[index], path, FNM_PATHNAME) != 0) continue;
-      return keygate_connect_to_latest(user->pw_uid, patterns[index]);
-    }
+  int is_in_pane = keygate_callers_variable("TMUX=") || keygate_callers_variable("STY=");
+  // A pane that a login with no forwarding began has no socket at all.
+  int wants_any = !path && keygate_callers_variable("SSH_CONNECTION=");
+  for (int index = 0; is_in_pane && index < 2; index++) {
+    if (!wants_any && (!path || fnmatch(patterns[index], path, FNM_PATHNAME) != 0)) continue;
+    int agent = keygate_connect_to_latest(user->pw_uid, patterns[index]);
+    if (agent >= 0) return agent;
   }
-  return keygate_connect_to_socket_of(user->pw_uid, path);
+  return path ? keygate_connect_to_socket_of(user->pw_uid, path) : -1;
 }
 
 // Returns a connected socket, or -1. Files are reached with the rights of `id`, on this thread only.
@@ -83,7 +85,7 @@ static inline int keygate_connect_to_forwarded_agent(uid_t id) {
   const char *path = keygate_callers_variable("SSH_AUTH_SOCK=");
   char storage[16384];
   struct passwd entry, *user = NULL;
-  if (!path || getpwuid_r(id, &entry, storage, sizeof storage, &user) != 0 || !user) return -1;
+  if (getpwuid_r(id, &entry, storage, sizeof storage, &user) != 0 || !user) return -1;
 
   gid_t own_group = (gid_t)setfsgid(user->pw_gid);
   uid_t own_user = (uid_t)setfsuid(id);

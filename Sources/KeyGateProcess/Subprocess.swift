@@ -29,6 +29,9 @@ package struct Subprocess {
   /// a program whose work grows with its input.
   package var isTimedBySilence = true
 
+  /// It stays in this job and keeps this stderr, so that it can talk to the person.
+  package var sharesTerminal = false
+
   package init(_ path: [UInt8], _ arguments: [String] = []) {
     self.arguments = [path] + arguments.map { Array($0.utf8) }
   }
@@ -55,7 +58,7 @@ package struct Subprocess {
         throw SystemError(ETIMEDOUT)
       }
     } catch {
-      kill(-child.id, SIGKILL)
+      kill(sharesTerminal ? child.id : -child.id, SIGKILL)
       _ = try? WaitLimit(timeout: .seconds(1)).retry { waitpid(child.id, &status, WNOHANG) != 0 }
       throw error
     }
@@ -78,7 +81,7 @@ package struct Subprocess {
     posix_spawn_file_actions_init(&actions)
     defer { posix_spawn_file_actions_destroy(&actions) }
     for (number, end) in [input, output.writer, errors.writer, sideFile ?? side.reader].enumerated()
-    {
+    where number != STDERR_FILENO || !sharesTerminal {
       posix_spawn_file_actions_adddup2(&actions, end.raw, Int32(number))
     }
     posix_spawn_file_actions_addclosefrom_np(&actions, 4)
@@ -88,7 +91,8 @@ package struct Subprocess {
     defer { posix_spawnattr_destroy(&attributes) }
     var noSignals = sigset_t()
     posix_spawnattr_setsigmask(&attributes, &noSignals)
-    posix_spawnattr_setflags(&attributes, Int16(POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETPGROUP))
+    let group = sharesTerminal ? 0 : POSIX_SPAWN_SETPGROUP
+    posix_spawnattr_setflags(&attributes, Int16(POSIX_SPAWN_SETSIGMASK | group))
 
     var id = pid_t()
     let failure = withCStrings(arguments) { words in

@@ -5,7 +5,9 @@ import KeyGateOS
 /// A file that stands in for a program, and gates the calls that its rules name.
 public struct Wrapper: Equatable, Sendable {
   /// Why a call is gated.
-  @nonexhaustive
+  #if hasAttribute(nonexhaustive)
+    @nonexhaustive
+  #endif
   public enum Rule: Equatable, Sendable {
     case always
     /// `--when`: an argument is this word.

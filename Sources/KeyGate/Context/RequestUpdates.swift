@@ -1,7 +1,9 @@
 import KeyGateModel
 
 /// Something that happened during a call.
-@nonexhaustive
+#if hasAttribute(nonexhaustive)
+  @nonexhaustive
+#endif
 public enum RequestUpdate<Value: Sendable>: Sendable {
   /// What the next touch approves.
   case prompt(Prompt)

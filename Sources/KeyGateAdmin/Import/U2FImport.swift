@@ -6,7 +6,9 @@ import KeyGateOS
 /// What an import did with one credential.
 public struct ImportedKey: Equatable, Sendable {
   /// Whether the credential was enrolled, and under what name.
-  @nonexhaustive
+  #if hasAttribute(nonexhaustive)
+    @nonexhaustive
+  #endif
   public enum Outcome: Equatable, Sendable {
     case imported(name: String, policy: Policy)
     case alreadyEnrolled(name: String)

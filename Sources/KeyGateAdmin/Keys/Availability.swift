@@ -5,7 +5,9 @@ import KeyGateModel
 import KeyGateOS
 
 /// How an attached key can verify a person. The counterpart of `LABiometryType`.
-@nonexhaustive
+#if hasAttribute(nonexhaustive)
+  @nonexhaustive
+#endif
 public enum BiometryType: Sendable {
   /// No enrolled key is attached.
   case none

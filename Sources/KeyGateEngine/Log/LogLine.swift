@@ -3,7 +3,9 @@ import KeyGateModel
 /// A line of the log as it was found.
 public struct LogLine: Sendable {
   /// What checking a line showed. Raw values are stable, and are what `--json` prints.
-  @nonexhaustive
+  #if hasAttribute(nonexhaustive)
+    @nonexhaustive
+  #endif
   public enum Verdict: String, Codable, Sendable {
     /// The signature covers the entry as it stands.
     case verified

@@ -4,7 +4,9 @@ import KeyGateOS
 /// Why a request failed, and what to do about it. The counterpart of `LAError`.
 public struct KeyGateError: Error, Equatable, Sendable {
   /// The kind of failure. Raw values are stable, and are what `--json` prints.
-  @nonexhaustive
+  #if hasAttribute(nonexhaustive)
+    @nonexhaustive
+  #endif
   public enum Code: String, CaseIterable, Codable, Sendable {
     case timedOut = "timed_out"
     case declined

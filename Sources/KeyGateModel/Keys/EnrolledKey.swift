@@ -2,7 +2,9 @@ import FoundationEssentials
 import KeyGateOS
 
 /// Something that a key can do beyond sensing a touch.
-@nonexhaustive
+#if hasAttribute(nonexhaustive)
+  @nonexhaustive
+#endif
 public enum KeyAbility: String, Codable, Sendable {
   /// It has a PIN set.
   case pin

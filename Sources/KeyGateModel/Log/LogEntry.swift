@@ -1,7 +1,9 @@
 import FoundationEssentials
 
 /// What a log entry records. Raw values are stable, and are what `keygate log --json` prints.
-@nonexhaustive
+#if hasAttribute(nonexhaustive)
+  @nonexhaustive
+#endif
 public enum LogEvent: String, CaseIterable, Codable, Sendable {
   case approved, refused, lockout
   /// A command ran inside a grace window, with no touch.

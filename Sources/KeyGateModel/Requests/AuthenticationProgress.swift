@@ -1,7 +1,9 @@
 import KeyGateOS
 
 /// What a request is waiting for.
-@nonexhaustive
+#if hasAttribute(nonexhaustive)
+  @nonexhaustive
+#endif
 public enum AuthenticationProgress: Equatable, Sendable {
   /// No usable key is attached, for the reason given, and one is awaited.
   case insertKey(KeyGateError)

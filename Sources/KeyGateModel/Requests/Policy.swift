@@ -1,5 +1,7 @@
 /// What a person must do to approve a request, from the weakest to the strongest.
-@nonexhaustive
+#if hasAttribute(nonexhaustive)
+  @nonexhaustive
+#endif
 public enum Policy: String, CaseIterable, Codable, Comparable, Sendable {
   /// Touch the key.
   case touch

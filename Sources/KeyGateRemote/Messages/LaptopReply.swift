@@ -12,7 +12,8 @@ package enum LaptopReply: Codable, Sendable {
 /// Why there is no signature. It has no text, so a server learns nothing else of the laptop, and
 /// shows only its own words.
 package enum LaptopRefusal: String, Codable, Sendable, DescribedError {
-  case declined, unanswered, noKey, otherKey, alreadyEnrolled, cannotVerify, slowed, unbound, failed
+  case declined, unanswered, noKey, otherKey, alreadyEnrolled, cannotVerify, slowed, locked
+  case unbound, unseen, failed
 
   package init(_ error: any Error) {
     if let refusal = error as? Self {
@@ -25,6 +26,7 @@ package enum LaptopRefusal: String, Codable, Sendable, DescribedError {
       case .timedOut, .cancelled, .notApproved: .unanswered
       case .noKey, .unplugged: .noKey
       case .keyNotEnrolled: .otherKey
+      case .lockedOut: .locked
       case .alreadyEnrolled: .alreadyEnrolled
       case .policyUnsupported, .pinNotSet, .pinUnavailable: .cannotVerify
       default: .failed
@@ -56,6 +58,15 @@ package enum LaptopRefusal: String, Codable, Sendable, DescribedError {
         .limitExceeded,
         "Your computer is pausing this connection's requests, after several went unapproved.",
         hint: "Wait a little, or connect again.")
+    case .locked:
+      KeyGateError(
+        .limitExceeded,
+        "Your computer is refusing requests for now, after too many failed attempts.",
+        hint: "Connect again, or wait. `keygate status` there shows a lockout of its own.")
+    case .unseen:
+      KeyGateError(
+        .noKey, "Your computer has nowhere to show the request.",
+        hint: "Run `keygate approve` there.")
     case .unbound:
       KeyGateError(
         .noKey, "The ssh on your computer did not say which host it is connected to.",

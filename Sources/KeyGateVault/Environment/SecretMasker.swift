@@ -85,7 +85,8 @@ public struct SecretMasker {
     var ranges: [Range<Int>] = []
     var start = 0
     secret.withUnsafeBytes { wanted in
-      while let found = memmem(base + start, text.count - start, wanted.baseAddress, wanted.count) {
+      while let found = memmem(base + start, text.count - start, wanted.baseAddress!, wanted.count)
+      {
         let offset = UnsafeRawPointer(found) - base
         ranges.append(offset..<offset + wanted.count)
         start = offset + 1

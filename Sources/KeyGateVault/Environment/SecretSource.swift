@@ -2,7 +2,9 @@ import KeyGateModel
 import KeyGateOS
 
 /// Where some of a command's variables come from. Where two give one variable, the later wins.
-@nonexhaustive
+#if hasAttribute(nonexhaustive)
+  @nonexhaustive
+#endif
 public enum SecretSource: Equatable, Sendable {
   /// One secret, in a variable.
   case secret(String, variable: String)

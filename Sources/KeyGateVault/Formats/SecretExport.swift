@@ -3,7 +3,9 @@ import KeyGateModel
 import KeyGateOS
 
 /// A text in which secrets are exported. An import reads either back, byte for byte.
-@nonexhaustive
+#if hasAttribute(nonexhaustive)
+  @nonexhaustive
+#endif
 public enum ExportFormat: String, CaseIterable, Sendable {
   /// `NAME='value'`, or `NAME:base64=...` for a value that is not plain text.
   case dotenv

@@ -32,7 +32,7 @@ extension Run {
   }
 
   /// The home folder holds the user's name, and the output is meant for bug reports.
-  private static func withoutHome(_ finding: Finding) -> Finding {
+  private nonisolated static func withoutHome(_ finding: Finding) -> Finding {
     guard let home = variable("HOME")?.escaped, home.count > 1 else { return finding }
     func hide(_ text: String) -> String { text.replacing(home + "/", with: "~/") }
     var finding = finding

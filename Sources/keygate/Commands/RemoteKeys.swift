@@ -57,7 +57,7 @@ extension Run {
       let file = try? Descriptor(open("/proc/\(process)/environ", O_RDONLY | O_CLOEXEC))
       for entry in (try? file?.readAll(limit: 4 << 20))?.split(separator: 0) ?? [] {
         let name = String(decoding: entry.prefix { $0 != UInt8(ascii: "=") }, as: UTF8.self)
-        guard ["SSH_AUTH_SOCK", "TMUX", "STY"].contains(name) else { continue }
+        guard ["SSH_AUTH_SOCK", "SSH_CONNECTION", "TMUX", "STY"].contains(name) else { continue }
         setenv(name, Array(entry.dropFirst(name.count + 1)).cString, 1)
       }
       process = ProcessStatus(of: process)?.parent ?? 0

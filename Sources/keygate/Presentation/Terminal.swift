@@ -17,7 +17,7 @@ final class Terminal {
 
   static var isDumb: Bool { variable("TERM") == "dumb" }
 
-  /// With a path, the terminal that an ssh is using. See `SSHProcess`.
+  /// With a path, the terminal that an ssh is using. See `SSHSessions`.
   init?(borrowing path: String? = nil) {
     let flags = O_RDWR | O_CLOEXEC | O_NOCTTY | O_NONBLOCK
     guard let device = try? Descriptor(open(path ?? "/dev/tty", flags)) else { return nil }
@@ -43,6 +43,8 @@ final class Terminal {
 
   func line(_ text: String, _ tone: Tone? = nil) {
     clearStatus()
+    // A server may have left a spinner on the line.
+    if isBorrowed { redraw("") }
     write((tone?.paint(text, for: device.raw) ?? text) + "\n")
   }
 

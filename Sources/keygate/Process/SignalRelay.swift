@@ -22,14 +22,19 @@ struct SignalRelay: Sendable {
     descriptor = try Descriptor(signalfd(-1, &all, Int32(SFD_CLOEXEC | SFD_NONBLOCK)))
   }
 
-  func passPending(to child: pid_t) {
+  /// Returns those that it passed on.
+  @discardableResult
+  func passPending(to child: pid_t) -> [Int32] {
+    var passed: [Int32] = []
     while let signal = next() {
       let number = Int32(signal.ssi_signo)
       let isFromKernel = signal.ssi_code > 0
       if isFromKernel, Self.fromTerminal.contains(number) { continue }
       if number == SIGCHLD || [child, getpid()].contains(pid_t(signal.ssi_pid)) { continue }
       kill(child, number)
+      passed.append(number)
     }
+    return passed
   }
 
   /// Returns their numbers.

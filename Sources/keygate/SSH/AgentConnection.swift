@@ -11,8 +11,8 @@ final class AgentConnection {
   private static let bindingLimit = 16
 
   private let socket: Descriptor
-  private let ssh: SSHProcess
-  private let host: String
+  private let ssh: pid_t
+  private let sessions: SSHSessions
   private let settings: SSHSettings
   private let folder: String
   private let hangUp: CombinedCancellation
@@ -23,12 +23,14 @@ final class AgentConnection {
   private var ordinaryAgent: Descriptor?
 
   /// `folder` is private to this `keygate ssh`.
-  init(_ socket: Descriptor, to host: String, _ settings: SSHSettings, folder: String) throws {
+  init(_ socket: Descriptor, _ settings: SSHSettings, folder: String, _ sessions: SSHSessions)
+    throws
+  {
     let peer = try socket.peer()
     guard peer.uid == geteuid() else { throw SystemError(EPERM) }
-    ssh = SSHProcess(id: peer.pid)
+    ssh = peer.pid
     self.socket = socket
-    self.host = host
+    self.sessions = sessions
     self.settings = settings
     self.folder = folder
     hangUp = try CombinedCancellation()
@@ -71,9 +73,10 @@ final class AgentConnection {
       guard let last = path.last, path.allSatisfy(\.isForwarding), settings.bindsConnections else {
         throw LaptopRefusal.unbound
       }
-      let origin = RemoteHost(name: host, hostKey: last.hostKey, isForwardedOn: path.count > 1)
+      let origin = RemoteHost(
+        name: settings.host, hostKey: last.hostKey, isForwardedOn: path.count > 1)
       return try RequestPace(in: folder).pacing(hangUp.cancellation) {
-        try ServerPrompts(ssh, hangUp.cancellation).answer(
+        try ServerPrompts(from: ssh, sessions, hangUp.cancellation).answer(
           request, from: origin, countingIn: folder)
       }
     } catch { return .refused(LaptopRefusal(error)) }

@@ -9,7 +9,6 @@ import KeyGateWire
 final class AgentSockets {
   private static let connectionLimit = 16
 
-  private let host: String
   private let settings: SSHSettings
   private let folder: String
   private let forwarded: Descriptor
@@ -18,8 +17,7 @@ final class AgentSockets {
   private let standIn: Descriptor
   private var workers: Set<pid_t> = []
 
-  init(for host: String, _ settings: SSHSettings) throws {
-    self.host = host
+  init(_ settings: SSHSettings) throws {
     self.settings = settings
     // A shared connection can outlast the runtime folder.
     var template = Array("/tmp/keygate-ssh.XXXXXX".utf8CString)
@@ -32,15 +30,17 @@ final class AgentSockets {
 
   var descriptors: [Int32] { [forwarded.raw, standIn.raw] }
 
+  /// An ssh that has one of these in its arguments uses this connection.
+  var marks: [String] { [folder] + [settings.controlPath].compactMap { $0 } }
+
   /// The user's arguments, and those that forward this socket.
-  func arguments(from own: SSHArguments) -> [[UInt8]] {
+  var arguments: [[UInt8]] {
     var options = ["ForwardAgent=\(folder)/agent"]
     if Descriptor.agent(at: settings.loginAgent) == nil {
       options.append("IdentityAgent=\(folder)/stand-in")
     }
-    // A shared connection forwards what its first user chose, so plain ssh must not share this one.
-    let sharing = settings.controlPath.map { ["-S", $0.replacing("%", with: "%%") + ".kg"] }
-    return own.adding(options: options, flags: ["-A"] + (sharing ?? []))
+    let sharing = settings.controlPath?.replacing("%", with: "%%") ?? "none"
+    return settings.arguments.adding(options: options, flags: ["-A", "-S", sharing])
   }
 
   /// Takes the connections that wait at those of `descriptors` that are `ready`.
@@ -63,8 +63,9 @@ final class AgentSockets {
   /// It ends when ssh closes the connection.
   private func work(on socket: Descriptor) {
     for listener in descriptors { close(listener) }
+    let sessions = SSHSessions(marks: marks, ownTerminal: Terminal(borrowing: "/dev/tty"))
     setsid()
     CoreDumps.forbidForGood()
-    try? AgentConnection(socket, to: host, settings, folder: folder).serve()
+    try? AgentConnection(socket, settings, folder: folder, sessions).serve()
   }
 }

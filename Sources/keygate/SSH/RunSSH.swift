@@ -7,21 +7,20 @@ import KeyGateProcess
 extension Run {
   /// `keygate ssh`. It stays as ssh's parent to serve the forwarded socket, and ends as ssh does.
   func ssh() throws -> Never {
-    let arguments = SSHArguments(invocation.program)
     guard let program = try? ProgramSearch.resolve(Array("ssh".utf8)),
       let unwrapped = ProgramSearch.helper("ssh")
     else {
       throw KeyGateError(.notFound, "There is no `ssh` on PATH.", hint: "Install OpenSSH's client.")
     }
-    guard let host = arguments.host, let settings = try SSHSettings(of: arguments, unwrapped) else {
+    guard let settings = try SSHSettings(of: invocation.program, unwrapped) else {
       StartingState.restore()
-      withCStrings([Array("ssh".utf8)] + arguments.all) { _ = execv(program.cString, $0) }
+      withCStrings([Array("ssh".utf8)] + invocation.program) { _ = execv(program.cString, $0) }
       throw SystemError()
     }
     let signals = try SignalRelay()
-    let sockets = try AgentSockets(for: host, settings)
+    let sockets = try AgentSockets(settings)
     let supervisor = try SSHSupervisor(
-      starting: program, sockets.arguments(from: arguments), signals, sockets)
+      starting: program, sockets.arguments, signals, sockets)
     Ending.exit(asSSHThatEndedWith: supervisor.run())
   }
 }

@@ -6,24 +6,41 @@ import KeyGateWire
 
 /// What ssh itself makes of the user's arguments and configuration, as `ssh -G` prints it.
 struct SSHSettings {
-  private static let patience = WaitLimit(timeout: .seconds(30))
+  /// A socket's path has 107 bytes, and ssh adds 17 while it sets one up.
+  private static let controlPathLimit = 90
 
+  let arguments: SSHArguments
+  /// As the user named it.
+  let host: String
   private let ssh: [UInt8]
-  private var values: [String: String] = [:]
+  private let values: [String: String]
 
-  /// Nil if ssh refuses them. It says why when it is run for real.
-  init?(of arguments: SSHArguments, _ ssh: [UInt8]) throws {
+  /// Nil if no host is named, or ssh refuses the arguments. It says why when it is run for real.
+  init?(of words: [[UInt8]], _ ssh: [UInt8]) throws {
     self.ssh = ssh
-    let words = arguments.all.map { String(decoding: $0, as: UTF8.self) }
-    let result = try Subprocess(ssh, ["-G"] + words).run(within: Self.patience)
+    arguments = SSHArguments(words) { Self.has(version: [9, 4], ssh) }
+    guard let named = arguments.host else { return nil }
+    let texts = words.map { String(decoding: $0, as: UTF8.self) }
+    var query = Subprocess(ssh, ["-G", "-E", "/dev/null"] + texts)
+    // A `Match exec` may ask the user something.
+    query.sharesTerminal = true
+    let result = try query.run(within: WaitLimit(timeout: .seconds(3600)))
     guard result.succeeded else { return nil }
+    var values: [String: String] = [:]
     for line in result.output.unprotectedText.utf8.split(separator: 0x0a) {
       let parts = line.split(separator: UInt8(ascii: " "), maxSplits: 1).compactMap { String($0) }
       if parts.count == 2 { values[parts[0]] = parts[1] }
     }
+    self.values = values
+    host = values["host"] ?? named
   }
 
-  var controlPath: String? { values["controlpath"] }
+  /// A shared connection forwards what its first user chose, so `keygate ssh` shares none with plain ssh.
+  var controlPath: String? {
+    values["controlpath"].map { $0 + ".kg" }.flatMap {
+      $0.utf8.count <= Self.controlPathLimit ? $0 : nil
+    }
+  }
 
   /// The agent that ssh logs in with.
   var loginAgent: String? {
@@ -39,17 +56,22 @@ struct SSHSettings {
     switch values["forwardagent"] {
     case nil, "no": nil
     case "yes": loginAgent
-    case let path?: Self.socket(at: path)
+    // ssh prints a path even where an earlier line has turned forwarding off.
+    case let path?: arguments.forwardsAgent == true ? Self.socket(at: path) : nil
     }
   }
 
   /// Whether ssh starts each agent connection by naming the host key that it verified. Otherwise the
   /// first to name one would be the server. Kerberos can replace the host key.
   var bindsConnections: Bool {
-    let banner = (try? Subprocess(ssh, ["-V"]).run(within: Self.patience).complaint) ?? ""
-    let version = banner.split { !$0.isNumber }.prefix(2).compactMap { Int($0) }
-    return banner.hasPrefix("OpenSSH_") && !version.lexicographicallyPrecedes([8, 9])
-      && values["gssapikeyexchange"] != "yes"
+    Self.has(version: [8, 9], ssh) && values["gssapikeyexchange"] != "yes"
+  }
+
+  private static func has(version least: [Int], _ ssh: [UInt8]) -> Bool {
+    let result = try? Subprocess(ssh, ["-V"]).run(within: WaitLimit(timeout: .seconds(30)))
+    guard let banner = result?.complaint, banner.hasPrefix("OpenSSH_") else { return false }
+    return !banner.split { !$0.isNumber }.prefix(2).compactMap { Int($0) }
+      .lexicographicallyPrecedes(least)
   }
 
   private static func socket(at path: String) -> String? {

@@ -52,7 +52,10 @@ struct SSHSupervisor {
   private func serveUntilSSHEnds() -> Int32 {
     while true {
       sockets.accept(at: waitForInput(on: sockets.descriptors + [signals.descriptor.raw], for: nil))
-      signals.passPending(to: ssh)
+      // While a PIN is typed, ssh is stopped, and could not end.
+      if signals.passPending(to: ssh).contains(where: [SIGTERM, SIGHUP, SIGINT].contains) {
+        kill(ssh, SIGCONT)
+      }
       var status: Int32 = 0
       while case let child = waitpid(-1, &status, WNOHANG | WUNTRACED), child > 0 {
         let isStopped = status & 0xff == 0x7f
@@ -67,12 +70,10 @@ struct SSHSupervisor {
   /// What `ssh -f` and ControlPersist leave running. Each can be read once its process has ended.
   private var backgroundConnections: [Descriptor] {
     guard waitpid(-1, nil, WNOHANG) >= 0 else { return [] }
-    return namesInFolder("/proc").compactMap { pid_t($0) }.compactMap { process in
-      guard let status = ProcessStatus(of: process), status.parent == getpid(), !status.hasEnded,
-        status.name == "ssh"
-      else { return nil }
-      return try? Descriptor(keygate_pidfd_open(process))
+    let adopted = SSHSessions(marks: sockets.marks).ids.filter {
+      ProcessStatus(of: $0)?.parent == getpid()
     }
+    return adopted.compactMap { try? Descriptor(keygate_pidfd_open($0)) }
   }
 
   private func serve(whileAnyRuns connections: [Descriptor]) -> Never {

@@ -9,15 +9,19 @@ import KeyGateRemote
 
 /// Shows a server's request in `keygate approve` or on the desktop, and with neither on ssh's terminal.
 final class ServerPrompts: Interaction {
-  private let ssh: SSHProcess
+  /// The ssh that holds the connection. It reads the terminals of all who share that.
+  private let ssh: pid_t
+  private let sessions: SSHSessions
   private let desktop: DesktopPrompts
   private let isShownElsewhere: Bool
-  private lazy var terminal = ssh.terminal
+  private lazy var terminal = sessions.seat?.terminal
+  private lazy var errorStreams = sessions.errorStreams
   private var heading: [String] = []
   private var isHeadingDue = false
   private var hasRunAskpass = false
 
-  init(_ ssh: SSHProcess, _ hangUp: Cancellation) throws {
+  init(from ssh: pid_t, _ sessions: SSHSessions, _ hangUp: Cancellation) throws {
+    self.sessions = sessions
     self.ssh = ssh
     desktop = try DesktopPrompts(signals: hangUp)
     isShownElsewhere = desktop.approver != nil || Notice.isAvailable
@@ -27,6 +31,9 @@ final class ServerPrompts: Interaction {
   func answer(_ request: ServerRequest, from host: RemoteHost, countingIn folder: String) throws
     -> LaptopReply
   {
+    guard isShownElsewhere || terminal != nil || !errorStreams.isEmpty else {
+      throw LaptopRefusal.unseen
+    }
     do {
       var locations = try Locations.user()
       let settings = try Settings(at: locations)
@@ -48,7 +55,7 @@ final class ServerPrompts: Interaction {
 
   private func caller(_ settings: Settings) -> Caller {
     var caller = Caller(
-      Requester(process: ssh.id, folder: []), policy: .touch, timeout: settings.timeout,
+      Requester(process: ssh, folder: []), policy: .touch, timeout: settings.timeout,
       interaction: self, cancellation: desktop.cancellation)
     caller.queues = true
     caller.isUnattended = true
@@ -98,21 +105,29 @@ final class ServerPrompts: Interaction {
 
   private static let nowhere = KeyGateError.pinUnavailable("there is no terminal")
 
+  /// ssh is held still meanwhile. What is typed then cannot reach the server, nor can the server draw.
   private func onTerminal<Value>(_ ask: (Terminal) throws -> Value) throws -> Value {
-    guard let terminal else { throw Self.nowhere }
-    return try ssh.paused {
-      // Shown again, since the server could have drawn over it until now.
-      isHeadingDue = true
-      write(nil)
-      return try ask(terminal)
+    guard let seat = sessions.seat, !seat.hasOtherReader else { throw Self.nowhere }
+    try systemCall { kill(ssh, SIGSTOP) }
+    defer { kill(ssh, SIGCONT) }
+    guard try WaitLimit(timeout: .seconds(2)).retry({ ProcessStatus(of: ssh)?.isStopped == true })
+    else {
+      throw Self.nowhere
     }
+    // Shown again, since the server could have drawn over it until now.
+    terminal = seat.terminal
+    isHeadingDue = true
+    write(nil)
+    return try ask(seat.terminal)
   }
 
   private func write(_ text: String?) {
     let lines = (isHeadingDue ? heading : []) + [text].compactMap { $0 }
     isHeadingDue = false
     for line in lines {
-      if let terminal { terminal.line("keygate: \(line)") } else { Output.note(line) }
+      terminal?.line("keygate: \(line)")
+      guard terminal == nil else { continue }
+      for stream in errorStreams { try? writeAll("keygate: \(line)\n", to: stream.raw) }
     }
   }
 }

@@ -81,4 +81,24 @@ struct RemotePromptTests {
     try server.start("sudo true", sharing, onTerminal: true).awaits("PIN for").type("4711\r").wait()
       .ends(0)
   }
+
+  @Test func noPINIsAskedForWhereAnotherProgramReadsTheTerminal() throws {
+    let ssh = "keygate ssh -F ssh_config"
+    let piped = "exec >&0 2>&0; cat | \(ssh) db1 sudo true"
+    // The second login is the one that reads. The first asks once that is up.
+    let background = """
+      exec >&0 2>&0; \(ssh) -f db1 'until [ -e up ]; do sleep 0.05; done; sudo true'
+      ssh -F ssh_config -t db1 'touch up; cat'
+      """
+    for (script, refusal) in [(piped, "could not get the PIN"), (background, "nowhere to show")] {
+      let job = try desk.launch(["sh", "-c", script], columns: 200).awaits(refusal)
+      #expect(!job.screen.contains("PIN for"))
+    }
+  }
+
+  @Test func aSignalEndsSSHAtThePINToo() throws {
+    let login = try server.start("sudo true", onTerminal: true).awaits("PIN for")
+    login.signal(SIGTERM)
+    try login.wait().ends(255)
+  }
 }

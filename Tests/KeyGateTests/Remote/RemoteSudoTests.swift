@@ -138,6 +138,12 @@ struct RemoteSudoTests {
     #expect(key.touchCount == 2)
   }
 
+  @Test func soDoesOneThatPlainSSHBegan() throws {
+    try desk.shell("ssh -F ssh_config db1 tmux new -d bash").ends(0)
+    try server.run("tmux send-keys 'sudo touch /ran' Enter; until [ -e /ran ]; do sleep 0.05; done")
+      .ends(0)
+  }
+
   @Test func aRuleRunsOnTheServer() throws {
     let rule = "callers = alice\naccount = bob\nrun = /usr/bin/id -un\n"
     try server.console("cat >/etc/keygate/rules/who", input: rule)

@@ -132,4 +132,39 @@ struct SSHWrapperTests {
     ).ends(0)
     try desk.shell(play, touches: 1, of: key)
   }
+
+  @Test func aPathInTheConfigurationIsNoConsentToForward() throws {
+    let agent = try startAgent()
+    defer { withExtendedLifetime(agent) {} }
+    try desk.home.write(
+      "ssh_config",
+      desk.home.read("ssh_config") + "ForwardAgent no\nHost *\nForwardAgent $SSH_AUTH_SOCK\n")
+    for flag in ["-C", "-Aa", "-oforwardagent No"] {
+      try server.run("ssh-add -L", flag).ends(1, "no identities")
+    }
+    try server.run("ssh-add -L", "-A").ends(0)
+  }
+
+  @Test func aMatchExecCanAskTheUser() throws {
+    try desk.home.script("sso", "echo code? >&2; read -r code </dev/tty")
+    try desk.home.write("ssh_config", desk.home.read("ssh_config") + "Match exec sso\n")
+    try server.start("true", onTerminal: true).awaits("code?").type("1\n").awaits("code?").type(
+      "1\n"
+    ).wait().ends(0)
+  }
+
+  @Test func aSharedConnectionWithNoTerminalShowsARequestToItsUserOrRefusesIt() throws {
+    let ssh =
+      "keygate ssh -F ssh_config -oControlMaster=auto -oControlPersist=60 -oControlPath=$HOME/shared"
+    defer { _ = try? desk.shell("\(ssh) -O exit db1") }
+    try desk.shell("\(ssh) db1 true 2>/dev/null").ends(0)
+    try desk.shell("\(ssh) db1 sudo true 2>&1 | cat").ends(0, "Claimed command: sudo true")
+    try desk.shell("\(ssh) db1 'sudo true 2>&1' 2>/dev/null").ends(1, "nowhere to show")
+    #expect(key.touchCount == 1)
+  }
+
+  @Test func aControlPathWithNoRoomLeftIsNotShared() throws {
+    let path = String((desk.home.path + "/" + String(repeating: "m", count: 90)).prefix(89))
+    try server.run("sudo true", "-oControlMaster=auto", "-S", path).ends(0)
+  }
 }
