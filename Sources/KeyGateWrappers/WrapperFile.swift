@@ -1,7 +1,7 @@
 import FoundationEssentials
 import KeyGateModel
 
-/// A wrapper as it is stored. docs/formats.md describes both versions.
+/// A wrapper as it is stored. docs/reference/formats.md describes both versions.
 package struct WrapperFile {
   package static let sizeLimit = 2 << 20
   private static let currentVersion = 2

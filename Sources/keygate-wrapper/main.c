@@ -1,4 +1,4 @@
-// A wrapper is a copy of this program with its rules appended; docs/formats.md has the layout.
+// A wrapper is a copy of this program with its rules appended; docs/reference/formats.md has the layout.
 // An ungated call goes straight to the real program, and a gated one to `keygate exec`.
 
 #define _GNU_SOURCE

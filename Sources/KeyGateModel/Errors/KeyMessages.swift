@@ -1,6 +1,6 @@
 import KeyGateOS
 
-// The wording of failures at the key. docs/troubleshooting.md lists every code.
+// The wording of failures at the key. docs/reference/troubleshooting.md lists every code.
 extension KeyGateError {
   package static let cancelled = Self(
     .cancelled, "The request was cancelled.", hint: "Start it again when you are ready.")

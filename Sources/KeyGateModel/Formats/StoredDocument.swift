@@ -1,4 +1,4 @@
-/// A JSON file with a format version. docs/formats.md describes each one.
+/// A JSON file with a format version. docs/reference/formats.md describes each one.
 package protocol StoredDocument: Codable, Sendable {
   static var currentVersion: Int { get }
   var version: Int { get }

@@ -37,7 +37,7 @@ package struct Challenge: Codable, Equatable, Sendable {
     requester.utf8.split(separator: 0x0a).map { String(decoding: $0, as: UTF8.self) }
   }
 
-  /// The bytes whose SHA-256 the key signs, or the `envelope` holds. docs/formats.md has their order.
+  /// The bytes whose SHA-256 the key signs, or the `envelope` holds. docs/reference/formats.md has their order.
   package var clientData: Data {
     var fields = ["keygate-request-2", nonce.base64EncodedString(), String(time), policy.rawValue]
     fields += [action, summary, folder, requester]

@@ -1,7 +1,7 @@
 import KeyGateOS
 
 /// The vault's plaintext, in blocks, so that it is never in memory twice. A person can read it
-/// after `age -d`, and docs/formats.md has the grammar.
+/// after `age -d`, and docs/reference/formats.md has the grammar.
 package struct VaultText: Sequence, IteratorProtocol {
   static let version = 2
   /// The most that one version of a secret takes, beyond its name and value.

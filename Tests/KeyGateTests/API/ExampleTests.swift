@@ -27,7 +27,7 @@ import Testing
   @Test func everyBlockOfSwiftInTheDocumentationIsAnExample() throws {
     let examples = Set(try files(in: "Tests/KeyGateTests/API/Examples"))
     #expect(swiftBlocks(in: try files(in: "Sources/KeyGate/KeyGate.docc")) == examples)
-    let manual = swiftBlocks(in: [try repositoryFile("docs/library.md")])
+    let manual = swiftBlocks(in: [try repositoryFile("docs/reference/library.md")])
     #expect(!manual.isEmpty && manual.isSubset(of: examples))
   }
 

@@ -2,7 +2,7 @@ import KeyGateSimulator
 import KeyGateTestSupport
 import Testing
 
-/// Runs the examples of docs/recipes.md, as they stand there.
+/// Runs the examples of docs/guides/recipes.md, as they stand there.
 @Suite(.timeLimited, .needsDesk) struct RecipeTests {
   let desk: Desk
   let key: VirtualKey
@@ -14,7 +14,7 @@ import Testing
 
   private func recipe(_ heading: String) throws -> String {
     let section = try #require(
-      try repositoryFile("docs/recipes.md").split(separator: "\n## ").first {
+      try repositoryFile("docs/guides/recipes.md").split(separator: "\n## ").first {
         $0.hasPrefix(heading)
       })
     return String(section.split(separator: "```")[1].drop { $0 != "\n" }.dropFirst())

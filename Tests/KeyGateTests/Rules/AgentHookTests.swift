@@ -2,7 +2,7 @@ import KeyGateSimulator
 import KeyGateTestSupport
 import Testing
 
-/// Runs the pre-tool hook of docs/agents.md, as it stands there.
+/// Runs the pre-tool hook of docs/guides/agents.md, as it stands there.
 @Suite(.timeLimited, .needsDesk, .needs("jq")) struct AgentHookTests {
   let desk: Desk
   let key: VirtualKey

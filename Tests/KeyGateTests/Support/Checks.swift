@@ -103,7 +103,7 @@ extension VirtualKey {
 
 /// The example on a page of the docs that holds `text`.
 func recipe(in page: String, containing text: String, language: String = "sh") throws -> String {
-  let blocks = try repositoryFile("docs/\(page).md").matches(of: /(?s)```(\w*)\n(.*?)```/)
+  let blocks = try repositoryFile("docs/guides/\(page).md").matches(of: /(?s)```(\w*)\n(.*?)```/)
   return try #require(
     blocks.filter { $0.1 == language }.map { String($0.2) }.first { $0.contains(text) })
 }
