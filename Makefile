@@ -36,22 +36,31 @@ TEST_PACKAGES = umockdev fido2-tools pamu2fcfg libpam-u2f shellcheck python3-dot
 SCRIPTS = $(shell grep -rlE '^\#!.*\b(ba)?sh$$' .ci scripts packaging pam Tests --exclude=*.swift \
 	--exclude-dir=Fixtures)
 
-.PHONY: build demo docs lint test test-swift test-races test-install test-hardware stress fuzz bench \
+.PHONY: build demo recording docs lint test test-swift test-races test-install test-hardware stress fuzz bench \
 	startup-code install uninstall clean
 .NOTPARALLEL:
+
+# With no trace of the folder that it is built in, a commit gives the same bytes anywhere.
+SAME_BYTES = -Xswiftc -file-prefix-map -Xswiftc "$(CURDIR)=." -Xcc -ffile-prefix-map="$(CURDIR)=." \
+	-Xswiftc -Xfrontend -Xswiftc -no-clang-module-breadcrumbs
 
 # A stamp, so that `sudo make install` after `make build` needs no Swift on root's PATH.
 build: .build/release.stamp
 .build/release.stamp: Package.swift $(STARTUP_CODE) $(shell find Sources Benchmarks Tests/KeyGateTestSupport)
 	scripts/need $(BUILD_PACKAGES)
 	mkdir -p .build/static && ln -sf "$$($(SWIFT_CLANG) -print-file-name=libstdc++.a)" .build/static/
-	swift build $(CHECK_IMPORTS) -c release -Xswiftc -Osize --static-swift-stdlib --disable-local-rpath $(LINK_FLAGS)
+	swift build $(CHECK_IMPORTS) -c release -Xswiftc -Osize --static-swift-stdlib --disable-local-rpath \
+		$(SAME_BYTES) $(LINK_FLAGS)
 	for name in $(HELPERS); do ln -sf keygate $(RELEASE)/$$name; done
 	touch $@
 
 demo: build
 	scripts/need umockdev
 	scripts/demo $(RELEASE)
+
+recording: build
+	scripts/need umockdev python3
+	scripts/record $(RELEASE) >docs/recording.svg
 
 # A link that leads nowhere fails it.
 docs:
@@ -97,7 +106,7 @@ test-install: build
 	Tests/Install/run
 
 test-hardware: build
-	scripts/test-hardware $(RELEASE)/keygate
+	$(RELEASE)/keygate doctor --self-test
 
 # `make test` runs the same stress tests in their short form.
 stress:

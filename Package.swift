@@ -21,7 +21,7 @@ let package = Package(
     .target(name: "CArguments"),
     .target(name: "CWrapper"),
 
-    // The layers, lowest first. docs/architecture.md gives the job of each.
+    // The layers, lowest first. docs/reference/architecture.md gives the job of each.
     .target(name: "KeyGateOS", dependencies: ["CArguments", "CLinux"]),
     .target(name: "KeyGateModel", dependencies: ["KeyGateOS"]),
     .target(name: "KeyGateFIDO", dependencies: ["KeyGateModel", "CFido2"]),

@@ -1,16 +1,46 @@
-# The Debian package, and the tests that install it in a guest.
+# The packages, and the tests that install them.
 
-DEB_WORK = .build/deb
+STAGE = .build/stage
+DIST = .build/dist
+# What the guest runs on Debian 13.
+MAIN_SCENARIOS = test_sudo_with_password_and_touch test_passwordless_sudo_with_a_pin on_sudo_rs \
+	test_pkexec test_setup_mends_permissions_and_enables_sudo \
+	test_a_rule_runs_for_a_sandboxed_caller_and_shares_its_turn_and_attempts_with_pam \
+	test_upgrade_keeps_everything_and_removal_keeps_the_data
 
-.PHONY: deb test-system
+.PHONY: stage deb dist guest-tools test-system test-debian-13 test-release
 
-deb:
-	scripts/need dpkg-dev binutils
-	rm -rf $(DEB_WORK) .build/keygate_*.deb
-	$(MAKE) install PREFIX=/usr DESTDIR="$(CURDIR)/$(DEB_WORK)/debian/keygate"
-	packaging/build-deb $(DEB_WORK) .build
+stage:
+	scripts/need binutils
+	rm -rf $(STAGE)
+	$(MAKE) install PREFIX=/usr PAMDIR=/usr/lib/security DESTDIR="$(CURDIR)/$(STAGE)/tree"
+	packaging/stage $(STAGE)
 
-test-system: deb
+deb: stage
+	scripts/need dpkg-dev
+	rm -f .build/keygate_*.deb
+	packaging/build-deb $(STAGE) .build
+
+dist: stage
+	scripts/need dpkg-dev rpm libarchive-tools zstd xz-utils
+	rm -rf $(DIST)
+	packaging/build-deb $(STAGE) $(DIST) --symbols
+	for kind in rpm arch tarball; do packaging/build-$$kind $(STAGE) $(DIST) || exit; done
+	cd $(DIST) && LC_ALL=C sh -c 'sha256sum keygate* >SHA256SUMS'
+	ls -l $(DIST)
+
+guest-tools:
 	scripts/need lintian debootstrap qemu-system-x86 e2fsprogs
+
+test-system: deb guest-tools
 	lintian --fail-on error .build/keygate_*.deb
 	Tests/System/run .build/keygate_*.deb $(RELEASE)/keygate-sim $(SCENARIOS)
+
+test-debian-13: deb guest-tools
+	GUEST=debian-13 Tests/System/run .build/keygate_*.deb $(RELEASE)/keygate-sim $(MAIN_SCENARIOS)
+
+# `make test-release PARTS=packages` runs one part.
+test-release: dist guest-tools
+	scripts/need mmdebstrap nix-bin git
+	scripts/need-conda --required
+	Tests/Release/run $(DIST) $(PARTS)

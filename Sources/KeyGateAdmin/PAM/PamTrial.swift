@@ -60,12 +60,7 @@ package final class PamTrial {
   private func withStack(
     _ mode: PamMode, _ body: (_ folder: String, _ service: String) throws -> Int32
   ) throws -> Int32 {
-    var template = Array("/run/keygate-trial.XXXXXX".utf8CString)
-    guard
-      let folder = template.withUnsafeMutableBufferPointer({
-        mkdtemp($0.baseAddress!).map { String(cString: $0) }
-      })
-    else { throw SystemError() }
+    let folder = try makeTemporaryFolder(named: "keygate-trial", in: "/run")
     let file = PrivateFile(folder: PrivateFolder(path: folder), name: "keygate-setup")
     defer {
       unlink(file.path)

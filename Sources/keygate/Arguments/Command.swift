@@ -44,15 +44,11 @@ enum Command: String, CaseIterable {
     /// Brackets mark what is optional, and `...` what repeats.
     let operands: [String]
     let options: [Option]
-    let example: String?
 
-    init(
-      _ summary: String, _ operands: [String] = [], _ options: [Option] = [], example: String? = nil
-    ) {
+    init(_ summary: String, _ operands: [String] = [], _ options: [Option] = []) {
       self.summary = summary
       self.operands = operands
       self.options = options
-      self.example = example
     }
   }
 
@@ -62,28 +58,26 @@ enum Command: String, CaseIterable {
     case .enroll:
       Entry(
         "Enrol the attached key; its policy is the least it accepts", [],
-        [.name, .policy, .timeout, .wait] + Option.store + [.remote], example: "--name spare")
+        [.name, .policy, .timeout, .wait] + Option.store + [.remote])
     case .unlock:
       Entry(
         "Ask for approval on the key", [],
-        Option.ask + [.graceFor, .secret, .secretPrefix, .age, .json],
-        example: "--for 8h --secret-prefix dev/")
+        Option.ask + [.graceFor, .secret, .secretPrefix, .age, .json])
     case .exec:
       Entry(
         "Run a command once the key approves", ["COMMAND", "[ARG...]"],
-        Option.ask + [.fresh] + Option.secrets + [.mask, .age, .via],
-        example: "--env-file .env -- terraform apply")
+        Option.ask + [.fresh] + Option.secrets + [.mask, .age, .via])
     case .env:
       Entry(
         "Print secrets as assignments, for a shell to evaluate", [],
-        Option.ask + [.fresh] + Option.secrets + [.format],
-        example: "--secret-prefix dev/")
+        Option.ask + [.fresh] + Option.secrets + [.format])
     case .approve: Entry("Answer here the requests of programs with no terminal")
     case .lock: Entry("End every grace window and lease, and forget PINs")
     case .status:
       Entry("Say whether an unlock could start now", [], [.policy, .json] + Option.store)
     case .doctor:
-      Entry("Check the whole set-up and print fixes", [], [.json, .report] + Option.store)
+      Entry(
+        "Check the whole set-up and print fixes", [], [.json, .report, .selfTest] + Option.store)
     case .list: Entry("Show the enrolled keys", [], [.json] + Option.store + [.remote])
     case .rename: Entry("Rename a key", ["OLD", "NEW"], Option.store)
     case .remove:
@@ -96,74 +90,62 @@ enum Command: String, CaseIterable {
         "Make a program need approval whenever it is run", ["[NAME]", "[ARG...]"],
         Option.ask + [.fresh, .when, .match] + Option.secrets + [
           .mask, .age, .list, .explain, .renew,
-        ],
-        example: "kubectl --match 'rollout restart'")
+        ])
     case .unwrap: Entry("Remove a wrapper", ["NAME"])
     case .log:
       Entry(
         "Show approvals, refusals and key changes", [],
-        [.json, .verify, .since, .event, .last] + Option.store,
-        example: "--since 2h --event refused")
+        [.json, .verify, .since, .event, .last] + Option.store)
     case .secretInit:
       Entry(
-        "Make the vault and print its recovery key", [], [.policy, .timeout, .wait] + Option.store,
-        example: "> /media/safe/recovery.txt")
+        "Make the vault and print its recovery key", [], [.policy, .timeout, .wait] + Option.store)
     case .secretSet:
       Entry(
-        "Store a secret from a hidden prompt or stdin", ["NAME"], Option.ask + Option.store,
-        example: "TLS_KEY < key.pem")
+        "Store a secret from a hidden prompt or stdin", ["NAME"], Option.ask + Option.store)
     case .secretGet: Entry("Print a secret", ["NAME"], Option.ask + Option.store)
     case .secretList:
       Entry(
         "Show the names of the secrets", ["[PREFIX]"],
-        Option.ask + Option.store + [.json, .leased],
-        example: "dev/")
+        Option.ask + Option.store + [.json, .leased])
     case .secretGenerate:
       Entry(
-        "Store a new random secret", ["NAME"], Option.ask + Option.store + [.length],
-        example: "dev/DB_PASSWORD")
+        "Store a new random secret", ["NAME"], Option.ask + Option.store + [.length])
     case .secretRename:
       Entry(
-        "Rename a secret", ["OLD", "NEW"], Option.ask + Option.store, example: "TOKEN dev/TOKEN")
+        "Rename a secret", ["OLD", "NEW"], Option.ask + Option.store)
     case .secretRemove:
       Entry("Delete a secret and its history", ["NAME"], Option.ask + Option.store)
     case .secretHistory:
       Entry("Show when a secret changed", ["NAME"], Option.ask + Option.store + [.json])
     case .secretUndo:
       Entry(
-        "Bring back a secret's earlier value", ["NAME"], Option.ask + Option.store + [.to],
-        example: "dev/TOKEN")
+        "Bring back a secret's earlier value", ["NAME"], Option.ask + Option.store + [.to])
     case .secretImport:
       Entry(
         "Store every entry of a .env file or an export", ["FILE"],
-        Option.ask + Option.store + [.prefix],
-        example: ".env --prefix dev/")
+        Option.ask + Option.store + [.prefix])
     case .secretExport:
       Entry(
         "Print secrets in clear, as import reads them", ["[PREFIX]"],
-        Option.ask + Option.store + [.format],
-        example: "dev/ --format json")
+        Option.ask + Option.store + [.format])
     case .secretPolicy:
       Entry(
         "Raise or lower the vault's policy", ["touch|verify|fingerprint"],
-        [.reason, .timeout, .wait, .yes] + Option.store, example: "verify")
+        [.reason, .timeout, .wait, .yes] + Option.store)
     case .sync:
       Entry(
-        "Merge secrets and keys with a shared folder", ["FOLDER"], Option.ask,
-        example: "~/Sync/keygate")
+        "Merge secrets and keys with a shared folder", ["FOLDER"], Option.ask)
     case .credentialGit: Entry("Be git's credential helper", ["get|store|erase"], Option.ask)
     case .credentialDocker:
       Entry("Be Docker's credential helper", ["get|store|erase|list"], Option.ask)
     case .credentialAWS:
-      Entry("Be the AWS tools' credential_process", ["PREFIX"], Option.ask, example: "aws/work")
+      Entry("Be the AWS tools' credential_process", ["PREFIX"], Option.ask)
     case .ageRecipient:
       Entry(
-        "Print each key's age recipient", [], [.policy, .timeout, .wait, .json],
-        example: "> recipients.txt")
+        "Print each key's age recipient", [], [.policy, .timeout, .wait, .json])
     case .ageIdentity:
       Entry(
-        "Print the age identity, or convert those of age-plugin-fido2-hmac", ["[FILE]"],
-        example: ">> ~/.config/sops/age/keys.txt")
+        "Print the age identity, or convert those of age-plugin-fido2-hmac", ["[FILE]"])
     case .agePlugin: Entry("Be age's plugin; age runs it as age-plugin-keygate", [], [.agePlugin])
     case .secretAddKey:
       Entry("Let another enrolled key open the vault", [], Option.ask + Option.store)
@@ -176,31 +158,29 @@ enum Command: String, CaseIterable {
     case .run:
       Entry(
         "Run a command that one of root's rules allows", ["[RULE]", "[ARG...]"],
-        Option.ask + [.list, .json], example: "deploy staging v1.4.0")
+        Option.ask + [.list, .json])
     case .ruleCheck:
       Entry(
-        "Explain the faults and traps of one rule, or of all", ["[FILE]"], [.json],
-        example: "deploy")
+        "Explain the faults and traps of one rule, or of all", ["[FILE]"], [.json])
     case .ruleDisplay: Entry("Show a rule's request on the desktop; the rule service runs it")
     case .mcp: Entry("Offer your rules to a coding agent, as an MCP server", [], Option.ask)
     case .ssh:
       Entry(
-        "Run ssh, and let the server's sudo ask your key", ["[SSH-ARGUMENT...]"], example: "db1")
+        "Run ssh, and let the server's sudo ask your key", ["[SSH-ARGUMENT...]"])
     case .importSSH:
       Entry(
         "Enrol public keys on a server, from OpenSSH or another server", ["FILE"],
-        [.name, .policy] + Option.store, example: "id_ed25519_sk.pub --system")
+        [.name, .policy] + Option.store)
     case .pamEnable:
       Entry(
         "Make a PAM service ask for the key, after a trial", ["SERVICE"],
-        [.passwordless, .policy, .remote, .dryRun, .user], example: "sudo")
+        [.passwordless, .policy, .remote, .dryRun, .user])
     case .pamDisable: Entry("Take KeyGate out of a PAM service", ["[SERVICE]"], [.all])
     case .pamStatus: Entry("Show the PAM services and users that use KeyGate")
     case .pamReset: Entry("End a user's PAM lockout", ["USER"])
     case .importU2F:
       Entry(
-        "Import keys from a pam_u2f file", ["[FILE]"], [.origin, .timeout, .wait] + Option.store,
-        example: "/etc/u2f_mappings --system")
+        "Import keys from a pam_u2f file", ["[FILE]"], [.origin, .timeout, .wait] + Option.store)
     case .completions: Entry("Print completions for a shell", ["bash|zsh|fish"])
     case .help: Entry("Explain a command", ["[COMMAND...]"], [.man])
     case .version: Entry("Print the version")

@@ -14,6 +14,7 @@ enum Option: String, CaseIterable {
   case keep, report, man
   case passwordless, origin, all, remote
   case dryRun = "dry-run"
+  case selfTest = "self-test"
 
   static let ask: [Option] = [.policy, .reason, .timeout, .wait]
   static let secrets: [Option] = [.secret, .secretPrefix, .secretFile, .envFile]
@@ -45,7 +46,7 @@ enum Option: String, CaseIterable {
     case .origin: "ID"
     case .wait, .system, .json, .yes, .fresh, .list, .explain, .renew, .verify, .keep, .report,
       .man,
-      .passwordless, .dryRun, .all, .mask, .age, .leased, .remote:
+      .passwordless, .dryRun, .all, .mask, .age, .leased, .remote, .selfTest:
       nil
     }
   }
@@ -89,6 +90,7 @@ enum Option: String, CaseIterable {
     case .verify: "Check each approval, and that no earlier entry is missing"
     case .passwordless: "Let the key replace the password"
     case .remote: "On a server: the key on your own computer, through SSH"
+    case .selfTest: "Try a real key in a throw-away home, and print a report"
     case .dryRun: "Show the change and stop"
     case .all: "Every service that KeyGate was enabled for"
     case .origin: "The origin in use (default: pam://HOSTNAME)"

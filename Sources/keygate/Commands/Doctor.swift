@@ -10,6 +10,7 @@ private struct DoctorJSON: Encodable {
 
 extension Run {
   func doctor() async throws -> Ending {
+    if invocation.has(.selfTest) { return try await SelfTest(self).walkThrough() }
     var report: BugReport?
     let findings = try await answering {
       let cancellation = try holdSignals()

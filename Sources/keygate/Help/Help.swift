@@ -20,7 +20,10 @@ enum Help {
       \(table(commands.map { ($0.rawValue, $0.entry.summary) }))
 
       `keygate COMMAND --help` shows its options.
-      Start with `keygate enroll`, then `keygate unlock`.
+
+      Example: Set everything up, and then guard a command.
+        keygate setup
+        keygate exec -- terraform destroy
       """
   }
 
@@ -29,7 +32,7 @@ enum Help {
     return [
       "Usage: \(command.usage)", entry.summary + ".",
       table(entry.options.map { ($0.usage, $0.summary) }),
-      entry.example.map { "Example: keygate \(command.rawValue) \($0)" } ?? "",
+      "Example: \(command.example.purpose).\n  \(command.example.line)",
     ].filter { !$0.isEmpty }.joined(separator: "\n\n")
   }
 

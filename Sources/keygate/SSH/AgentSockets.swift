@@ -20,9 +20,7 @@ final class AgentSockets {
   init(_ settings: SSHSettings) throws {
     self.settings = settings
     // A shared connection can outlast the runtime folder.
-    var template = Array("/tmp/keygate-ssh.XXXXXX".utf8CString)
-    guard mkdtemp(&template) != nil else { throw SystemError() }
-    folder = String(decoding: [UInt8](cString: template), as: UTF8.self)
+    folder = try makeTemporaryFolder(named: "keygate-ssh")
     forwarded = try Descriptor.unixSocket(at: "\(folder)/agent", bind)
     standIn = try Descriptor.unixSocket(at: "\(folder)/stand-in", bind)
     for socket in descriptors { try systemCall { listen(socket, SOMAXCONN) } }

@@ -41,7 +41,7 @@ struct SSHWrapperTests {
     try desk.run("ssh", "-oNoSuchOption=1", "db1").ends(255, "Bad configuration option")
     try desk.run("ssh").ends(255, "usage: ssh")
     try desk.run("ssh", "-V").ends(0, "OpenSSH")
-    try desk.run("ssh", "--help").ends(0, "keygate ssh db1")
+    try desk.run("ssh", "--help").ends(0, "keygate ssh -t db1")
     #expect(socketFolders.isSubset(of: before))
   }
 

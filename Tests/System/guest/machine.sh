@@ -50,6 +50,7 @@ enable_pam() {
 set_up_machine() {
   local user
   cp -a /etc/pam.d /root/pam.d
+  cp -n /mnt/lib/* /usr/lib/x86_64-linux-gnu/
   dpkg --install /mnt/keygate.deb
   diff -r /root/pam.d /etc/pam.d
 
@@ -75,8 +76,9 @@ set_up_machine() {
 }
 
 restore_machine() {
-  systemctl stop keygated.service keygate-rulesd.service
-  systemctl start keygated.socket keygate-rulesd.socket
+  # By pattern, since the release that an upgrade starts from has no rule service.
+  systemctl stop 'keygated.servic[e]' 'keygate-rulesd.servic[e]'
+  systemctl start keygated.socket
   rm -rf /etc/pam.d "$store" /home/*/.local /etc/keygate/rules/*
   cp -a /root/pam.d /etc/pam.d
   cp -a /root/store "$store"

@@ -176,3 +176,21 @@ test_a_remote_login_never_reaches_the_key() {
   see "uid=0" "[exit 0]"
   never_saw "$cue"
 }
+
+# Only the Debian 13 guest has sudo-rs, so this runs only when it is named.
+on_sudo_rs() {
+  prints "126" pkexec --version
+  enable_pam sudo
+  start alice "sudo-rs id"
+  answer Password "$password"
+  see "$cue" "uid=0"
+
+  enable_pam sudo --passwordless
+  start alice "sudo-rs -i id"
+  answer "PIN of" "$pin"
+  see "uid=0"
+  attach
+  start alice "sudo-rs id"
+  answer Password "$password"
+  see "uid=0"
+}

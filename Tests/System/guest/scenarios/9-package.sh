@@ -37,3 +37,42 @@ test_upgrade_keeps_everything_and_removal_keeps_the_data() {
   test -s "$store/$(id -u alice).keys.json"
   test -s /home/alice/.local/share/keygate/keys.json
 }
+
+# `make test-release` runs it in the guest that has i3lock, starting from the package of 1.0.0.
+on_upgrade_from_the_last_release() {
+  prints "keygate 1.0.0" keygate version
+  as alice sh -ec 'keygate enroll; keygate secret init --policy touch >~/recovery
+    printf kept | keygate secret set A; keygate wrap printenv'
+  enable_pam sudo
+  enable_pam i3lock --passwordless --policy touch
+  systemd-run --quiet --unit display Xvfb :0 -ac
+  export DISPLAY=:0
+  eventually xdotool getmouselocation
+  as alice env DISPLAY=:0 i3lock --nofork &
+  local locker=$!
+  eventually grep -q pam_keygate.so "/proc/$(eventually pgrep --exact i3lock | head -n 1)/maps"
+
+  dpkg --install /mnt/next.deb
+  exits 1 prints "keygate 1.0.0" keygate version
+
+  echo "The locker still has the old module, and the new service answers it."
+  grep "pam_keygate.so.*deleted" "/proc/$(pgrep --oldest --exact i3lock)/maps"
+  keygate-sim set touch manual
+  xdotool key Return
+  eventually key_says blinking=yes
+  kill -0 $locker
+  keygate-sim touch
+  wait $locker
+
+  keygate-sim set touch now
+  start alice "sudo id"
+  give_password alice
+  see "Touch your security key" "uid=0"
+  prints kept as alice keygate secret get A
+  prints "Touch your security key" as alice /home/alice/.local/share/keygate/bin/printenv HOME
+  as alice keygate log --verify
+  keygate log --verify --system --user alice
+  prints "No rule lists you" as alice keygate run --list
+  keygate pam disable --all
+  pam_is_as_installed
+}
