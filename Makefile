@@ -36,7 +36,7 @@ TEST_PACKAGES = umockdev fido2-tools pamu2fcfg libpam-u2f shellcheck python3-dot
 SCRIPTS = $(shell grep -rlE '^\#!.*\b(ba)?sh$$' .ci scripts packaging pam Tests --exclude=*.swift \
 	--exclude-dir=Fixtures)
 
-.PHONY: build demo recording docs lint test test-swift test-races test-install test-hardware stress fuzz bench \
+.PHONY: build demo recording docs lint test test-swift test-races test-install test-manual test-hardware stress fuzz bench \
 	startup-code install uninstall clean
 .NOTPARALLEL:
 
@@ -60,7 +60,8 @@ demo: build
 
 recording: build
 	scripts/need umockdev python3
-	scripts/record $(RELEASE) >docs/recording.svg
+	scripts/record $(RELEASE) >.build/recording.svg
+	mv .build/recording.svg docs/
 
 # A link that leads nowhere fails it.
 docs:
@@ -74,7 +75,7 @@ docs:
 	docc convert Sources/KeyGate/KeyGate.docc --additional-symbol-graph-dir .build/symbols \
 		--warnings-as-errors --output-path .build/KeyGate.doccarchive
 
-test: lint test-swift test-pam test-install
+test: lint test-swift test-pam test-install test-manual
 
 lint:
 	scripts/need shellcheck gcc
@@ -105,13 +106,17 @@ test-install: build
 	scripts/need umockdev git util-linux
 	Tests/Install/run
 
+test-manual: pam-module
+	scripts/need $(TEST_PACKAGES)
+	if [ "$$(id -u)" = 0 ]; then Tests/Manual/run $(RELEASE) $(PAGES); else echo "The manual's tests need root."; fi
+
 test-hardware: build
 	$(RELEASE)/keygate doctor --self-test
 
 # `make test` runs the same stress tests in their short form.
 stress:
 	$(MAKE) fuzz FUZZ_RUNS=100000
-	KEYGATE_STRESS=full $(MAKE) test-swift ONLY='StressTests|StoreTests|RuleServiceTests|DurabilityTests'
+	KEYGATE_STRESS=full $(MAKE) test-swift ONLY='StressTests|StoreTests|RuleServiceTests|manyApprovals|DurabilityTests'
 
 fuzz: fuzz-pam
 	scripts/need $(BUILD_PACKAGES)

@@ -201,4 +201,30 @@ struct RemoteSudoTests {
       try server.run("sudo true", choice).ends(0)
     }
   }
+
+  /// `make stress` makes it 1,000.
+  @Test func manyApprovalsLeaveNoDescriptorOrProcessBehindOnEitherEnd() throws {
+    let rounds = getenv("KEYGATE_STRESS") == nil ? 1 : 50
+    let login = try server.start(
+      "mkfifo go; echo ready >&2; while read -r _ <go; do for n in $(seq 20); do sudo true || exit; done; echo passed >&2; done"
+    ).awaits("ready")
+    func usage() throws -> [Int] {
+      try server.console("echo >/home/alice/go")
+      try login.awaits("passed")
+      try eventually("the end of the workers") {
+        try desk.shell("pgrep --count --parent \(login.id)").out == "1\n"
+      }
+      let service = "/proc/$(pgrep --exact keygated)"
+      try eventually("the service's rest") {
+        try server.console("ls \(service)/task | wc -l").out == "1\n"
+      }
+      return [
+        namesInFolder("/proc/\(login.id)/fd").count,
+        try server.console("ls \(service)/fd").out.count { $0 == "\n" },
+      ]
+    }
+    let before = try usage()
+    for _ in 0..<rounds { #expect(try usage() == before) }
+    #expect(key.touchCount == 20 + rounds * 20)
+  }
 }

@@ -1,0 +1,238 @@
+#!/bin/bash
+# One function for each page: what its examples need, and what they must leave. `run` has the helpers.
+# shellcheck disable=SC2016,SC2154 # Stand-ins expand their own text, and `run` sets the variables.
+
+swift_tests=Tests/KeyGateTests
+
+with_vault() {
+  keygate enroll --name blue
+  keygate secret init >recovery.txt
+  for name; do printf 'value of %s' "$name" | keygate secret set "$name"; done
+}
+
+with_safe() { mount -t tmpfs none /media && mkdir /media/safe; }
+
+with_pam() {
+  local modules
+  modules=$(dirname "$(find /usr/lib /lib -name pam_permit.so | head -n 1)")
+  cp -r "$modules" /run/modules && cp /run/programs/pam_keygate.so /run/modules/
+  mount --bind /run/modules "$modules"
+  for service; do echo '@include common-auth' >"/etc/pam.d/$service"; done
+  keygated &
+  until [[ -S /run/keygate/socket ]]; do sleep 0.05; done
+}
+
+# The build is not started again from inside it, so this only checks that each target exists.
+with_make() { stand_in make "exec /usr/bin/make --question -C '$repository' \"\$@\" 2>&1 | grep 'No rule' && exit 1; true"; }
+
+page_README() {
+  stand_in apt
+  with_make
+  keygate enroll
+  declining 'keygate setup'
+  example 'make demo'
+}
+
+page_CONTRIBUTING() {
+  with_make
+  example 'make test'
+}
+
+page_install() {
+  for text in sha256sum 'apt install' 'dnf install' 'pacman -U' 'tar -xf'; do
+    elsewhere "$text" Tests/Release/install-and-remove
+  done
+  elsewhere 'make build' Tests/Release/run 'make install'
+}
+
+page_first_steps() {
+  example 'keygate enroll'
+  example 'echo deployed' | grep -x deployed
+  example 'secret init'
+  example 'secret set' | grep 'The token has 5 characters.'
+  example 'log --verify'
+  example 'keygate doctor'
+  declining 'keygate setup'
+}
+
+page_desktop() {
+  with_vault dev/TOKEN
+  declining 'keygate setup'
+  stand_in make 'echo "got $TOKEN"'
+  example 'keygate unlock' | grep 'got value of dev/TOKEN'
+  keygate log | grep -w lease
+  approving
+  stand_in swayidle
+  example swayidle
+}
+
+page_secrets() {
+  with_safe
+  keygate enroll
+  stand_in npm 'echo "got $API_TOKEN$DATABASE_URL"'
+  example 'secret init' | grep 'got typed'
+  cp /media/safe/recovery.txt .
+  printf 'DATABASE_URL=postgres://db\n' >.env
+  example 'secret import .env'
+  mv .env.new .env
+  example '--env-file .env -- npm' | grep 'got postgres://db'
+  printf private | keygate secret set deploy/ssh-key
+  stand_in ssh 'cat "$2"'
+  example '--secret-file' | grep private
+  stand_in make 'echo "$DATABASE_URL"'
+  example '--mask'
+  grep '<concealed>' deploy.log
+  example '--format json' | grep API_TOKEN
+  take '--format fish' && fish --no-config --init-command 'source current' --command 'echo $API_TOKEN' | grep typed
+  echo wrong >wrong-file
+  example 'secret undo'
+  keygate secret get dev/API_TOKEN | grep -x typed
+  stand_in op 'echo FROM_OP=1'
+  example 'op inject'
+  example 'secret policy'
+  example 'age -d' | grep FROM_OP
+  # Its question needs a terminal, and the PIN does not.
+  stand_in keygate '[ "$1" != reset ] || set -- reset --yes; exec /run/programs/keygate "$@"'
+  example 'keygate reset'
+  keygate secret get dev/API_TOKEN | grep -x typed
+  elsewhere '# .envrc' $swift_tests/Projects/EnvironmentTests.swift
+  elsewhere 'pass show' $swift_tests/Secrets/KeepingTests.swift
+}
+
+page_sync() {
+  with_vault A
+  mkdir -p Sync/keygate
+  example 'keygate sync'
+  ls Sync/keygate/keygate-vault-*.age
+  elsewhere 'age -d' $swift_tests/Sync/SyncTests.swift
+  elsewhere 'mine.env' $swift_tests/Sync/SyncTests.swift
+  elsewhere 'secret recover' $swift_tests/Sync/LostKeyTests.swift
+}
+
+page_tools() {
+  with_vault
+  git init --quiet --bare remote
+  git init --quiet
+  git -c user.name=t -c user.email=t@t commit --quiet --allow-empty --message t
+  git push --quiet --set-upstream ./remote HEAD
+  example 'git push'
+  stand_in keygate '[ "$2" != set ] || { printf typed | /run/programs/keygate "$@"; exit; }; exec /run/programs/keygate "$@"'
+  example 'aws configure'
+  aws configure export-credentials | grep typed
+  rm bin/keygate
+  echo notes >notes.txt
+  example 'age recipient' | grep -x notes
+  stand_in chezmoi 'age -d -i identity.txt notes.age'
+  example chezmoi | grep -x notes
+  cp "$repository/$swift_tests/Fixtures/fido2-hmac/identity.txt" old-identity.txt
+  example old-identity
+  (($(grep -c ^AGE-PLUGIN-KEYGATE identity.txt) == 2))
+}
+
+page_wrappers() {
+  stand_in kubectl
+  example 'wrap kubectl' | grep 'this call is gated'
+  example '--renew'
+}
+
+page_recipes() {
+  for text in 'Run a risky' 'Push to' 'Tear down' 'gh repo list'; do
+    elsewhere "$text" $swift_tests/CommandLine/RecipeTests.swift recipes.md
+  done
+}
+
+page_pam() {
+  with_pam sudo sudo-i
+  example 'pam enable sudo'
+  grep pam_keygate /etc/pam.d/sudo
+  stand_in mount
+  example remount
+  cmp /etc/pam.d/sudo <(echo '@include common-auth')
+}
+
+page_lockers() {
+  with_pam swaylock kde
+  keygate enroll --system
+  example swaylock
+  example kde
+  grep locker /etc/pam.d/swaylock
+  grep locker /etc/pam.d/kde
+}
+
+page_pam_u2f() {
+  sed -i "s|^root:x:0:0::/root|root:x:0:0::$HOME|" /etc/passwd
+  mkdir -p .config/Yubico
+  pamu2fcfg >.config/Yubico/u2f_keys
+  example import-u2f
+  keygate unlock
+}
+
+page_rules() {
+  with_safe
+  sed -i '/^deploy/d' /etc/passwd /etc/group
+  echo HOME=/var/home >/etc/default/useradd
+  rm -f /etc/shadow /etc/gshadow
+  example useradd
+  example 'secret init'
+  mount -t tmpfs -o mode=755 none /usr/local
+  install -D /dev/stdin /usr/local/bin/deploy <<<$'#!/bin/sh\necho "$* with $TOKEN"'
+  sed -n '/```ini/,/```$/p' "$repository/$page" | grep -v '```' >/etc/keygate/rules/deploy
+  keygate rule check
+  keygate-rulesd &
+  until [[ -S /run/keygate/rules.socket ]]; do sleep 0.05; done
+  example 'keygate run' | grep -x -- '--to staging v1.4.0 with <concealed>'
+}
+
+page_agents() {
+  stand_in claude
+  approving
+  elsewhere tool_input $swift_tests/Rules/AgentHookTests.swift
+}
+
+page_servers() {
+  for text in 'keygate ssh db1' 'enroll --system' 'list --system' 'import-ssh alice.pub' ssh-keygen \
+    'import-ssh sudo_sk.pub'; do
+    elsewhere "$text" $swift_tests/Remote/ServerGuideTests.swift
+  done
+}
+
+page_keys() {
+  elsewhere 'doctor --self-test' $swift_tests/Doctor/SelfTestTests.swift '"doctor", "--self-test"'
+  example '--profile trezor'
+  keygate enroll
+  example '--report' | grep getInfo
+}
+
+page_commands() {
+  with_vault prod/DB
+  example 'secret remove'
+  example 'keygate log' | grep 'Cleaning up'
+}
+
+page_simulator() {
+  stand_in typed
+  example fido2-token | grep 'Virtual Key'
+}
+
+# The manual page, and the last line of each command's help.
+page_keygate() {
+  stand_in npm 'echo "got $API_TOKEN"'
+  example 'npm publish' | grep 'got typed'
+
+  local command line status
+  for name in claude terraform ssh aws kubectl; do stand_in $name; done
+  touch key.pem .env
+  keygate --help | sed -n 's/^  \([a-z][a-z0-9 -]*[a-z]\)  .*/\1/p' >commands
+  (($(wc -l <commands) > 50))
+  while read -r command; do
+    # shellcheck disable=SC2086 # A command can be two words.
+    line=$(keygate $command --help | tail -n 2 | grep -A 1 '^Example: ' | tail -n 1)
+    [[ $line == *[a-z]* ]]
+    status=0
+    bash -c "$line" </dev/null >output 2>&1 || status=$?
+    # Most need more than is set up here, but none may be a wrong use of the command.
+    if ((status == 127)) || grep -E 'hint: Usage:|has no option|is not a command' output; then
+      echo "The example of $command is wrong: $line" && return 1
+    fi
+  done <commands
+}
