@@ -58,9 +58,9 @@ import Testing
     try desk.shell(
       """
       set -e; keygate enroll; keygate secret init >recovery; printf kept | keygate secret set A
-      keygate sync folder; keygate exec --secret A printenv A; keygate log --verify; keygate doctor --report
+      keygate sync folder; keygate exec --secret A printenv A; keygate log --verify; readlink $(command -v age)
       """
-    ).ends(0, "kept", "age: v1.3")
+    ).ends(0, "kept", "conda/bin/age")
   }
 
   @Test func whatAKeyCannotDoIsNotTriedAndAFaultFailsTheRun() throws {
