@@ -36,8 +36,8 @@ let package = Package(
     .target(name: "KeyGateCrypto", dependencies: ["KeyGateOS", "CCrypto"]),
     .target(
       name: "KeyGateVault", dependencies: ["KeyGateCrypto", "KeyGateEngine", "KeyGateProcess"]),
-    .target(name: "KeyGateRules", dependencies: ["KeyGateRemote", "KeyGateVault"]),
-    .executableTarget(name: "keygate-rulesd", dependencies: ["KeyGateRules"]),
+    .target(name: "KeyGateRules", dependencies: ["KeyGateVault", "KeyGateWire"]),
+    .executableTarget(name: "keygate-rulesd", dependencies: ["KeyGateRemote", "KeyGateRules"]),
 
     // No root service links anything from here on.
     .target(name: "KeyGateDesktop", dependencies: ["KeyGateOS"]),
@@ -48,7 +48,9 @@ let package = Package(
     .target(name: "KeyGateWrappers", dependencies: ["KeyGateEngine", "KeyGateProcess"]),
     .target(
       name: "KeyGateAdmin",
-      dependencies: ["KeyGateAgent", "KeyGateDesktop", "KeyGateRules", "KeyGateWrappers"]),
+      dependencies: [
+        "KeyGateAgent", "KeyGateDesktop", "KeyGateRemote", "KeyGateRules", "KeyGateWrappers",
+      ]),
     .target(name: "KeyGate", dependencies: ["KeyGateAdmin"]),
     .executableTarget(name: "keygate", dependencies: ["KeyGate"]),
     // The flag leaves out Swift's runtime, which takes longer to start than a wrapper may.

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 union keygate_passed {
   struct cmsghdr header;
@@ -27,12 +28,15 @@ static inline int keygate_receive_descriptor(int socket) {
   union keygate_passed passed;
   struct msghdr message = {.msg_iov = &part, .msg_iovlen = 1, .msg_control = &passed, .msg_controllen = sizeof passed};
   if (recvmsg(socket, &message, MSG_CMSG_CLOEXEC | MSG_DONTWAIT) < 0) return -1;
-  int descriptor;
-  if (!CMSG_FIRSTHDR(&message) || passed.header.cmsg_type != SCM_RIGHTS ||
-      passed.header.cmsg_len != CMSG_LEN(sizeof descriptor)) {
-    errno = EPROTO;
-    return -1;
+  // The room that is rounded up for one descriptor can hold two.
+  int descriptors[sizeof passed.room / sizeof(int)];
+  size_t count = 0;
+  if (CMSG_FIRSTHDR(&message) && passed.header.cmsg_type == SCM_RIGHTS) {
+    count = (passed.header.cmsg_len - CMSG_LEN(0)) / sizeof(int);
+    memcpy(descriptors, CMSG_DATA(&passed.header), count * sizeof(int));
   }
-  memcpy(&descriptor, CMSG_DATA(&passed.header), sizeof descriptor);
-  return descriptor;
+  if (count == 1) return descriptors[0];
+  while (count > 0) close(descriptors[--count]);
+  errno = EPROTO;
+  return -1;
 }

@@ -37,12 +37,14 @@ package final class PamServer: Sendable {
   package func admit(_ connection: PamConnection) throws {
     let user = connection.user
     guard takePlace(for: user) else {
+      connection.socket.discard()
       return judge.logRefusal(
         "dropped a peer with too many connections: peer_uid=\(user)", of: connection)
     }
     do {
       try WorkerThread { [self] in
         judge.serve(connection)
+        connection.socket.discard()
         leavePlace(of: user)
       }.detach()
     } catch {

@@ -34,6 +34,9 @@ extension Descriptor {
     return peer
   }
 
+  /// Lets go of a socket whose peer may be hostile, without waiting on anything that it has sent.
+  package func discard() { keygate_discard(raw) }
+
   /// Sends all of `bytes` to a socket. Throws `ETIMEDOUT` if the peer takes over 2 seconds to read.
   package func send(all bytes: UnsafeRawBufferPointer) throws {
     var sent = 0

@@ -42,6 +42,7 @@ struct RuleServer {
 
   private mutating func admitCaller() throws {
     let socket = try Descriptor(accept4(listener.raw, nil, nil, Int32(SOCK_CLOEXEC.rawValue)))
+    defer { socket.discard() }
     let caller = try Channel(toAnyUser: socket, limits: .narrow)
     if let refusal = refusal(of: caller.peerUser) {
       // A new socket has room for it, so this does not wait.

@@ -124,7 +124,7 @@ struct RuleTraps {
       case .notRoots(let path): return "\(path) belongs to another user"
       case .writableByOthers(let path) where path != "/dev/null":
         return "others can write to \(path)"
-      case .writableByOthers, .unreachable: return nil
+      case .writableByOthers, .unreachable, .unclearInterpreter: return nil
       }
     }
   }

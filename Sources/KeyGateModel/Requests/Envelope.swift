@@ -8,12 +8,17 @@ package struct ServerClaims: Codable, Equatable, Sendable {
   package let account: String
   package let command: String?
   package let policy: Policy
+  /// The SHA-256 of the credentials that were offered, each with its own policy.
+  package let credentials: String
 
-  package init(service: String, account: String, command: String?, policy: Policy) {
+  package init(
+    service: String, account: String, command: String?, policy: Policy, credentials: String
+  ) {
     self.service = service
     self.account = account
     self.command = command
     self.policy = policy
+    self.credentials = credentials
   }
 }
 
@@ -50,7 +55,7 @@ package enum Envelope: Codable, Equatable, Sendable {
   {
     Challenge.netstrings([
       name, hostKey, claims.service, claims.account, Challenge.field(optional: claims.command),
-      claims.policy.rawValue, server, laptop,
+      claims.policy.rawValue, claims.credentials, server, laptop,
     ])
   }
 }

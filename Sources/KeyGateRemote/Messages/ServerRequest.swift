@@ -22,10 +22,22 @@ package enum ServerRequest: Codable, Sendable {
     switch self {
     case .approve(let claims, let digest, let credentials):
       (1...Keyring.capacity).contains(credentials.count) && credentials.allSatisfy(\.isSound)
-        && digest.utf8.count == 64 && claims.command?.unicodeScalars.count ?? 0 <= Self.commandLimit
+        && claims.credentials == (try? credentials.digest) && digest.utf8.count == 64
+        && claims.command?.unicodeScalars.count ?? 0 <= Self.commandLimit
         && claims.service.utf8.count + claims.account.utf8.count <= 1024
     case .enroll(_, let credentials):
       credentials.count <= Keyring.capacity && credentials.allSatisfy(\.isSound)
+    }
+  }
+}
+
+extension [RemoteCredential] {
+  /// It is signed, since a signature does not say whether a PIN or a fingerprint was asked for. The list
+  /// is not empty.
+  package var digest: String {
+    get throws {
+      try sha256(
+        Data(map { "\($0.onServer.id.base64EncodedString()) \($0.policy)\n" }.joined().utf8))
     }
   }
 }

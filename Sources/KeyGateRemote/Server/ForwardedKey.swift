@@ -74,11 +74,13 @@ package struct ForwardedKey {
     -> Answer
   {
     let own = keys.filter(\.credential.isForKeyGate)
+    let credentials = own.map(RemoteCredential.init(onServer:))
     let claims = ServerClaims(
-      service: service, account: account, command: challenge.command, policy: challenge.policy)
+      service: service, account: account, command: challenge.command, policy: challenge.policy,
+      credentials: try credentials.digest)
     let request = ServerRequest.approve(
       claims: claims, digest: try sha256(challenge.clientData),
-      credentials: own.map(RemoteCredential.init(onServer:)))
+      credentials: credentials)
     guard case .signed(let index, let assertion, let hostKey, let digest) = try agent.ask(request),
       own.indices.contains(index)
     else { throw KeyGateError.garbledAgent }
@@ -94,9 +96,10 @@ package struct ForwardedKey {
   private func askSSHAgent(_ agent: ForwardedAgent, _ challenge: Challenge, _ held: [KeyRecord])
     throws -> Answer
   {
-    guard challenge.policy < .fingerprint else { throw KeyGateError.agentHasNoFingerprint }
+    let able = held.filter { max(challenge.policy, $0.policy) < .fingerprint }
+    guard !able.isEmpty else { throw KeyGateError.agentHasNoFingerprint }
     let data = Envelope.sshsig.clientData(around: try sha256Bytes(challenge.clientData))
-    for key in held {
+    for key in able {
       guard let assertion = try agent.sign(Array(data), with: key.credential) else { continue }
       // Only for a better message: `Proof` refuses such a signature too.
       let facts = try? assertion.verify(data, by: key.credential, requiring: .touch)

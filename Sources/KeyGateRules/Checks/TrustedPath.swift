@@ -10,11 +10,19 @@ package struct TrustedPath {
     case unreachable(_ path: String, SystemError)
     case notRoots(_ path: String)
     case writableByOthers(_ path: String)
+    case unclearInterpreter
 
     package var fault: RuleFault {
       switch self {
       case .unreachable(let path, let error):
-        RuleFault("\(path) cannot be reached: \(error.text).", hint: error.code == EACCES ? "Check that it is executable, and run this with sudo." : "Check the path.")
+        RuleFault(
+          "\(path) cannot be reached: \(error.text).",
+          hint: error.code == EACCES
+            ? "Check that it is executable, and run this with sudo." : "Check the path.")
+      case .unclearInterpreter:
+        RuleFault(
+          "The script's `#!` line gives env options or variables, so what it runs cannot be checked.",
+          hint: "Name the interpreter by its path, as in #!/usr/bin/python3.")
       case .notRoots(let path):
         RuleFault(
           "\(path) does not belong to root, so another user can change what runs.",

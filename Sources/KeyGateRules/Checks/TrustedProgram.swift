@@ -31,9 +31,10 @@ package struct TrustedProgram: Equatable {
 
   /// What a line such as `#!/usr/bin/env node` leads to.
   private static func programChosen(byEnv words: [String]) throws(TrustedPath.Flaw) -> String? {
-    guard words[0].hasSuffix("/env"),
-      let name = words.dropFirst().first(where: { !$0.hasPrefix("-") && !$0.contains("=") })
-    else { return nil }
+    guard words[0].hasSuffix("/env") else { return nil }
+    guard let name = words.dropFirst().first(where: { $0 != "-S" }), name.first != "-",
+      name.isAlphanumeric(or: "/._+-")
+    else { throw .unclearInterpreter }
     let paths = name.contains("/") ? [name] : RuleVariable.searchFolders.map { "\($0)/\(name)" }
     // A link that leads nowhere today may lead somewhere by the time that env looks.
     var status = stat()

@@ -19,6 +19,10 @@ package struct RuleRequest: Codable, Sendable {
         .serviceUnavailable, "The rule service is from another version of KeyGate.",
         hint: "Run `sudo systemctl restart keygate-rulesd`. That ends the commands that it runs.")
     }
+    guard call?.reason?.unicodeScalars.count ?? 0 <= 1100 else {
+      throw KeyGateError(
+        .limitExceeded, "The reason is over 1,000 characters.", hint: "Shorten it.")
+    }
     guard call?.seconds.map({ Settings.timeoutRange.contains(.seconds($0)) }) ?? true else {
       throw KeyGateError(
         .usage, "The timeout is out of range.", hint: "Use \(Settings.timeoutRange.expectation).")

@@ -65,6 +65,8 @@ struct RunningCommand {
 
   /// Passes on the caller's signals until the command ends, or the caller goes.
   func awaitEnd() -> Ending {
+    // Whatever still has its output open is about to be ended.
+    defer { relay.expectCut() }
     let socket = connection.channel.socket.raw
     let departure = connection.departure.descriptor.raw
     while true {
@@ -96,8 +98,7 @@ struct RunningCommand {
     while !relay.hasEnded {
       let isSilent = relay.quietSince.map { .now - max($0, start) >= Self.lastWords } ?? false
       let ready = waitForInput(on: stops + [relay.ends.descriptor.raw], for: .milliseconds(50))
-      if ready.contains(where: stops.contains) { return relay.expectCut() }
-      if isSilent { return }
+      if isSilent || ready.contains(where: stops.contains) { return }
       _ = relay.ends.takeAll()
     }
   }

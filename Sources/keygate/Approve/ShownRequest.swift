@@ -51,6 +51,10 @@ struct ShownRequest {
     // The indent keeps any line from passing for one of this program's own.
     for line in lines.dropFirst() { terminal.line("  " + line.trimmed.escaped) }
     terminal.line("  Asked by: " + ProcessStatus.chain(from: channel.peer).joined(separator: " < "))
+    // A long request could scroll its own heading away, and draw another.
+    if lines.joined().utf8.count > 500 {
+      terminal.line("That long request is: " + summary, .strong)
+    }
   }
 
   private func ask(by deadline: ContinuousClock.Instant) throws -> Bool {

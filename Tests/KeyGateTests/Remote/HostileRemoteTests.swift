@@ -1,6 +1,7 @@
 import FoundationEssentials
 import Glibc
 import KeyGateEngine
+import KeyGateFIDO
 import KeyGateOS
 import KeyGateSimulator
 import KeyGateTestSupport
@@ -29,8 +30,9 @@ struct HostileRemoteTests {
     let stored = try server.console("cat /var/lib/keygate/*.keys.json").out
     let ownHandle = try #require(stored.firstMatch(of: /"id" : "(.{20,})"/)).1
     let ownKey = try #require(stored.firstMatch(of: /"publicKey" : "(.*)"/)).1
+    let offered = try sha256(Data("\(handle ?? String(ownHandle)) touch\n".utf8))
     return """
-      {"approve":{"claims":{"service":"sudo","account":"alice","command":"\(command)","policy":"touch"},\
+      {"approve":{"claims":{"service":"sudo","account":"alice","command":"\(command)","policy":"touch","credentials":"\(offered)"},\
       "digest":"\(String(repeating: "0", count: 64))","credentials":[{"handle":"\(handle ?? String(ownHandle))",\
       "algorithm":"es256","publicKey":"\(publicKey ?? String(ownKey))","policy":"touch","relyingParty":"keygate:user"}]}}
       """.shellQuoted
@@ -142,5 +144,20 @@ struct HostileRemoteTests {
     try server.run("SSH_AUTH_SOCK=/closed/socket sudo true </dev/null").ends(
       1, "No security key is forwarded")
     #expect(key.record.requests.isEmpty)
+  }
+
+  @Test func aUserCannotLowerWhatAKeyMustBeAsked() throws {
+    try server.console(#"sed -i 's/"touch"/"fingerprint"/' /var/lib/keygate/*.keys.json"#).ends(0)
+    try desk.answerPIN("4711")
+    try server.run("hostile between weaken 'sudo true' </dev/null").ends(1, "2 attempts left")
+    #expect(key.pinCount == 1)
+  }
+
+  @Test func noDescriptorThatAUserPassesStaysOpen() throws {
+    let descriptors = { try server.console("ls /proc/$(pgrep --exact keygated)/fd").out }
+    let before = try descriptors()
+    try server.run("hostile descriptors").ends(0)
+    try eventually("the service's rest") { try descriptors() == before }
+    try server.run("sudo true").ends(0)
   }
 }

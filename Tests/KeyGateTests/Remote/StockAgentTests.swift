@@ -79,6 +79,8 @@ struct StockAgentTests {
     try enable("verify").ends(0)
     try ssh("sudo true").ends(0)
     #expect(key.pinCount == 2)
+    try server.console(#"sed -i 's/"verify"/"fingerprint"/' /var/lib/keygate/*.keys.json"#).ends(0)
+    try ssh("sudo true </dev/null").ends(1, "cannot be held")
   }
 
   @Test func aSignatureWithNoTouchIsRefused() throws {

@@ -130,6 +130,10 @@ import Testing
       install -o alice /bin/sh /usr/local/bin/sh; printf '#!/usr/bin/env sh\\necho $PATH' >/run/bin/say
       """)
     try expectRefusal("/usr/local/bin/sh does not belong to root")
+    try machine.asRoot(
+      "cp /run/bin/say /run/plain; sed -i 's|env sh|env -S PATH=/tmp sh|' /run/bin/say")
+    try expectRefusal("cannot be checked")
+    try machine.asRoot("cp /run/plain /run/bin/say")
     // A folder that a user can change is left out of the command's PATH.
     try machine.asRoot("chown alice /usr/local/bin")
     #expect(try machine.run("keygate run say a").ends(0).out == "/usr/sbin:/usr/bin:/sbin:/bin\n")

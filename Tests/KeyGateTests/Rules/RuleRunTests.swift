@@ -176,4 +176,13 @@ import Testing
     try caller.wait().ends(125)
     for process in processes { try machine.desk.awaitEnd(of: process) }
   }
+
+  @Test func norByLeavingAChildToBeEnded() throws {
+    try machine.allow(
+      "half",
+      script:
+        #"{ printf 'token %.9s' "$TOKEN"; touch ~/paused; exec sleep 600; } & until [ -e ~/paused ]; do sleep 0.01; done"#
+    )
+    #expect(try machine.run("keygate run half").ends(0).out == "token ")
+  }
 }
