@@ -19,7 +19,8 @@ import Testing
   }
 
   @Test func troubleshootingListsEveryCodeWithItsExitStatus() throws {
-    let rows = try repositoryFile("docs/reference/troubleshooting.md").split(separator: "\n").filter {
+    let rows = try repositoryFile("docs/reference/troubleshooting.md").split(separator: "\n").filter
+    {
       $0.hasPrefix("| `")
     }
     .map { $0.split(separator: "|").map(\.trimmed) }

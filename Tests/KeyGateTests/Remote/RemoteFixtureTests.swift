@@ -8,7 +8,8 @@ import Testing
     let desk = try Desk()
     let folder = "Tests/KeyGateTests/Fixtures/format-2/\(machine)"
     // Only the system store has an owner.
-    try desk.home.write(Home.keys, repositoryFile("\(folder)/keys.json").replacing(/"owner" : "alice",/, with: ""))
+    try desk.home.write(
+      Home.keys, repositoryFile("\(folder)/keys.json").replacing(/"owner" : "alice",/, with: ""))
     try desk.home.write(Home.log, repositoryFile("\(folder)/log.jsonl"))
     try desk.run("log", "--verify").ends(0, "\(approvals) approvals verified, 0 not")
   }
