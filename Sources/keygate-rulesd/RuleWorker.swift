@@ -69,11 +69,11 @@ struct RuleWorker {
     let forwardedKey = ForwardedKey(
       in: try engine.keys.load(), isOverSSH: call.isOverSSH,
       over: try connection.receiveAgent(of: call), for: "rule \(call.rule) as \(plan.account.name)")
-    let session = try Session(plan.action, for: caller, on: engine) {
-      if forwardedKey == nil { _ = try engine.keys.enrolled() }
-      if forwardedKey != nil, needsVault { throw KeyGateError.vaultNeedsAttachedKey }
-      if needsVault { try VaultFile(engine).checkIsUsable() }
-    }
+    if forwardedKey == nil { _ = try engine.keys.enrolled() }
+    if forwardedKey != nil, needsVault { throw KeyGateError.vaultNeedsAttachedKey }
+    if needsVault { try VaultFile(engine).checkIsUsable() }
+    // No key is opened early: the wait for a person would keep it from every other user.
+    let session = try Session(plan.action, for: caller, on: engine)
     let proof = try Withdrawals(engine).counting {
       if let forwardedKey { return try forwardedKey.approve(in: session) }
       return needsVault ? try session.approveOpeningVault() : try session.approve()

@@ -12,6 +12,10 @@ package struct PamChange: Sendable {
   package var isNew = false
   package var skipped: [SkippedRule] = []
 
+  package var hadRemote: Bool {
+    before.keyGateLines.contains { PamMode(line: $0.text)?.isRemote == true }
+  }
+
   /// The lines that go and come, marked as in a diff, between a line of context on each side.
   package var diff: [String] {
     let old = isNew ? [] : before.lines.map(\.text)

@@ -24,7 +24,8 @@ package final class LoginMonitor {
     try WorkerThread {
       let monitor = try? LoginMonitor(handle)
       started.post(())
-      try? monitor?.run()
+      // Once the bus has gone, no locked screen could be heard of any more.
+      do { try monitor?.run() } catch { handle(.loggedOut) }
     }.detach()
     waitForInput(on: [started.descriptor.raw], for: .seconds(1))
   }

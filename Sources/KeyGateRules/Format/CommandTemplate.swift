@@ -28,7 +28,9 @@ package struct CommandTemplate: Equatable, Sendable {
     else {
       throw RuleFault(
         "The program must be an absolute path, with no slot in it.",
-        hint: "Begin with one such as /usr/bin/systemctl. `command -v NAME` prints it.")
+        hint:
+          "Begin with one such as /usr/bin/systemctl. `command -v NAME` prints it. Quote single arguments, never the whole line."
+      )
     }
     self.program = program
     arguments = Array(words.dropFirst())

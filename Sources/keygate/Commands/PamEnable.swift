@@ -1,3 +1,4 @@
+import Glibc
 import KeyGate
 import KeyGateAdmin
 import KeyGateOS
@@ -12,7 +13,7 @@ extension Run {
       isPasswordless ? .passwordless : .secondFactor,
       policy ?? max(settings.policy, isPasswordless ? .verify : .touch),
       isRemote: invocation.has(.remote))
-    if mode.isRemote { try adoptSSHLogin() }
+
     try await enablePAM(for: operand, mode: mode, needsTrial: true)
   }
 
@@ -66,6 +67,12 @@ extension Run {
   /// Returns whether the key asked for its PIN.
   private func runTrial(for account: Account, in mode: PamMode, timeout: Duration) throws -> Bool {
     defer { finish() }
+    // As in sudo, the real user is the one whose login has the forwarded socket.
+    if mode.isRemote {
+      let user = try adoptSSHLogin()
+      try systemCall { setreuid(user.id, 0) }
+    }
+    defer { setreuid(0, 0) }
     let prompter = Prompter(terminal, try holdSignals())
     let trial = PamTrial(show: Output.note) { try prompter.pin(for: $0, by: .now + timeout) }
     try trial.run(for: account, in: mode)

@@ -18,6 +18,11 @@ struct PamOutlook {
     let followers = Set(changes.flatMap { PamReach(of: $0.service, in: folder).followers }).sorted()
     let skipped = changes.flatMap(\.skipped)
     var lines = consequences
+    if !mode.isRemote, changes.contains(where: \.hadRemote) {
+      lines.append(
+        "Warning: this turns --remote off. Users with only a remote key will pass with their password alone."
+      )
+    }
     if !followers.isEmpty {
       lines.append("It also applies to \(followers.joined(separator: ", ")).")
     }

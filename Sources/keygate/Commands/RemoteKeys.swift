@@ -48,7 +48,6 @@ extension Run {
 
   /// sudo hides where the forwarded socket is, so this takes that from the programs that started
   /// this one. It also takes on the groups of the user whose login it is, and returns that user.
-  @discardableResult
   func adoptSSHLogin() throws -> Account {
     let user = try Account(inSystemStore: variable("SUDO_USER") ?? systemUser)
     try systemCall { setgroups(user.groups.count, user.groups) }

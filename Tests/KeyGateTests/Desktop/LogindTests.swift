@@ -47,7 +47,7 @@ struct LogindTests {
     }
   }
 
-  @Test(arguments: ["lock", "hint", "suspend", "logout"])
+  @Test(arguments: ["lock", "hint", "suspend", "logout", "bus"])
   func leavingEndsPINsAndWindows(how: String) throws {
     try desk.home.settings("remember-pin = 1h")
     let shell = try Shell(at: desk, with: key)
@@ -57,6 +57,7 @@ struct LogindTests {
     #expect(try shell.touches("keygate exec true && keygate status", printing: "remembered") == 0)
 
     switch how {
+    case "bus": servers[0].signal(SIGKILL)
     case "lock": try desk.shell("\(Desk.callLogind)/session/own \(Self.session).Lock").ends(0)
     case "hint":
       try desk.shell("\(Desk.callLogind)/session/own \(Self.session).SetLockedHint boolean:true")

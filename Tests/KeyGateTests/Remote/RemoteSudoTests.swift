@@ -227,4 +227,13 @@ struct RemoteSudoTests {
     for _ in 0..<rounds { #expect(try usage() == before) }
     #expect(key.touchCount == 20 + rounds * 20)
   }
+
+  @Test func theTrialServesAnotherAccountsKeyToo() throws {
+    try server.console(
+      "keygate list --system --user alice --remote | keygate import-ssh - --system --user root"
+    ).ends(0)
+    try server.run("sudo keygate pam enable su --remote --user root --passwordless --policy touch")
+      .ends(0)
+    try server.run("su -c 'id -u'").ends(0, "0\n")
+  }
 }

@@ -117,4 +117,13 @@ import Testing
     key.touch()
     try first.wait().ends(0, "ran")
   }
+
+  @Test func theKeyIsFreeForOthersWhileApproveAsks() throws {
+    let approve = try startApprove()
+    let caller = try machine.start("keygate run say a")
+    try approve.awaits("[y/N]")
+    try machine.asRoot("keygate enroll --system --user bob")
+    try approve.type("y\n")
+    try caller.wait().ends(0, "ran")
+  }
 }

@@ -25,4 +25,6 @@ test_a_forwarded_key_passes_sudo_through_the_services_sandbox() {
   start alice "sudo id"
   answer "PIN of" "$pin"
   see uid=0
+  enable_pam sudo --dry-run
+  prints "turns --remote off" cat "$screen"
 }
