@@ -41,6 +41,7 @@ SCRIPTS = $(shell grep -rlE '^\#!.*\b(ba)?sh$$' .ci scripts packaging pam Tests 
 .NOTPARALLEL:
 
 # With no trace of the folder that it is built in, a commit gives the same bytes anywhere.
+# The symbols also name the temporary files of macros, so those are kept inside it.
 SAME_BYTES = -Xswiftc -file-prefix-map -Xswiftc "$(CURDIR)=." -Xcc -ffile-prefix-map="$(CURDIR)=." \
 	-Xswiftc -Xfrontend -Xswiftc -no-clang-module-breadcrumbs \
 	-Xswiftc -Xfrontend -Xswiftc -disable-incremental-llvm-codegen
@@ -49,9 +50,9 @@ SAME_BYTES = -Xswiftc -file-prefix-map -Xswiftc "$(CURDIR)=." -Xcc -ffile-prefix
 build: .build/release.stamp
 .build/release.stamp: Package.swift $(STARTUP_CODE) $(shell find Sources Benchmarks Tests/KeyGateTestSupport)
 	scripts/need $(BUILD_PACKAGES)
-	mkdir -p .build/static && ln -sf "$$($(SWIFT_CLANG) -print-file-name=libstdc++.a)" .build/static/
-	swift build $(CHECK_IMPORTS) -c release -Xswiftc -Osize --static-swift-stdlib --disable-local-rpath \
-		$(SAME_BYTES) $(LINK_FLAGS)
+	mkdir -p .build/static .build/tmp && ln -sf "$$($(SWIFT_CLANG) -print-file-name=libstdc++.a)" .build/static/
+	TMPDIR="$(CURDIR)/.build/tmp" swift build $(CHECK_IMPORTS) -c release -Xswiftc -Osize \
+		--static-swift-stdlib --disable-local-rpath $(SAME_BYTES) $(LINK_FLAGS)
 	for name in $(HELPERS); do ln -sf keygate $(RELEASE)/$$name; done
 	touch $@
 
