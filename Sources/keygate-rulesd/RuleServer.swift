@@ -2,6 +2,7 @@ import CLinux
 import Glibc
 import KeyGateModel
 import KeyGateOS
+import KeyGateProcess
 import KeyGateRules
 import KeyGateWire
 

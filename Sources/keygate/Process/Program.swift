@@ -90,10 +90,13 @@ struct Program {
     try checkIsUnchanged()
     wrappedCall?.handOver(to: getpid(), with: permit)
     StartingState.restore()
-    CoreDumps.restoreForExec()
     // The path holds a slash, so nothing is searched; a script with no #! goes to the shell.
     withCStrings(arguments) { words in
-      environment.withEntries { _ = execvpe(path.cString, words, $0) }
+      environment.withEntries { entries in
+        // Last, since making the entries turns core dumps off.
+        CoreDumps.restoreForExec()
+        _ = execvpe(path.cString, words, entries)
+      }
     }
     throw Failure(arguments[0], SystemError())
   }

@@ -2,6 +2,7 @@ import CLinux
 import FoundationEssentials
 import Glibc
 import KeyGateOS
+import KeyGateProcess
 import KeyGateWire
 
 /// The private socket that one `keygate ssh` forwards. Each connection to it gets a process of its

@@ -1,5 +1,6 @@
 import CLinux
 import Glibc
+import KeyGateOS
 
 /// Runs `work` in a copy of this process, with every signal blocked. This process must have no other
 /// thread at work.
