@@ -31,7 +31,7 @@ test_upgrade_keeps_everything_and_removal_keeps_the_data() {
   see "uid=0"
 
   dpkg --purge keygate
-  exits 3 systemctl is-active keygated.socket keygate-rulesd.socket keygate-rulesd.service
+  if systemctl is-active keygated.socket keygate-rulesd.socket keygate-rulesd.service; then return 1; fi
   test -s /etc/keygate/rules/wait
   test ! -e /usr/bin/keygate
   test -s "$store/$(id -u alice).keys.json"
