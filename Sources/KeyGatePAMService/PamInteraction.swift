@@ -109,7 +109,8 @@ final class PamInteraction: Interaction {
         error.hint
       case .storeUnreadable, .storeUnsafe, .storeTooNew, .storeUnwritable:
         "As root, run `keygate pam status`."
-      case _ where isForwarded && error.code != .promptBusy && error.attempts == nil: error.hint
+      case _ where isForwarded && error.code != .promptBusy && error.attempts?.isLockedOut != true:
+        error.hint
       // The other hints name options of the command line.
       default: nil
       }
