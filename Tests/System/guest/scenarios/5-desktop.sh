@@ -18,7 +18,7 @@ test_locking_the_screen_ends_a_lease() {
   log_in 'keygate unlock --for 1h --secret A; echo leased; keygate secret get A
     printf "go on? "; read -r _; keygate secret get A'
   see "Leased: A" leased hidden
-  prints KeyGate systemd-inhibit --list
+  eventually prints KeyGate systemd-inhibit --list
   echo "Her other programs cannot read the agent."
   prints "Permission denied" as alice cat "/proc/$(pgrep -x keygate-agent)/environ"
   loginctl lock-sessions
