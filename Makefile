@@ -116,7 +116,7 @@ test-hardware: build
 	$(RELEASE)/keygate doctor --self-test
 
 # `make test` runs the same stress tests in their short form.
-stress:
+stress: test-races
 	$(MAKE) fuzz FUZZ_RUNS=100000
 	KEYGATE_STRESS=full $(MAKE) test-swift ONLY='StressTests|StoreTests|RuleServiceTests|manyApprovals|DurabilityTests'
 
