@@ -16,11 +16,7 @@ struct HostileRemoteTests {
   init() throws {
     desk = try Desk()
     key = try desk.plug { $0.pin = "4711" }
-    server = try Server("db1", reachedFrom: desk)
-    try desk.answerPIN("4711")
-    try server.setUp()
-    desk.environment["KEYGATE_ASKPASS"] = nil
-    key.clearRecord()
+    server = try Server.enrolling(key, pin: "4711", from: desk)
   }
 
   /// A request of the server's own making, for the credential that it has.

@@ -13,11 +13,7 @@ struct RemotePromptTests {
   init() throws {
     desk = try Desk()
     key = try desk.plug { $0.pin = "4711" }
-    server = try Server("db1", reachedFrom: desk)
-    try desk.answerPIN("4711")
-    try server.setUp("--passwordless")
-    desk.environment["KEYGATE_ASKPASS"] = nil
-    key.clearRecord()
+    server = try Server.enrolling(key, pin: "4711", from: desk, mode: "--passwordless")
   }
 
   @Test func thePINIsTypedOnSSHsTerminalAndNeverReachesTheServer() throws {

@@ -13,11 +13,7 @@ struct RemoteSudoTests {
   init() throws {
     desk = try Desk()
     key = try desk.plug { $0.pin = "4711" }
-    server = try Server("db1", reachedFrom: desk)
-    try desk.answerPIN("4711")
-    try server.setUp()
-    desk.environment["KEYGATE_ASKPASS"] = nil
-    key.clearRecord()
+    server = try Server.enrolling(key, pin: "4711", from: desk)
   }
 
   @Test(arguments: ["sudo id -u", "sudo -i id -u", "sudo-rs id -u", "sudo-rs -i id -u"])
