@@ -31,6 +31,11 @@ import Testing
     try machine.run("cat /var/lib/keygate/61001.secrets.age").ends(1, "Permission denied")
   }
 
+  @Test func aSecretThatCannotBeAVariablePointsToThisVault() throws {
+    try machine.store("prod/token", "a\0b")
+    try machine.run("keygate run show").ends(125, "`sudo keygate secret set --system prod/token`")
+  }
+
   @Test func aSpareOpensIt() throws {
     let spare = try machine.desk.plug()
     try machine.asRoot("keygate enroll \(store) --name spare")
