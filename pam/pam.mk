@@ -64,7 +64,7 @@ install-system: pam-module
 	sed 's|@LIBEXECDIR@|$(LIBEXECDIR)|' pam/keygated.service.in | \
 		install -m 644 /dev/stdin "$(DESTDIR)$(UNITDIR)/keygated.service"
 ifneq ($(IS_LIVE_INSTALL),)
-	install -d -m 700 /var/lib/keygate
+	"$(PREFIX)/bin/keygate" pam upgrade || true
 	if [ -d /run/systemd/system ]; then systemctl daemon-reload && \
 		systemctl enable --now keygated.socket && systemctl try-restart keygated.service; fi
 endif

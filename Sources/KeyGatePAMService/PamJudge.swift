@@ -9,6 +9,7 @@ import KeyGateWire
 /// Takes one connection from its request to its verdict.
 package struct PamJudge: Sendable {
   package var locations: @Sendable (Account) -> Locations = Locations.system
+  package var accounts = PamAccounts()
   package var source: any AuthenticatorSource = HIDAuthenticators()
   /// How long a peer may take to send its request.
   package var patience = Duration.seconds(5)
@@ -95,14 +96,17 @@ package struct PamJudge: Sendable {
     _ interaction: PamInteraction
   ) throws -> Approval {
     let locations = locations(account)
-    // `nouserok` lets the unenrolled pass, so a store that is gone must not look empty.
     guard try locations.keys.folder.open() != nil else {
-      throw KeyGateError.unreadable(locations.data, "it is missing")
+      throw FileError.missingSystemFolder(locations.data)
     }
     // First, so that neither a remote login nor a slip in the settings shuts the unenrolled out.
     let keyring = try keyring(at: locations)
     let keys = forwarding == nil ? keyring.keys : keyring.allKeys
-    guard !keys.isEmpty else { throw KeyGateError.nothingEnrolled }
+    guard !keys.isEmpty else {
+      // `nouserok` lets the unenrolled pass, so an absence of keys is not enough to be one of them.
+      let isListed = try accounts.load().requiresKey(of: account, allowingRemote: forwarding != nil)
+      throw isListed ? KeyGateError.keysAreGone : .nothingEnrolled
+    }
     let isOverSSH = asked.isRemote || isRemote(connection)
     let forwardedKey = forwarding.flatMap {
       ForwardedKey(in: keyring, isOverSSH: isOverSSH, over: $0.agent, for: asked.service)
@@ -168,6 +172,10 @@ package struct PamJudge: Sendable {
 }
 
 extension KeyGateError {
+  fileprivate static let keysAreGone = KeyGateError(
+    .storeUnreadable, "This account must use a security key, but none is enrolled for it.",
+    hint: "As root, run `keygate pam status`.")
+
   fileprivate static let remoteLogin = KeyGateError(
     .noKey, "A remote login cannot use this machine's security key.",
     hint: "Log in at the machine itself.")

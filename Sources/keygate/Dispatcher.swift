@@ -78,6 +78,7 @@ enum Dispatcher {
     case .pamEnable: try await run.pamEnable()
     case .pamDisable: try run.pamDisable()
     case .pamReset: try await run.pamReset()
+    case .pamUpgrade: try run.pamUpgrade()
     case .importU2F: try await run.importU2F()
     case .completions: try Output.result(Completions.script(for: run.operand))
     case .help: try Output.result(Help.text(for: run.invocation))

@@ -103,6 +103,7 @@ public struct KeyGateContext: Sendable {
   public func restoreAttempts() async throws(KeyGateError) {
     try await perform { call in
       try Account.requireRoot()
+      if call.engine.locations.account != nil { try SystemStore().prepare() }
       try call.engine.attempts.restore()
     }
   }

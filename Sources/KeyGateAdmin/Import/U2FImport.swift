@@ -47,6 +47,7 @@ package struct U2FImporter {
         .usage, "\(origin.quoted) cannot be an origin.",
         hint: "Give 1 to 255 bytes, such as pam://host.")
     }
+    try engine.prepareForEnrollment()
     // A rehearsal, so that nobody touches a key for an import that adds nothing or does not fit.
     var rehearsal = try engine.keys.load()
     let count = rehearsal.keys.count

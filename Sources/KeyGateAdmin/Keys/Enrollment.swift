@@ -60,6 +60,7 @@ package struct KeyEnroller {
   package func enroll(
     name: String?, policy: Policy, extras: EnrollmentExtras = EnrollmentExtras(), for caller: Caller
   ) throws -> FinishedEnrollment {
+    try engine.prepareForEnrollment()
     try engine.keys.load().checkRoom(forName: name)
     if extras.keepRecoveryKey != nil { try VaultReaders(engine).checkCanCreate() }
     let session = try Session(.enrollKey(named: name), for: caller, on: engine)

@@ -70,13 +70,19 @@ package struct KeyManager {
     return Removal(keyName: key.name.escaped, rewroteVault: rewroteVault)
   }
 
-  /// Forgets every key, with no approval. The vault and a lockout stay. Returns the paths that
-  /// unreadable files were set aside at.
+  /// Forgets every key, with no approval. The vault and a lockout stay. In the system store, this
+  /// alone lets an account pass without a key again. Returns the paths that unreadable files, and
+  /// those of another account or uid, were set aside at.
   @discardableResult
   package func reset() throws -> [String] {
+    let account = engine.locations.account
+    if account != nil { try SystemStore().prepare() }
     let lock = try PromptLock(engine.locations.promptLock)
     lock.describe(purpose: "keygate reset")
     defer { withExtendedLifetime(lock) {} }
+    let leftovers = try account.map {
+      try SystemStore().setAsideLeftovers(of: $0, suffix: suffix(marking: "former"))
+    }
     let setAside = try [
       setAsideIfUnreadable(engine.locations.keys) { _ = try engine.keys.load() },
       setAsideIfUnreadable(engine.locations.ledger) { _ = try engine.attempts.load() },
@@ -84,7 +90,8 @@ package struct KeyManager {
     try engine.keys.update { $0.forgetAll() }
     try forgetRemovedKeys()
     try engine.log.record(.reset)
-    return setAside.compactMap { $0 }
+    if let account { try SystemStore().excuse(account) }
+    return (leftovers ?? []) + setAside.compactMap { $0 }
   }
 
   private func forgetRemovedKeys() throws {
@@ -98,11 +105,14 @@ package struct KeyManager {
   private func setAsideIfUnreadable(_ file: PrivateFile, load: () throws -> Void) throws -> String?
   {
     do { try load() } catch  where KeyGateError(error).code != .storeTooNew {
-      let name =
-        "\(file.name).unreadable-\(Int64(engine.now().wall))-\(UInt16.random(in: 0...9999))"
+      let name = file.name + suffix(marking: "unreadable")
       try file.folder.locked(within: engine.waitLimit) { try file.move(to: name) }
       return "\(file.folder.path)/\(name)"
     }
     return nil
+  }
+
+  private func suffix(marking reason: String) -> String {
+    ".\(reason)-\(Int64(engine.now().wall))-\(UInt16.random(in: 0...9999))"
   }
 }

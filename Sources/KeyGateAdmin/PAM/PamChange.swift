@@ -16,6 +16,10 @@ package struct PamChange: Sendable {
     before.keyGateLines.contains { PamMode(line: $0.text)?.isRemote == true }
   }
 
+  package var hadRemoteSecondFactor: Bool {
+    hadRemote && before.keyGateLines.contains(where: \.excusesTheUnenrolled)
+  }
+
   /// The lines that go and come, marked as in a diff, between a line of context on each side.
   package var diff: [String] {
     let old = isNew ? [] : before.lines.map(\.text)

@@ -6,7 +6,7 @@ import KeyGateWire
 
 /// The checks of `keygate doctor` and `keygate pam status` on the system's part.
 package struct PamDoctor {
-  private let folder: PamFolder
+  let folder: PamFolder
   private let uses: [PamFolder.Use]
 
   package init(_ folder: PamFolder = PamFolder()) {
@@ -34,29 +34,11 @@ package struct PamDoctor {
     let settings = Finding("pam settings") {
       guard geteuid() == 0, let root = Account(id: 0) else { return "Only root can check them." }
       let settings = try Settings(at: .system(root))
-      guard try PrivateFolder(path: Locations.systemFolder, isSystem: true).open() != nil else {
-        throw KeyGateError(
-          .storeUnreadable, "\(Locations.systemFolder) is missing, so PAM refuses everyone's key.",
-          hint: "Restore it, or start over with `keygate enroll --system`.")
-      }
       return "\(counted(settings.attempts, "attempt")), lockout \(settings.lockout.shortText)."
     }
     return uses.map { Finding("pam", .ok, "\($0.service): \(Self.describe($0.line))") } + sudoGap
       + uses.flatMap(troubles)
-      + [module, service, settings]
-  }
-
-  /// Each account in the system store, with its keys and attempts. It needs root.
-  package func users() -> [Finding] {
-    let ids = namesInFolder(Locations.systemFolder).filter { $0.hasSuffix(".keys.json") }
-      .compactMap { uid_t($0.prefix { $0 != "." }) }
-    return ids.sorted().compactMap(Account.init(id:)).map { account in
-      Finding("user \(account.name.escaped)") {
-        let engine = Engine(.system(account), settings: try Settings(at: .system(account)))
-        try checkLockers(for: account)
-        return "\(try engine.keys.load().countText). \(try engine.attempts.status().summary)"
-      }
-    }
+      + [module, service, settings, store]
   }
 
   /// Whether this account has keys, and every one needs its PIN.

@@ -37,6 +37,9 @@ package struct PamFolder: Sendable {
     }
   }
 
+  /// Whether some stack needs a key of the accounts that have one, and lets the others pass.
+  package var hasSecondFactor: Bool { uses.contains(where: \.line.excusesTheUnenrolled) }
+
   /// The other services whose stacks take their authentication from `service`, at any depth.
   package func services(including service: String) -> [String] {
     guard let target = file(service) else { return [] }

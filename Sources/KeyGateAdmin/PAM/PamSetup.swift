@@ -9,7 +9,7 @@ package struct PamSetup: Sendable {
 
   package init(root: String = "") {
     folder = PamFolder(root: root)
-    backups = PrivateFolder(path: "\(root)\(Locations.systemFolder)/pam.d", isSystem: root.isEmpty)
+    backups = PrivateFolder(path: "\(root)\(Locations.systemFolder)/pam.d")
   }
 
   /// Empty when the service is already set up this way.

@@ -28,6 +28,7 @@ package struct RemoteKeys {
   package func enroll(name: String?, policy: Policy, over socket: Descriptor?, for caller: Caller)
     throws -> Entry
   {
+    try engine.prepareForEnrollment()
     let keyring = try engine.keys.load()
     try keyring.checkRoom(forName: name)
     let agent = try ForwardedAgent(socket, timeout: caller.timeout, caller.cancellation)
@@ -60,6 +61,7 @@ package struct RemoteKeys {
 
   /// Enrols all of them or none. A key that is enrolled already is left as it is.
   package func add(_ lines: [SSHKeyLine], name: String?, policy: Policy) throws -> [Imported] {
+    try engine.prepareForEnrollment()
     var results: [Imported] = []
     try engine.keys.update { keyring in
       for line in lines {

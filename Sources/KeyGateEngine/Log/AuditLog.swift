@@ -22,6 +22,11 @@ package struct AuditLog: Sendable {
     self.now = now
   }
 
+  /// Every file that the log can have.
+  package static func files(at locations: Locations) -> [PrivateFile] {
+    [locations.log, locations.refusals].flatMap { [$0, LogFile(newer: $0).older] }
+  }
+
   /// Refuses, before any key is asked, when an approval could not be logged.
   package func checkCanRecord() throws { _ = try main.size() }
 

@@ -21,6 +21,10 @@ extension KeyGateError {
   package init(describing error: FileError) {
     switch error {
     case .unreadable(let path, let cause): self = .unreadable(path, cause)
+    case .missingSystemFolder(let path):
+      self.init(
+        .storeUnreadable, "\(path) is missing, so PAM refuses everyone's key.",
+        hint: "As root, restore it from a backup, or make an empty one with `keygate pam upgrade`.")
     case .unsafe(let path, let cause, let fix): self = .unsafe(path, cause, fix: fix)
     case .unwritable(let path, let error):
       self.init(

@@ -1,6 +1,7 @@
 /// Why a private file or folder cannot be used.
 package enum FileError: Error, Equatable {
   case unreadable(_ path: String, _ cause: String)
+  case missingSystemFolder(_ path: String)
   /// Someone other than its owner could have written it.
   case unsafe(_ path: String, _ cause: String, fix: String)
   case unwritable(_ path: String, SystemError)

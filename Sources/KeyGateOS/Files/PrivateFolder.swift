@@ -3,12 +3,16 @@ import Glibc
 /// A folder that only its owner can change, checked on the descriptor each time it is opened.
 package struct PrivateFolder: Sendable {
   package let path: String
-  /// Root's folder must not be a link, nor lie under a folder that others can change.
+  /// Root's folder must not be a link, nor lie under a folder that others can change. Writing to it
+  /// does not make it: one that was lost must not come back looking as if it had always been empty.
   let isSystem: Bool
+  /// Otherwise opening it takes away other users' right to read it.
+  private let othersMayRead: Bool
 
-  package init(path: String, isSystem: Bool = false) {
+  package init(path: String, isSystem: Bool = false, othersMayRead: Bool = false) {
     self.path = path
     self.isSystem = isSystem
+    self.othersMayRead = othersMayRead
   }
 
   /// Nil only when the folder does not exist.
@@ -21,7 +25,7 @@ package struct PrivateFolder: Sendable {
     }
     let status = try folder.status()
     try Self.checkOwnership(status, of: path)
-    if status.st_mode & 0o077 != 0 { fchmod(folder.raw, status.st_mode & 0o700) }
+    if !othersMayRead, status.st_mode & 0o077 != 0 { fchmod(folder.raw, status.st_mode & 0o700) }
     if isSystem {
       for ancestor in Self.prefixes(of: path).dropLast() {
         var status = stat()
@@ -34,6 +38,7 @@ package struct PrivateFolder: Sendable {
 
   package func create() throws -> Descriptor {
     if let folder = try open() { return folder }
+    guard !isSystem else { throw FileError.missingSystemFolder(path) }
     do {
       for prefix in Self.prefixes(of: path) where access(prefix, F_OK) != 0 {
         guard mkdir(prefix, 0o700) == 0 || errno == EEXIST else { throw SystemError() }

@@ -35,6 +35,7 @@ enum Command: String, CaseIterable {
   case pamDisable = "pam disable"
   case pamStatus = "pam status"
   case pamReset = "pam reset"
+  case pamUpgrade = "pam upgrade"
   case importU2F = "import-u2f"
   case importSSH = "import-ssh"
   case completions, help, version
@@ -178,6 +179,7 @@ enum Command: String, CaseIterable {
     case .pamDisable: Entry("Take KeyGate out of a PAM service", ["[SERVICE]"], [.all])
     case .pamStatus: Entry("Show the PAM services and users that use KeyGate")
     case .pamReset: Entry("End a user's PAM lockout", ["USER"])
+    case .pamUpgrade: Entry("Record who must use a key; installers run it")
     case .importU2F:
       Entry(
         "Import keys from a pam_u2f file", ["[FILE]"], [.origin, .timeout, .wait] + Option.store)

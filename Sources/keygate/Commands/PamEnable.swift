@@ -1,6 +1,7 @@
 import Glibc
 import KeyGate
 import KeyGateAdmin
+import KeyGateEngine
 import KeyGateOS
 
 extension Run {
@@ -37,6 +38,8 @@ extension Run {
         .nothingEnrolled, "\(account.name.quoted) has no key for PAM, so nothing was changed.",
         hint: "Run `sudo keygate enroll --system` first.")
     }
+    try SystemStore().prepare()
+    try checkExcusesNobody(changes, in: mode, for: service)
     // A key can demand its PIN under any policy.
     var asksForPIN = try PamDoctor.needsPIN(account, under: mode.policy)
     if needsTrial {
@@ -52,6 +55,11 @@ extension Run {
     let outlook = PamOutlook(
       service: service, mode: mode, asksForPIN: asksForPIN, changes: changes, folder: setup.folder)
     try Output.result(outlook.lines.map(\.escaped).joined(separator: "\n"))
+    if !mode.isPasswordless {
+      for user in PamDoctor().users() where user.level != .ok {
+        try Output.result(user.lines.joined(separator: "\n"))
+      }
+    }
     guard !invocation.has(.dryRun) else {
       return try Output.result("A dry run: nothing was changed.")
     }
@@ -62,6 +70,20 @@ extension Run {
     try Output.result(
       "Try it in another terminal while a root shell is open. "
         + "To undo it: `keygate pam disable \(service)`. Backups are in \(setup.backups.path).")
+  }
+
+  /// Leaving `--remote` out is too easily done by mistake to switch off someone's second factor.
+  private func checkExcusesNobody(_ changes: [PamChange], in mode: PamMode, for service: String)
+    throws
+  {
+    guard !mode.isPasswordless, !mode.isRemote, changes.contains(where: \.hadRemoteSecondFactor)
+    else { return }
+    let names = try PamAccounts().load().accounts.filter(\.isRemoteOnly).map(\.name.quoted)
+    guard !names.isEmpty else { return }
+    throw KeyGateError(
+      .conflict,
+      "Without --remote, \(names.joined(separator: ", ")) would pass with the password alone, so nothing was changed.",
+      hint: "Add --remote. If you mean it, run `keygate pam disable \(service)` first.")
   }
 
   /// Returns whether the key asked for its PIN.

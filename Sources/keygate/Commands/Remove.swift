@@ -1,4 +1,5 @@
 import KeyGate
+import KeyGateAdmin
 import KeyGateOS
 
 extension Run {
@@ -6,6 +7,11 @@ extension Run {
     let context = try context()
     let leaving = try await context.keys().first { $0.name.lowercased() == operand.lowercased() }
     if let warning = leaving?.ageFilesWarning { Output.note(warning) }
+    if invocation.has(.system), try await isLastKeyThatPAMNeeds(in: context) {
+      Output.note(
+        "warning: Without this key, PAM refuses \(systemUser.quoted) wherever it needs a second "
+          + "factor. Enrol another, or allow the password alone with `keygate reset`.")
+    }
     let removal = try await prompting(context) { try await $0.removeKey(operand) }
     try Output.success("Removed \(removal.keyName.quoted).")
     if removal.rewroteVault {
@@ -16,5 +22,12 @@ extension Run {
     if try await context.keys().isEmpty, try await context.remoteKeys().isEmpty {
       Output.note("note: No key is left. Run `keygate enroll` to add one.")
     }
+  }
+
+  private func isLastKeyThatPAMNeeds(in context: KeyGateContext) async throws -> Bool {
+    let local = try await context.keys().map(\.name)
+    let remote = try await context.remoteKeys().map(\.key.name)
+    let counting = local.isEmpty ? remote : local
+    return counting.map { $0.lowercased() } == [operand.lowercased()] && PamFolder().hasSecondFactor
   }
 }

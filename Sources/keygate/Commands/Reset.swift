@@ -9,6 +9,9 @@ extension Run {
     let hasVault = (try? await context.vault.exists()) ?? true
     let vaultNote =
       "The vault is kept, and then opens only with its recovery key: `keygate secret recover FILE`."
+    let pamNote =
+      invocation.has(.system)
+      ? " \(systemUser.quoted) then passes PAM with the password alone." : ""
     // A reset is also the way out of a file of keys that cannot be read.
     let keys = (try? await context.keys()) ?? []
     for warning in keys.compactMap(\.ageFilesWarning) { Output.note(warning) }
@@ -17,17 +20,22 @@ extension Run {
         throw KeyGateError(
           .usage, "There is no terminal to confirm the reset on.", hint: "Add --yes to confirm.")
       }
-      let question = "This forgets every enrolled key." + (hasVault ? " " + vaultNote : "")
+      let question =
+        "This forgets every enrolled key.\(pamNote)" + (hasVault ? " " + vaultNote : "")
       guard try confirm(question, on: terminal) else {
         throw KeyGateError.cancelled
       }
     }
     for path in try await context.reset() {
-      Output.note("note: An unreadable file was kept as \(path.escaped).")
+      Output.note("note: A file that could not be used was kept as \(path.escaped).")
     }
     try Output.success("Forgot every key. Run `keygate enroll` to start again.")
+    if invocation.has(.system) {
+      Output.note("note: Until then, \(systemUser.quoted) passes PAM with the password alone.")
+    }
     let attempts = try await context.attemptStatus()
     if attempts.isLockedOut { Output.note("note: The lockout stays. \(attempts.summary)") }
-    if hasVault { Output.note("note: \(vaultNote)") }
+    // Another account's vault has been set aside.
+    if (try? await context.vault.exists()) ?? true { Output.note("note: \(vaultNote)") }
   }
 }

@@ -124,6 +124,7 @@ extension Command {
     case .pamStatus:
       ("See which services ask for a key, and who is locked out", "sudo keygate pam status")
     case .pamReset: ("Let alice try again at once", "sudo keygate pam reset alice")
+    case .pamUpgrade: ("Finish an upgrade that was made by hand", "sudo keygate pam upgrade")
     case .importU2F:
       (
         "Keep using the keys that pam_u2f knows",

@@ -53,6 +53,17 @@ struct RemoteSudoTests {
     try server.run(command, "-l", "bob").ends(0, "0\n")
   }
 
+  @Test func leavingRemoteOutDoesNotExcuseThoseWithOnlyARemoteKey() throws {
+    try server.run("sudo keygate pam enable sudo --remote").ends(0)
+    // Any credential will do for root's key at the machine, since nothing gets as far as using it.
+    try server.console(
+      "sed 's/\"alice\"/\"root\"/; s/\"keys\"/\"none\"/; s/\"remote\"/\"keys\"/' /var/lib/keygate/1000.keys.json >/var/lib/keygate/0.keys.json"
+    ).ends(0)
+    try server.console("keygate pam enable sudo").ends(1, "\"alice\" would pass", "Add --remote")
+    try server.console("rm /var/lib/keygate/1000.*").ends(0)
+    try server.run("\(Server.sudoWithPassword) true").ends(1, "must use a security key")
+  }
+
   @Test func withNoSocketADeadOneOrASilentOneThePasswordFollows() throws {
     let command = "\(Server.sudoWithPassword) id -u"
     try server.console("echo timeout = 1 >/etc/keygate/config")

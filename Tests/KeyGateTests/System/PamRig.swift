@@ -24,6 +24,8 @@ final class PamRig: Sendable {
   let key = VirtualKey { $0.pin = "1234" }
   let engine: Engine
   let home: Home
+  /// It lists nobody.
+  let accounts: PamAccounts
   private let server: PamServer
   private let sink = Log()
 
@@ -37,11 +39,14 @@ final class PamRig: Sendable {
       interaction: Silence(), cancellation: try Cancellation())
     _ = try KeyEnroller(engine).enroll(name: "blue", policy: .touch, for: caller)
     key.clearRecord()
+    accounts = PamAccounts(folder: home["etc"])
+    try accounts.save(PamAccountList())
 
     var judge = PamJudge(
       isRemote: { _ in isRemoteSession },
       log: { [sink] line in sink.lines.withLock { $0.append(line) } })
     judge.locations = { [engine] _ in engine.locations }
+    judge.accounts = accounts
     judge.source = engine.source
     judge.patience = patience
     server = PamServer(judge)

@@ -73,13 +73,15 @@ set_up_machine() {
   give_password alice
   see "[exit 0]"
   cp -a "$store" /root/store
+  cp -a /etc/keygate /root/settings
 }
 
 restore_machine() {
   # By pattern, since the release that an upgrade starts from has no rule service.
   systemctl stop 'keygated.servic[e]' 'keygate-rulesd.servic[e]'
   systemctl start keygated.socket
-  rm -rf /etc/pam.d "$store" /home/*/.local /etc/keygate/rules/*
+  rm -rf /etc/pam.d "$store" /home/*/.local /etc/keygate
+  cp -a /root/settings /etc/keygate
   cp -a /root/pam.d /etc/pam.d
   cp -a /root/store "$store"
   set_timeout 5m

@@ -38,6 +38,23 @@ test_upgrade_keeps_everything_and_removal_keeps_the_data() {
   test -s /home/alice/.local/share/keygate/keys.json
 }
 
+test_an_upgrade_lists_the_enrolled_and_a_lost_store_then_excuses_nobody() {
+  enable_pam sudo
+  stack locker nouserok
+  echo "Version 1.1.0 kept no list."
+  rm /etc/keygate/pam-accounts
+  prints "even if theirs are lost: alice, carol" dpkg --install /mnt/next.deb
+
+  systemctl stop keygated.service
+  rm -r "$store"
+  exits 125 as alice keygate run nosuch
+  test ! -e "$store"
+  dpkg --install /mnt/next.deb
+  prints "result: AUTHINFO_UNAVAIL" as alice pam-client locker alice
+  prints "result: SUCCESS" as bob pam-client locker bob
+  prints "user alice: It has lost its keys" keygate pam status
+}
+
 # `make test-release` runs it in the guest that has i3lock, starting from the package of 1.0.0.
 on_upgrade_from_the_last_release() {
   prints "keygate 1.0.0" keygate version
