@@ -16,11 +16,18 @@ package struct Proof: Sendable {
   package let secret: SecretBytes?
 
   /// Throws unless `key`'s credential signed `challenge`, with the flags that `strength` needs,
-  /// and with a counter above the one in `ledger`.
+  /// and with a counter above the one in `ledger`. `strength` is what the key was asked to check. It
+  /// must meet the challenge's policy and the key's own.
   package init(
     verifying reply: AssertionReply, to challenge: Challenge, by key: KeyRecord,
     on device: (node: KeyNode, info: KeyInfo), strength: Policy, ledger: Ledger, secretSize: Int
   ) throws {
+    let policy = max(challenge.policy, key.policy)
+    guard strength >= policy else {
+      throw KeyGateError(
+        .invalidAssertion, "The key was asked for \(strength), but the policy is \(policy).",
+        hint: "This is a fault in KeyGate. Please report it, with `keygate doctor --report`.")
+    }
     facts = try reply.assertion.verify(
       challenge.signedData, by: key.credential, requiring: strength)
     // Both at zero means that the key keeps no counter.

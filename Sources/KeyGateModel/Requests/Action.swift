@@ -40,7 +40,7 @@ package enum Action: Equatable, Sendable {
   case enrollKey(named: String?)
   case importKeys([String])
   case removeKey(String)
-  /// `command` is known only where the key is on another machine.
+  /// `command` is the calling program's arguments, where they say what is to be run.
   case pam(service: String, command: String? = nil)
   /// A server's request, on the laptop.
   case approveForServer(RemoteHost, ServerClaims, serverDigest: String)
@@ -154,29 +154,12 @@ package enum Action: Equatable, Sendable {
     }
   }
 
-  package var command: String? {
-    switch self {
-    case .run(let command, _, _), .askForRule(let command): command
-    case .runRule(let run): run.command
-    case .pam(_, let command): command
-    case .approveForServer(_, let claims, _): claims.command
-    default: nil
-    }
-  }
-
   /// What a prompt calls `command`.
   var commandLabel: String { envelope == nil ? "Command" : "Claimed command" }
 
   var envelope: Envelope? {
     guard case .approveForServer(let host, let claims, let digest) = self else { return nil }
     return .onLaptop(claims: claims, hostKey: host.hostKey, serverDigest: digest)
-  }
-
-  package var fileVariables: FileVariables? {
-    switch self {
-    case .run(_, _, let variables), .printEnvironment(_, let variables): variables
-    default: nil
-    }
   }
 
   /// Whether a grace window or a lease may stand in for the key. A warning must be seen.
@@ -188,38 +171,11 @@ package enum Action: Equatable, Sendable {
     }
   }
 
-  /// The secrets whose values leave the vault, each as a `SecretPattern`.
-  package var releasedSecrets: [String] {
-    switch self {
-    case .run(_, let names, _), .readSecrets(let names), .lease(let names, _),
-      .printEnvironment(let names, _), .giveLogin(_, _, let names):
-      names
-    case .exportSecrets(let pattern): [pattern]
-    case .runRule(let run): run.secrets
-    default: []
-    }
-  }
-
   /// What a prompt calls `changedNames`.
   var changedNamesLabel: String {
     switch self {
     case .recoverVault, .changeVaultPolicy: "To be dropped"
     default: "Names"
-    }
-  }
-
-  /// The secrets or keys that are stored, enrolled or removed.
-  package var changedNames: [String] {
-    switch self {
-    case .storeSecret(let name), .removeSecret(let name), .removeKey(let name),
-      .enrollKey(named: let name?), .undoSecret(let name, _), .storeLogin(_, _, let name),
-      .eraseLogin(_, _, let name):
-      [name]
-    case .renameSecret(let old, let new): [old, new]
-    case .importSecrets(let names, _), .importKeys(let names), .recoverVault(let names),
-      .changeVaultPolicy(_, let names):
-      names
-    default: []
     }
   }
 }
