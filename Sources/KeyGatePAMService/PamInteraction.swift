@@ -9,6 +9,8 @@ final class PamInteraction: Interaction {
   private let connection: PamConnection
   /// What the touch approves, which for PAM is the service's name.
   private var service = ""
+  /// The command that it approves, until that has been shown.
+  private var unshownCommand: String?
   private let manner: PamRequest.Manner
   private let mayAskForPIN: Bool
   /// xscreensaver makes a dialog of each message, which takes an Enter to close.
@@ -17,6 +19,7 @@ final class PamInteraction: Interaction {
   var knownPINs: [PINShape] = []
   /// The key is on the user's own computer.
   var isForwarded = false
+  var showsCommand = true
 
   init(_ request: PamRequest, over connection: PamConnection) {
     self.connection = connection
@@ -25,7 +28,10 @@ final class PamInteraction: Interaction {
     mayAskForPIN = request.policy == .verify || !PamRequest.blindServices.contains(request.service)
   }
 
-  func begin(_ prompt: Prompt) { service = prompt.summary }
+  func begin(_ prompt: Prompt) {
+    service = prompt.summary
+    unshownCommand = showsCommand ? prompt.command : nil
+  }
 
   func report(_ progress: AuthenticationProgress) {
     switch progress {
@@ -36,9 +42,11 @@ final class PamInteraction: Interaction {
       // With no terminal, sudo would print it in the midst of the command's own output.
       if isForwarded, ProcessStatus(of: connection.process)?.terminal ?? 0 == 0 { return }
       // A key has no screen, so the cue says what the touch approves.
+      showCommand()
       show(.info, "\(progress.message.dropLast()) for \(service).")
     case .retrying: show(.error, progress.message)
-    case .pin, .insertKey, .queued, .lockedOut: break
+    case .pin: showCommand()
+    case .insertKey, .queued, .lockedOut: break
     }
   }
 
@@ -116,6 +124,12 @@ final class PamInteraction: Interaction {
       }
     let text = [error.messageWithAttempts, hint].compactMap { $0 }.joined(separator: " ")
     show(.error, text)
+  }
+
+  /// A long one takes several messages, since PAM would cut off its end.
+  private func showCommand() {
+    guard let command = unshownCommand.take() else { return }
+    for frame in Frame.frames(.info, text: "Command: \(command)") { connection.send(frame) }
   }
 
   private func show(_ kind: Frame.Kind, _ text: String) {

@@ -77,7 +77,7 @@ package struct PamJudge: Sendable {
   }
 
   func logRefusal(_ line: String, of connection: PamConnection) {
-    if let line = throttle.admit(line, from: connection.user) { log(line) }
+    if let line = throttle.admit(line, from: connection.invoker) { log(line) }
   }
 
   /// Whether the account's name has more behind it than an unprivileged peer's word.
@@ -131,12 +131,15 @@ package struct PamJudge: Sendable {
     connection.send(.accepted(seconds: UInt16(timeout.wholeSeconds)))
     if let forwardedKey {
       interaction.isForwarded = true
+      // `keygate ssh` shows it on the laptop, and a stock ssh-agent does not.
+      interaction.showsCommand = !keyring.remoteKeys.allSatisfy(\.credential.isForKeyGate)
       let action = Action.pam(service: asked.service, command: forwarding?.command)
       return try forwardedKey.approve(in: Session(action, for: caller, on: engine)).approval
     }
     caller.standsBy = asked.manner == .inParallel
     if caller.standsBy { caller.patience = .forEverything }
-    let approve = { try Session.approve(.pam(service: asked.service), for: caller, on: engine) }
+    let action = Action.pam(service: asked.service, command: connection.command(for: asked.service))
+    let approve = { try Session.approve(action, for: caller, on: engine) }
 
     switch asked.manner {
     case .inParallel:

@@ -1,8 +1,8 @@
 import Glibc
 import Synchronization
 
-/// Limits the lines that one unprivileged user can put in syslog with no key. Journals drop or
-/// rotate lines under a flood, and approvals would go with them.
+/// Limits the lines that one unprivileged user can put in syslog with no key, directly or through a
+/// setuid program. Journals drop or rotate lines under a flood, and approvals would go with them.
 final class RefusalThrottle: Sendable {
   static let linesPerMinute = 20
 
@@ -18,6 +18,6 @@ final class RefusalThrottle: Sendable {
     }
     if count <= Self.linesPerMinute { return line }
     return count == Self.linesPerMinute + 1
-      ? "further refusals of peer_uid=\(user) go unlogged for up to a minute" : nil
+      ? "further refusals for uid=\(user) go unlogged for up to a minute" : nil
   }
 }

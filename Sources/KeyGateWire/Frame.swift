@@ -33,14 +33,22 @@ package struct Frame: Equatable, Sendable {
     self.payload = payload
   }
 
-  /// A message for the person, cut between characters to fit a PAM message and its final NUL.
-  package init(_ kind: Kind, text: String) {
+  /// A message for the person, cut to fit one frame.
+  package init(_ kind: Kind, text: String) { self = Self.frames(kind, text: text)[0] }
+
+  /// All of a message, divided between characters so that each part fits a PAM message and its
+  /// final NUL. There is at least one.
+  package static func frames(_ kind: Kind, text: String) -> [Frame] {
+    var full: [Frame] = []
     var payload: [UInt8] = []
     for scalar in text.unicodeScalars {
-      guard payload.count + scalar.utf8.count < Self.maximumPayload else { break }
+      if payload.count + scalar.utf8.count >= maximumPayload {
+        full.append(Frame(kind, payload: payload))
+        payload = []
+      }
       payload += scalar.utf8
     }
-    self.init(kind, payload: payload)
+    return full + [Frame(kind, payload: payload)]
   }
 
   /// The length of the payload that follows `header`, which must start a frame of this kind.

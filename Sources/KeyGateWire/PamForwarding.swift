@@ -14,10 +14,9 @@ package struct PamForwarding {
   init(arguments: [UInt8], agent: Descriptor?) {
     self.agent = agent
     let isCut = arguments.count >= Self.argumentsLimit
-    let words = arguments.dropLast(arguments.last == 0 ? 1 : 0)
-      .split(separator: 0, omittingEmptySubsequences: false)
-    let text = words.map { Array($0).shellQuoted }.joined(separator: " ")
     // In front, since a prompt may shorten the command again.
-    command = arguments.isEmpty ? nil : (isCut ? "[only its start is known] " : "") + text
+    command =
+      arguments.isEmpty
+      ? nil : (isCut ? "[only its start is known] " : "") + arguments.spelledAsCommand
   }
 }

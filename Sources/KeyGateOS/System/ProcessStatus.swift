@@ -42,6 +42,13 @@ package struct ProcessStatus: Equatable {
     self.startTime = startTime
   }
 
+  /// The values on one line of `/proc/PID/status`, such as `Uid`. None if the process has gone.
+  package static func values(_ name: String, of process: pid_t) -> [String] {
+    let lines = (contentsOfSmallFile("/proc/\(process)/status") ?? []).split(separator: 0x0a)
+    let line = lines.first { $0.starts(with: "\(name):\t".utf8) } ?? []
+    return line.split(separator: 0x09).dropFirst().map { String(decoding: $0, as: UTF8.self) }
+  }
+
   /// A process counts as its own descendant.
   package static func descends(_ process: pid_t, from ancestor: pid_t) -> Bool {
     var seen = Set<pid_t>()

@@ -58,4 +58,10 @@ extension [UInt8] {
     }
     return "$'\(spelled.joined())'"
   }
+
+  /// A process's arguments, as /proc/PID/cmdline has them, the way a shell would spell them.
+  package var spelledAsCommand: String {
+    let words = dropLast(last == 0 ? 1 : 0).split(separator: 0, omittingEmptySubsequences: false)
+    return words.map { Array($0).shellQuoted }.joined(separator: " ")
+  }
 }

@@ -54,20 +54,23 @@ final class PamRig: Sendable {
 
   func ask(
     user: String = "root", service: String = "sudo", policy: UInt8 = 0, isRemote: Bool = false,
-    peer: uid_t = 0
+    peer: uid_t = 0, process: pid_t = getpid()
   ) throws -> ModuleEnd {
     let payload = [policy, isRemote ? 1 : 0, 0, 120] + Array("\(user)\0\(service)".utf8)
-    return try connect(sending: Frame(.request, payload: payload).bytes, peer: peer)
+    return try connect(
+      sending: Frame(.request, payload: payload).bytes, peer: peer, process: process)
   }
 
-  func connect(sending bytes: [UInt8] = [], peer: uid_t = 0) throws -> ModuleEnd {
+  func connect(sending bytes: [UInt8] = [], peer: uid_t = 0, process: pid_t = getpid()) throws
+    -> ModuleEnd
+  {
     var ends: [Int32] = [-1, -1]
     try systemCall {
       socketpair(AF_UNIX, Int32(SOCK_STREAM.rawValue | SOCK_CLOEXEC.rawValue), 0, &ends)
     }
     let module = ModuleEnd(try Descriptor(ends[0]))
     module.send(bytes)
-    try server.admit(PamConnection(Descriptor(ends[1]), user: peer, process: getpid()))
+    try server.admit(PamConnection(Descriptor(ends[1]), user: peer, process: process))
     return module
   }
 }

@@ -1,4 +1,5 @@
 import Foundation
+import KeyGateOS
 import KeyGatePAMService
 import KeyGateSimulator
 import KeyGateTestSupport
@@ -11,10 +12,10 @@ import Testing
   init() throws { rig = try PamRig() }
 
   @Test func aTouchIsCuedGrantedAndLogged() throws {
-    let module = try rig.ask()
+    let module = try rig.ask(service: "login")
     #expect(try module.verdict() == .granted)
-    #expect(module.shown == ["Touch your security key for sudo."])
-    #expect(rig.log.last?.hasPrefix("user=root service=sudo verdict=granted peer_uid=0") == true)
+    #expect(module.shown == ["Touch your security key for login."])
+    #expect(rig.log.last?.hasPrefix("user=root service=login verdict=granted peer_uid=0") == true)
   }
 
   @Test func wrongPINsShowTheAttemptsLeftAndThenLockOut() throws {
@@ -111,6 +112,16 @@ import Testing
     #expect(rig.log.count < 30 && !rig.log.joined().contains("hunter2"))
     _ = try rig.ask().verdict()
     #expect(rig.log.last?.hasPrefix("user=root") == true)
+  }
+
+  @Test(.needsDesk, .needsRoot) func norCanItFloodTheLogThroughASetuidProgram() throws {
+    let desk = try Desk()
+    let sudo = try desk.launch(["setpriv", "--ruid", "65534", "sleep", "600"])
+    try eventually("the change of user") { ProcessStatus(of: sudo.id)?.name == "sleep" }
+    rig.key.unplug()
+    for _ in 1...100 { _ = try rig.ask(process: sudo.id).verdict() }
+    // A minute may have ended on the way.
+    #expect((21...42).contains(rig.log.count))
   }
 
   @Test func aServiceNameCannotForgeALogLine() throws {

@@ -8,17 +8,18 @@ test_sudo_with_password_and_touch() {
   keygate-sim set touch manual
   start alice "sudo id"
   give_password alice
-  see "$cue"
+  see "Command: sudo id" "$cue"
   eventually key_says blinking=yes
   never_saw "uid=0"
   keygate-sim touch
   see "uid=0" "[exit 0]"
+  prints "sudo id" keygate log --system --user alice --verify --last 1
   eventually prints "user=alice service=sudo verdict=granted" journalctl --unit keygated
 
   keygate-sim set touch now
   start alice "sudo -i id"
   give_password alice
-  see "$cue" "uid=0"
+  see "Command: sudo -i id" "$cue" "uid=0"
 
   echo "The key alone is not enough."
   start alice "echo wrong | sudo -S id"
@@ -183,10 +184,12 @@ on_sudo_rs() {
   enable_pam sudo
   start alice "sudo-rs id"
   answer Password "$password"
-  see "$cue" "uid=0"
+  see "Command: sudo-rs id" "$cue" "uid=0"
+  prints "sudo-rs id" keygate log --system --user alice --verify --last 1
 
   enable_pam sudo --passwordless
   start alice "sudo-rs -i id"
+  see "Command: sudo-rs -i id"
   answer "PIN of" "$pin"
   see "uid=0"
   attach

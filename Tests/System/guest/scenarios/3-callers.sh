@@ -12,6 +12,11 @@ test_pkexec() {
   start alice 'ready=$(mktemp -u); mkfifo $ready
     pkttyagent --process $$ --notify-fd 3 3>$ready & cat $ready; pkexec id'
   see "Touch your security key" "uid=0" "[exit 0]"
+
+  echo "With no other agent, pkexec starts the helper itself, so the command is known."
+  start alice "pkexec id -u"
+  see "Command: pkexec id -u" "Touch your security key" "[exit "
+  prints "pkexec id -u" keygate log --system --user alice --verify --last 1
 }
 
 test_a_locker_authenticates_only_its_own_user() {
