@@ -6,6 +6,7 @@ import KeyGateOS
 package struct Notice: Sendable {
   /// What the notice says.
   package struct Content: Sendable {
+    /// It is shown after KeyGate's name.
     package let title: String
     package let lines: [String]
     /// It goes by itself after this long, even if this process is killed.
@@ -62,6 +63,8 @@ private final class NoticeDisplay {
     service: "org.freedesktop.Notifications", path: "/org/freedesktop/Notifications",
     interface: "org.freedesktop.Notifications")
   private static let cancelAction = "cancel"
+  private static let normalUrgency: UInt8 = 1
+  private static let criticalUrgency: UInt8 = 2
 
   private let bus: Bus
   private let readsMarkup: Bool
@@ -79,8 +82,8 @@ private final class NoticeDisplay {
     while true {
       switch steps.takeAll().last {
       case nil: break
-      case .show(let content): try show(content, hasButton: true)
-      case .end(let lastWord?): return try show(lastWord, hasButton: false)
+      case .show(let content): try show(content, isWaiting: true)
+      case .end(let lastWord?): return try show(lastWord, isWaiting: false)
       case .end(nil):
         if id != 0 { try bus.call("CloseNotification", at: Self.service, .unsigned(id)) }
         return
@@ -99,18 +102,28 @@ private final class NoticeDisplay {
   }
 
   /// Any program can fake a press, so there is no button to approve.
-  private func show(_ content: Notice.Content, hasButton: Bool) throws {
-    let actions: [BusValue] = hasButton ? [.text(Self.cancelAction), .text("Cancel")] : []
-    // Without this, GNOME keeps a notice in its list until someone clears it.
-    let transient = BusValue.container(
-      .entry, signature: "sv",
-      [.text("transient"), .container(.variant, signature: "b", [.flag(true)])])
+  private func show(_ content: Notice.Content, isWaiting: Bool) throws {
+    let actions: [BusValue] = isWaiting ? [.text(Self.cancelAction), .text("Cancel")] : []
+    let hints = [
+      // GNOME shows no other kind under Do Not Disturb or over a full-screen window, and otherwise
+      // shows one line of it for four seconds.
+      hint("urgency", "y", .byte(isWaiting ? Self.criticalUrgency : Self.normalUrgency)),
+      // Without this, GNOME keeps a notice in its list until someone clears it.
+      hint("transient", "b", .flag(!isWaiting)),
+      hint("image-data", "(\(NoticeIcon.signature))", NoticeIcon.image(isWaiting ? .blue : .red)),
+    ]
+    let title = "KeyGate: \(content.title.dropLast(content.title.hasSuffix(".") ? 1 : 0))"
     let reply = try bus.call(
       "Notify", at: Self.service, .text("KeyGate"), .unsigned(id), .text("dialog-password"),
-      .text(content.title), .text(body(of: content)), .container(.array, signature: "s", actions),
-      .container(.array, signature: "{sv}", hasButton ? [] : [transient]),
+      .text(title), .text(body(of: content)), .container(.array, signature: "s", actions),
+      .container(.array, signature: "{sv}", hints),
       .signed(Int32(content.lifetime.wholeSeconds * 1000)))
     id = reply.first?.unsigned ?? 0
+  }
+
+  private func hint(_ name: String, _ type: String, _ value: BusValue) -> BusValue {
+    .container(
+      .entry, signature: "sv", [.text(name), .container(.variant, signature: type, [value])])
   }
 
   private func body(of content: Notice.Content) -> String {

@@ -58,7 +58,6 @@ struct ContextCall: Sendable {
     if context.waitsForTurn { caller.patience = .forEverything }
     caller.queues = engine.settings.queue || context.host.queues
     if engine.settings.rememberPIN > .zero { caller.pinKeeper = agent }
-    caller.retriesPIN = context.pinPrompt?.asksAgain ?? false
     caller.yieldsWhenStopped = context.host.yieldsWhenStopped
     return caller
   }
@@ -82,6 +81,8 @@ extension ContextCall: Interaction {
 
   func awaitConsent() throws { try context.host.awaitConsent() }
   func report(_ progress: AuthenticationProgress) { context.onProgress(progress) }
+
+  var asksForPINAgain: Bool { context.pinPrompt?.asksAgain ?? false }
 
   func pin(for request: PINRequest, by deadline: ContinuousClock.Instant) throws -> SecretBytes {
     guard let prompt = context.pinPrompt ?? context.pinProvider.map(ProvidedPIN.init) else {

@@ -23,6 +23,7 @@ final class BusMessage {
     switch value {
     case .text(let text):
       try SDBus.check(text.withCString { library.appendBasic(handle, Self.letter("s"), $0) })
+    case .byte(let number): try append(number, as: "y")
     case .unsigned(let number): try append(number, as: "u")
     case .signed(let number): try append(number, as: "i")
     case .flag(let flag): try append(Int32(flag ? 1 : 0), as: "b")

@@ -4,6 +4,8 @@ import KeyGateOS
 enum BusValue {
   /// A string, or when it is read, an object path.
   case text(String)
+  /// Only written.
+  case byte(UInt8)
   case unsigned(UInt32)
   case signed(Int32)
   case flag(Bool)

@@ -16,8 +16,6 @@ package struct Caller {
   package var queues = false
   /// Keeps the PIN between requests, if the person has asked for that.
   package var pinKeeper: (any PINKeeper)?
-  /// Ask again after a wrong PIN.
-  package var retriesPIN = false
   /// A touch that never comes costs no attempt, since nobody may be there.
   package var isUnattended = false
   /// It waits in case someone comes, so a round with no touch is no refusal to log.

@@ -11,6 +11,8 @@ package protocol Interaction {
   func report(_ progress: AuthenticationProgress)
 
   func pin(for request: PINRequest, by deadline: ContinuousClock.Instant) throws -> SecretBytes
+  /// Whether a person typed the last PIN, and can correct it. A program would only repeat it.
+  var asksForPINAgain: Bool { get }
   /// Whether a person at a terminal agrees to spend one of the key's last two PIN tries.
   func confirmLastTry(for request: PINRequest, by deadline: ContinuousClock.Instant) throws -> Bool
 }
@@ -18,4 +20,6 @@ package protocol Interaction {
 extension Interaction {
   /// A person who sees the prompt where they made the request agrees by touching the key.
   package func awaitConsent() {}
+
+  package var asksForPINAgain: Bool { false }
 }

@@ -81,7 +81,7 @@ extension Session {
         .filter { (pending.minimumLength...63).contains($0.count) && !$0.contains(0) }
       if !spellings.isEmpty { return spellings }
       let malformed = KeyGateError.pinMalformed(minimum: pending.minimumLength)
-      guard caller.retriesPIN else { throw malformed }
+      guard caller.interaction.asksForPINAgain else { throw malformed }
       caller.interaction.report(.retrying(malformed))
     }
   }

@@ -119,7 +119,7 @@ package final class Session {
           }
         }
       } catch let error as KeyGateError where error.attempts?.isLockedOut != true {
-        if error.code == .wrongPIN, caller.retriesPIN {
+        if error.code == .wrongPIN, caller.interaction.asksForPINAgain {
           caller.interaction.report(.retrying(error))
         } else if error.code == .unplugged, hasReachedPIN, node == nil, caller.patience > .none {
           absence = error

@@ -7,13 +7,15 @@ import KeyGateWire
 /// Shows a request twice: to its caller, and through the display, which the caller does not control.
 ///
 /// Both run as the user, so an answer is only ever a yes, a no or a PIN. Every error is made here.
-struct RuleInteraction: Interaction {
+final class RuleInteraction: Interaction {
   private let call: RuleCall
   private let connection: CallerConnection
   private let display: DisplayProcess
   private let settings: Settings
   /// Fires when either goes away. The notice's Cancel button ends the display.
   private let stops: CombinedCancellation
+  /// The display has no askpass program, so it has its PINs from a person.
+  private var hasPINFromDisplay = false
 
   init(
     _ call: RuleCall, _ connection: CallerConnection, _ display: DisplayProcess,
@@ -30,15 +32,15 @@ struct RuleInteraction: Interaction {
 
   private var timeout: Duration { call.seconds.map { .seconds($0) } ?? settings.timeout }
   private var asksApprover: Bool { display.hasApprover && !call.hasTerminal }
+  private var isAttended: Bool { call.hasTerminal || asksApprover }
+  var asksForPINAgain: Bool { isAttended || hasPINFromDisplay }
 
   func caller(for plan: RulePlan) -> Caller {
     var caller = Caller(
       connection.requester, policy: max(plan.rule.policy ?? settings.policy, call.policy ?? .touch),
       timeout: timeout, interaction: self,
       cancellation: stops.cancellation)
-    let isAttended = call.hasTerminal || asksApprover
     caller.reason = call.reason
-    caller.retriesPIN = isAttended
     caller.queues = call.queues || settings.queue || asksApprover
     if isAttended { caller.patience = .forKey }
     if call.waits { caller.patience = .forEverything }
@@ -72,8 +74,10 @@ struct RuleInteraction: Interaction {
       keyName: request.keyName, triesLeft: request.triesLeft,
       seconds: (deadline - .now).wholeSeconds)
     // With no terminal, no `approve` and no dialog, the caller may still have an askpass.
-    for channel in (call.hasTerminal ? [] : [display.channel]) + [connection.channel] {
-      let answer = try ask(question, channel, by: deadline)
+    for asksDisplay in call.hasTerminal ? [false] : [true, false] {
+      let answer = try ask(
+        question, asksDisplay ? display.channel : connection.channel, by: deadline)
+      hasPINFromDisplay = asksDisplay
       if answer.message == .yes, let pin = answer.secrets.first { return pin }
       if answer.message == .unanswered { throw KeyGateError.pinTimedOut }
       guard answer.message == .cannotAsk else { throw KeyGateError.cancelled }

@@ -4,6 +4,19 @@ import KeyGateProcess
 
 /// A program that asks for a PIN where there is no terminal to ask on.
 struct Askpass {
+  struct Question {
+    let prompt: String
+    /// What the PIN is for. Only a pinentry has room to show it, and `problem`.
+    let request: [String]
+    /// What was wrong with the last answer.
+    let problem: String?
+  }
+
+  struct Answer {
+    let pin: SecretBytes
+    let isFromPinentry: Bool
+  }
+
   private let program: [UInt8]
   /// Whether it is known to speak pinentry's protocol. Any other program shows that by its output.
   private let isPinentry: Bool
@@ -16,15 +29,23 @@ struct Askpass {
     return pinentries + [Askpass(in: "SSH_ASKPASS")].compactMap { $0 }
   }
 
-  /// A program that cannot ask, as a pinentry for another desktop, passes the question to the next.
   static func askAny(
     _ prompt: String, for request: [String], by deadline: ContinuousClock.Instant,
     _ cancellation: Cancellation, orThrow noProgram: KeyGateError
   ) throws -> SecretBytes {
+    let question = Question(prompt: prompt, request: request, problem: nil)
+    return try askAny(question, by: deadline, cancellation, orThrow: noProgram).pin
+  }
+
+  /// A program that cannot ask, as a pinentry for another desktop, passes the question to the next.
+  static func askAny(
+    _ question: Question, by deadline: ContinuousClock.Instant, _ cancellation: Cancellation,
+    orThrow noProgram: KeyGateError
+  ) throws -> Answer {
     var failure = noProgram
     for askpass in candidates {
       do {
-        return try askpass.ask(prompt, for: request, by: deadline, cancellation)
+        return try askpass.ask(question, by: deadline, cancellation)
       } catch let error as KeyGateError where error.code == .pinUnavailable {
         failure = error
       }
@@ -33,11 +54,9 @@ struct Askpass {
   }
 
   /// Throws `pinUnavailable` if the program did not work, and `cancelled` if the person said no.
-  /// `request` says what the PIN is for. Only a pinentry has room to show it.
   private func ask(
-    _ prompt: String, for request: [String], by deadline: ContinuousClock.Instant,
-    _ cancellation: Cancellation
-  ) throws -> SecretBytes {
+    _ question: Question, by deadline: ContinuousClock.Instant, _ cancellation: Cancellation
+  ) throws -> Answer {
     func run(_ arguments: [String], input: String = "") throws -> Subprocess.Result {
       let path = try ProgramSearch.resolve(program, in: ProgramSearch.helperFolders)
       var process = Subprocess(path, arguments)
@@ -48,15 +67,17 @@ struct Askpass {
     }
     do {
       if !isPinentry {
-        let result = try run([prompt])
+        let result = try run([question.prompt])
         guard result.succeeded else { throw KeyGateError.cancelled }
-        if !Pinentry.isGreeting(result.output) { return try onlyLine(of: result.output) }
+        if !Pinentry.isGreeting(result.output) {
+          return Answer(pin: try onlyLine(of: result.output), isFromPinentry: false)
+        }
       }
-      let result = try run([], input: Pinentry.commands(describing: request + [prompt]))
+      let result = try run([], input: Pinentry.commands(asking: question))
       guard result.succeeded else {
         throw KeyGateError.pinUnavailable("\(name) could not ask for it")
       }
-      return try Pinentry.pin(in: result.output, from: name)
+      return Answer(pin: try Pinentry.pin(in: result.output, from: name), isFromPinentry: true)
     } catch let error as SystemError {
       throw .now >= deadline
         ? KeyGateError.pinTimedOut : .pinUnavailable("\(name) failed: \(error.text)")

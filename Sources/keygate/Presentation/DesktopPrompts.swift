@@ -58,8 +58,12 @@ final class DesktopPrompts {
       notice?.end()
       return
     }
+    let request = [prompt.summary, prompt.command].compactMap { $0 }.joined(separator: ": ")
     let lastWord = Notice.Content(
-      title: failure.messageWithAttempts, lines: [failure.hint] + prompt.lines,
+      title: "Request failed",
+      lines: [
+        failure.messageWithAttempts, failure.hint, "", "Request: \(request.shortened(to: 60))",
+      ],
       lifetime: Self.errorLifetime)
     (notice ?? Notice(cancelling: button))?.end(leaving: lastWord)
   }

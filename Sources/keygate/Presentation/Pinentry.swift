@@ -19,8 +19,16 @@ enum Pinentry {
     output.withUnsafeBytes { bytes in greetings.contains { bytes.starts(with: $0.utf8) } }
   }
 
-  /// Shows `lines`, which hold no control character, and asks for the PIN.
-  static func commands(describing lines: [String]) -> String {
+  /// GNOME's dialog labels its field "Password" whatever it is told, and makes the prompt its heading.
+  static func commands(asking question: Askpass.Question) -> String {
+    let description = argument(question.request + ["", question.prompt])
+    let problem = question.problem.map { "SETERROR \(argument([$0]))\n" } ?? ""
+    return "SETTITLE KeyGate\nSETDESC \(description)\nSETPROMPT Security key PIN:\n"
+      + "\(problem)GETPIN\nBYE\n"
+  }
+
+  /// `lines` hold no control character.
+  private static func argument(_ lines: [String]) -> String {
     var lines = lines.map(\.trimmed)
     var width = 1000
     // A command holds 1,000 bytes at most.
@@ -30,7 +38,7 @@ enum Pinentry {
         String($0.unicodeScalars.prefix(width)) + ($0.unicodeScalars.count > width ? "..." : "")
       }
     }
-    return "SETTITLE KeyGate\nSETDESC \(encoded(lines))\nSETPROMPT PIN:\nGETPIN\nBYE\n"
+    return encoded(lines)
   }
 
   /// Joins the `D` lines, in which `%` and two hexadecimal digits stand for a byte.

@@ -1,11 +1,14 @@
 import KeyGate
 import KeyGateModel
 import KeyGateOS
+import Synchronization
 
 /// Shows a request to the person: on the terminal, else on stderr and the desktop.
 @CommandActor
 final class Prompter: PINPrompt {
-  nonisolated let asksAgain: Bool
+  nonisolated var asksAgain: Bool { canCorrectPIN.load(ordering: .sequentiallyConsistent) }
+
+  private nonisolated let canCorrectPIN = Atomic(true)
   private let terminal: Terminal?
   private let desktop: DesktopPrompts?
   private let cancellation: Cancellation
@@ -14,18 +17,17 @@ final class Prompter: PINPrompt {
   /// The heading waits until there is something to wait for, so an instant refusal stays short.
   private var isHeadingDue = false
   private var isCountingDown = false
-  private var hasRunAskpass = false
+  private var dialog = PINDialog()
 
   init(_ terminal: Terminal?, _ cancellation: Cancellation, desktop: DesktopPrompts? = nil) {
     self.terminal = terminal
     self.desktop = desktop
-    asksAgain = terminal != nil || desktop?.approver != nil
     self.cancellation = cancellation
     limit = WaitLimit(timeout: Settings().timeout, cancellation: cancellation)
   }
 
   func begin(_ prompt: Prompt) {
-    hasRunAskpass = false
+    dialog = PINDialog()
     isHeadingDue = true
     limit = WaitLimit(timeout: prompt.timeout, cancellation: cancellation)
     terminal?.limit = limit
@@ -46,6 +48,7 @@ final class Prompter: PINPrompt {
       // The line belongs to the request whose turn it is. The heading follows with this one's turn.
       return terminal.aside(progress.message)
     }
+    if case .retrying(let problem) = progress { dialog.problem = problem }
     var countdown: String?
     if case .lockedOut(let remaining) = progress { countdown = remaining.clockText }
     let isRepeat = isCountingDown && countdown != nil
@@ -71,7 +74,12 @@ final class Prompter: PINPrompt {
   func pin(for request: PINRequest, by deadline: ContinuousClock.Instant) throws -> SecretBytes {
     if let approver = desktop?.approver { return try approver.pin(for: request, by: deadline) }
     let prompt = "PIN for \(request.keyName): "
-    guard let terminal, terminal.isInForeground else { return try askpass(prompt, by: deadline) }
+    guard let terminal, terminal.isInForeground else {
+      defer { canCorrectPIN.store(dialog.asksAgain, ordering: .sequentiallyConsistent) }
+      return try dialog.pin(
+        for: request, under: heading, by: deadline, cancellation,
+        orThrow: terminal == nil ? .pinUnavailable("there is no terminal") : .inBackground)
+    }
     guard let typed = try terminal.ask(prompt, echo: false, by: deadline, cancellation) else {
       throw KeyGateError.pinTimedOut
     }
@@ -97,14 +105,5 @@ final class Prompter: PINPrompt {
 
   private func writeToStderr(_ line: String) {
     try? limit.write((takeHeading() + [line]).map { "keygate: \($0)\n" }.joined(), to: 2)
-  }
-
-  private func askpass(_ prompt: String, by deadline: ContinuousClock.Instant) throws -> SecretBytes
-  {
-    guard !hasRunAskpass else { throw KeyGateError.pinUnavailable("it was asked for once already") }
-    hasRunAskpass = true
-    return try Askpass.askAny(
-      prompt, for: heading, by: deadline, cancellation,
-      orThrow: terminal == nil ? .pinUnavailable("there is no terminal") : .inBackground)
   }
 }

@@ -110,7 +110,10 @@ final class Terminal {
     let line = SecretBytes()
     var isEntered = false
     defer {
-      tcsetattr(device.raw, TCSAFLUSH, &original)
+      // An ssh that has ended meanwhile has restored the terminal, and `original` is its raw mode.
+      var now = termios()
+      tcgetattr(device.raw, &now)
+      if !isBorrowed || now.c_lflag == mode.c_lflag { tcsetattr(device.raw, TCSAFLUSH, &original) }
       if !echo || !isEntered { write("\n") }
     }
     write(prompt)

@@ -70,11 +70,13 @@ final class AgentConnection {
     do {
       let request = try ServerRequest(message)
       let path = try bindings.map(HostBinding.init)
-      guard let last = path.last, path.allSatisfy(\.isForwarding), settings.bindsConnections else {
+      guard let hostKey = path.last?.hostKey, path.allSatisfy(\.isForwarding),
+        settings.bindsConnections
+      else {
         throw LaptopRefusal.unbound
       }
       let origin = RemoteHost(
-        name: settings.host, hostKey: last.hostKey, isForwardedOn: path.count > 1)
+        name: settings.host, hostKey: hostKey, isForwardedOn: path.count > 1)
       return try RequestPace(in: folder).pacing(hangUp.cancellation) {
         try ServerPrompts(from: ssh, sessions, hangUp.cancellation).answer(
           request, from: origin, countingIn: folder)

@@ -14,7 +14,10 @@ extension Run {
     }
     guard let settings = try SSHSettings(of: invocation.program, unwrapped) else {
       StartingState.restore()
-      withCStrings([Array("ssh".utf8)] + invocation.program) { _ = execv(program.cString, $0) }
+      // Should ssh find a host where KeyGate saw none, it only prints its settings.
+      withCStrings(["ssh", "-G"].map { Array($0.utf8) } + invocation.program) {
+        _ = execv(program.cString, $0)
+      }
       throw SystemError()
     }
     let signals = try SignalRelay()

@@ -9,6 +9,11 @@ struct SSHArguments {
   /// What `-A`, `-a` or `-o ForwardAgent` say. Nil if none is given.
   var forwardsAgent: Bool? { forwardingFlag ?? forwardingOption }
 
+  /// `-v`.
+  private(set) var isVerbose = false
+  /// `-y`.
+  private(set) var logsToSyslog = false
+
   private var forwardingFlag: Bool?
   private var forwardingOption: Bool?
   /// ssh reads options after the host too, up to the command or `--`.
@@ -43,6 +48,8 @@ struct SSHArguments {
     var rest = letters
     while let letter = rest.popFirst() {
       if "Aa".utf8.contains(letter) { forwardingFlag = letter == UInt8(ascii: "A") }
+      if letter == UInt8(ascii: "v") { isVerbose = true }
+      if letter == UInt8(ascii: "y") { logsToSyslog = true }
       guard Self.withValue.contains(letter) || letter == UInt8(ascii: "P") && hasTags() else {
         continue
       }

@@ -7,11 +7,12 @@ struct SSHSessions {
   /// A terminal whose foreground job holds one of them.
   struct Seat {
     let terminal: Terminal
+    let sessions: [pid_t]
     /// Whether another program of that job may be reading it, and could pass a PIN on to a server.
     let hasOtherReader: Bool
   }
 
-  private typealias Process = (id: pid_t, status: ProcessStatus)
+  typealias Process = (id: pid_t, status: ProcessStatus)
 
   /// Each has one of these in its arguments.
   let marks: [String]
@@ -44,7 +45,9 @@ struct SSHSessions {
     }
     return (Terminal(borrowing: path) ?? (isOwn ? ownTerminal : nil)).map { terminal in
       Seat(
-        terminal: terminal, hasOtherReader: others.contains { Self.mayRead(status.st_rdev, $0.id) })
+        terminal: terminal,
+        sessions: active.filter { $0.status.terminal == status.st_rdev }.map(\.id),
+        hasOtherReader: others.contains { Self.mayRead(status.st_rdev, $0.id) })
     }
   }
 
@@ -76,7 +79,7 @@ struct SSHSessions {
     }
   }
 
-  private static var processes: [Process] {
+  static var processes: [Process] {
     namesInFolder("/proc").compactMap { pid_t($0) }.compactMap { id in
       ProcessStatus(of: id).flatMap { $0.hasEnded ? nil : (id, $0) }
     }
@@ -93,7 +96,7 @@ struct SSHSessions {
       }
   }
 
-  private static func status(of path: String) -> stat? {
+  static func status(of path: String) -> stat? {
     var status = stat()
     return stat(path, &status) == 0 ? status : nil
   }

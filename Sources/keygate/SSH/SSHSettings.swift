@@ -15,17 +15,24 @@ struct SSHSettings {
   private let ssh: [UInt8]
   private let values: [String: String]
 
-  /// Nil if no host is named, or ssh refuses the arguments. It says why when it is run for real.
+  /// Nil if no host is named, so that ssh connects to nothing. With a host, failing to learn the
+  /// settings is an error: plain ssh could forward the whole of an agent.
   init?(of words: [[UInt8]], _ ssh: [UInt8]) throws {
     self.ssh = ssh
     arguments = SSHArguments(words) { Self.has(version: [9, 4], ssh) }
     guard let named = arguments.host else { return nil }
     let texts = words.map { String(decoding: $0, as: UTF8.self) }
-    var query = Subprocess(ssh, ["-G", "-E", "/dev/null"] + texts)
+    // That keeps `-v` from saying everything twice. ssh takes no log file together with `-y`.
+    let quiet = arguments.isVerbose && !arguments.logsToSyslog ? ["-E", "/dev/null"] : []
+    var query = Subprocess(ssh, ["-G"] + quiet + texts)
     // A `Match exec` may ask the user something.
     query.sharesTerminal = true
     let result = try query.run(within: WaitLimit(timeout: .seconds(3600)))
-    guard result.succeeded else { return nil }
+    guard result.succeeded else {
+      throw KeyGateError(
+        .invalidInput, "ssh did not accept its arguments or its configuration, so it was not run.",
+        hint: "`ssh -G` with the same arguments says why.")
+    }
     var values: [String: String] = [:]
     for line in result.output.unprotectedText.utf8.split(separator: 0x0a) {
       let parts = line.split(separator: UInt8(ascii: " "), maxSplits: 1).compactMap { String($0) }

@@ -4,6 +4,8 @@ import KeyGateOS
 
 /// Runs ssh, and serves the forwarded socket for as long as its connection lasts.
 struct SSHSupervisor {
+  static let endingSignals = [SIGTERM, SIGHUP, SIGINT, SIGQUIT]
+
   private let ssh: pid_t
   private let signals: SignalRelay
   private let sockets: AgentSockets
@@ -52,10 +54,7 @@ struct SSHSupervisor {
   private func serveUntilSSHEnds() -> Int32 {
     while true {
       sockets.accept(at: waitForInput(on: sockets.descriptors + [signals.descriptor.raw], for: nil))
-      // While a PIN is typed, ssh is stopped, and could not end.
-      if signals.passPending(to: ssh).contains(where: [SIGTERM, SIGHUP, SIGINT].contains) {
-        kill(ssh, SIGCONT)
-      }
+      if signals.passPending(to: ssh).contains(where: Self.endingSignals.contains) { letSSHEnd() }
       var status: Int32 = 0
       while case let child = waitpid(-1, &status, WNOHANG | WUNTRACED), child > 0 {
         let isStopped = status & 0xff == 0x7f
@@ -65,6 +64,15 @@ struct SSHSupervisor {
         if isStopped, child == ssh, status >> 8 != SIGSTOP { kill(getpid(), SIGSTOP) }
       }
     }
+  }
+
+  /// A stopped ssh cannot end. If a PIN prompt stopped it, that prompt sees the signal and wakes it,
+  /// once it has put the terminal back. ssh then undoes its own changes, in the right order.
+  private func letSSHEnd() {
+    _ = try? WaitLimit(timeout: .milliseconds(500)).retry {
+      ProcessStatus(of: ssh)?.isStopped != true
+    }
+    kill(ssh, SIGCONT)
   }
 
   /// What `ssh -f` and ControlPersist leave running. Each can be read once its process has ended.

@@ -7,7 +7,7 @@ import KeyGateModel
 import KeyGateOS
 import KeyGateRemote
 
-/// Shows a server's request in `keygate approve` or on the desktop, and with neither on ssh's terminal.
+/// Shows a server's request on ssh's terminal, and in `keygate approve` and on the desktop if it can.
 final class ServerPrompts: Interaction {
   /// The ssh that holds the connection. It reads the terminals of all who share that.
   private let ssh: pid_t
@@ -18,7 +18,8 @@ final class ServerPrompts: Interaction {
   private lazy var errorStreams = sessions.errorStreams
   private var heading: [String] = []
   private var isHeadingDue = false
-  private var hasRunAskpass = false
+  private var dialog = PINDialog()
+  private var hasDialogFailed = false
 
   init(from ssh: pid_t, _ sessions: SSHSessions, _ hangUp: Cancellation) throws {
     self.sessions = sessions
@@ -48,7 +49,7 @@ final class ServerPrompts: Interaction {
       let failure = KeyGateError(error)
       desktop.end(failure: failure)
       // The server words every other failure itself.
-      if LaptopRefusal(failure) == .failed, !isShownElsewhere { write(failure.messageWithAttempts) }
+      if LaptopRefusal(failure) == .failed { write(failure.messageWithAttempts) }
       throw failure
     }
   }
@@ -59,7 +60,6 @@ final class ServerPrompts: Interaction {
       interaction: self, cancellation: desktop.cancellation)
     caller.queues = true
     caller.isUnattended = true
-    caller.retriesPIN = desktop.approver != nil || terminal != nil
     if desktop.approver != nil { caller.patience = .forKey }
     return caller
   }
@@ -70,31 +70,30 @@ final class ServerPrompts: Interaction {
     desktop.begin(prompt)
   }
 
-  func awaitConsent() throws { try desktop.awaitConsent() }
+  func awaitConsent() throws {
+    if desktop.approver != nil { write(Approver.waiting) }
+    try desktop.awaitConsent()
+  }
 
   func report(_ progress: AuthenticationProgress) {
     desktop.report(progress)
-    if !isShownElsewhere, progress != .pin { write(progress.message) }
+    if case .retrying(let problem) = progress { dialog.problem = problem }
+    if progress != .pin { write(progress.message) }
   }
 
-  /// A dialog is asked only once, since a program behind it would repeat a wrong PIN.
+  var asksForPINAgain: Bool { desktop.approver != nil || terminal != nil || dialog.asksAgain }
+
   func pin(for request: PINRequest, by deadline: ContinuousClock.Instant) throws -> SecretBytes {
     if let approver = desktop.approver { return try approver.pin(for: request, by: deadline) }
-    let question = "PIN for \(request.keyName): "
-    if !hasRunAskpass {
-      hasRunAskpass = true
+    if !hasDialogFailed {
       do {
-        return try Askpass.askAny(
-          question, for: heading, by: deadline, desktop.cancellation, orThrow: Self.nowhere)
-      } catch let error as KeyGateError where error.code == .pinUnavailable {}
-    }
-    return try onTerminal { terminal in
-      guard let typed = try terminal.ask(question, echo: false, by: deadline, desktop.cancellation)
-      else {
-        throw KeyGateError.pinTimedOut
+        return try dialog.pin(
+          for: request, under: heading, by: deadline, desktop.cancellation, orThrow: Self.nowhere)
+      } catch let error as KeyGateError where error.code == .pinUnavailable {
+        hasDialogFailed = true
       }
-      return typed.line
     }
+    return try pinFromTerminal(for: request, by: deadline)
   }
 
   /// Only where no server can draw.
@@ -106,10 +105,12 @@ final class ServerPrompts: Interaction {
   private static let nowhere = KeyGateError.pinUnavailable("there is no terminal")
 
   /// ssh is held still meanwhile. What is typed then cannot reach the server, nor can the server draw.
-  private func onTerminal<Value>(_ ask: (Terminal) throws -> Value) throws -> Value {
+  private func pinFromTerminal(for request: PINRequest, by deadline: ContinuousClock.Instant) throws
+    -> SecretBytes
+  {
     guard let seat = sessions.seat, !seat.hasOtherReader else { throw Self.nowhere }
-    try systemCall { kill(ssh, SIGSTOP) }
-    defer { kill(ssh, SIGCONT) }
+    let stopped = try StoppedSSH(ssh, servingOnTerminal: seat.sessions, desktop.cancellation)
+    defer { stopped.resume() }
     guard try WaitLimit(timeout: .seconds(2)).retry({ ProcessStatus(of: ssh)?.isStopped == true })
     else {
       throw Self.nowhere
@@ -118,7 +119,12 @@ final class ServerPrompts: Interaction {
     terminal = seat.terminal
     isHeadingDue = true
     write(nil)
-    return try ask(seat.terminal)
+    let question = "PIN for \(request.keyName): "
+    guard let typed = try seat.terminal.ask(question, echo: false, by: deadline, stopped.ending)
+    else {
+      throw KeyGateError.pinTimedOut
+    }
+    return typed.line
   }
 
   private func write(_ text: String?) {
@@ -126,7 +132,8 @@ final class ServerPrompts: Interaction {
     isHeadingDue = false
     for line in lines {
       terminal?.line("keygate: \(line)")
-      guard terminal == nil else { continue }
+      // A program may be reading those.
+      guard terminal == nil, !isShownElsewhere else { continue }
       for stream in errorStreams { try? writeAll("keygate: \(line)\n", to: stream.raw) }
     }
   }

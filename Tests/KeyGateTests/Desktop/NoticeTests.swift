@@ -39,9 +39,11 @@ struct NoticeTests {
   @Test func oneNoticeFollowsTheRequestAndGoesWithIt() throws {
     key.unplug()
     let request = try desk.start("exec", "--wait", "--timeout", "10m", "--reason", "<b>&", "true")
-    try dunst.awaits("summary: 'Plug in your security key.'").awaits("Reason: &lt;b&gt;&amp;")
+    try dunst.awaits("summary: 'KeyGate: Plug in your security key'").awaits(
+      "Reason: &lt;b&gt;&amp;")
     key.replug()
-    try dunst.awaits("summary: 'Touch your security key.'")
+    try dunst.awaits("summary: 'KeyGate: Touch your security key'")
+      .awaits("raw_icon set: true").awaits("urgency: CRITICAL")
     try awaitNotices(1)
     try key.awaitBlink()
     key.touch()
@@ -62,7 +64,8 @@ struct NoticeTests {
 
   @Test func anErrorTakesItsPlaceAndThenGoes() throws {
     try desk.run("unlock", "--timeout", "1").ends(1)
-    try dunst.awaits("2 attempts left")
+    try dunst.awaits("summary: 'KeyGate: Request failed'").awaits("2 attempts left")
+      .awaits("\n\nRequest: Unlock'").awaits("urgency: NORMAL")
     #expect(try desk.shell("dunstctl count displayed").out != "2\n")
     try awaitNotices(0)
   }

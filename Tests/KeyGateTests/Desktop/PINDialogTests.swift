@@ -30,6 +30,29 @@ import Testing
     withExtendedLifetime(display) {}
   }
 
+  /// A pinentry that gives each of `pins` in turn, and keeps what it is told in `commands`.
+  private func usePinentry(giving pins: String...) throws {
+    desk.environment["WAYLAND_DISPLAY"] = "none"
+    try desk.home.write("pins", pins.map { "D \($0)\n" }.joined())
+    try desk.home.script("pinentry-gnome3", "cat >>commands; head -n 1 pins; sed -i 1d pins")
+  }
+
+  @Test func itSaysWhosePINItWantsAndAsksAgainAfterAWrongOne() throws {
+    try usePinentry(giving: "0000", "12%2534")
+    try desk.run("unlock").ends(0)
+    let commands = try desk.home.read("commands")
+    #expect(
+      commands.contains("SETPROMPT Security key PIN:")
+        && commands.contains("not your login password"))
+    #expect(commands.ranges(of: "SETERROR Wrong PIN").count == 1 && key.pinCount == 2)
+  }
+
+  @Test func aWrongPINIsNeverSentTwice() throws {
+    try usePinentry(giving: "0000", "0000", "0000")
+    try desk.run("unlock").ends(1, "not sent again")
+    #expect(try key.pinCount == 1 && desk.attemptsLeft == 2)
+  }
+
   @Test func theProgramsAreTriedInOrder() throws {
     for kind in ["qt", "qt5", "gtk-2", "gtk", "fltk"] {
       try desk.home.script("pinentry-\(kind)", "exit 1")
