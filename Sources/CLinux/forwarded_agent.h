@@ -1,9 +1,11 @@
 // Finds the agent socket that sshd forwards for a login. The PAM module and keygate both use it.
 #include <errno.h>
+#include <fcntl.h>
 #include <fnmatch.h>
 #include <glob.h>
 #include <limits.h>
 #include <pwd.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/fsuid.h>
@@ -21,21 +23,80 @@ static inline const char *keygate_callers_variable(const char *prefix) {
   return NULL;
 }
 
-// Only a socket that `user` listens on will do. Any other could take this process for root.
-static inline int keygate_connect_to_socket_of(uid_t user, const char *path) {
-  struct sockaddr_un address = {.sun_family = AF_UNIX};
-  if (strlen(path) >= sizeof address.sun_path) return -1;
-  memcpy(address.sun_path, path, strlen(path));
-  int agent = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-  if (agent < 0) return -1;
-  struct { pid_t pid; uid_t uid; gid_t gid; } peer;
-  socklen_t size = sizeof peer;
-  if (connect(agent, (struct sockaddr *)&address, sizeof address) == 0 &&
-      getsockopt(agent, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == user) {
-    return agent;
+struct keygate_process {
+  char name[16];
+  pid_t parent;
+};
+
+// Returns 0 if the process has gone, or is hidden.
+static inline int keygate_read_process(pid_t id, struct keygate_process *process) {
+  char path[32], text[128] = {0};
+  snprintf(path, sizeof path, "/proc/%d/stat", id);
+  int file = open(path, O_RDONLY | O_CLOEXEC);
+  if (file < 0) return 0;
+  ssize_t length = read(file, text, sizeof text - 1);
+  close(file);
+  // The name stands in brackets, and may hold any.
+  const char *start = strchr(text, '('), *end = strrchr(text, ')');
+  if (length <= 0 || !start || !end || end < start) return 0;
+  snprintf(process->name, sizeof process->name, "%.*s", (int)(end - start - 1), start + 1);
+  return sscanf(end, ") %*c %d", &process->parent) == 1;
+}
+
+static inline int keygate_is_ssh_server(const struct keygate_process *process) {
+  const char *names[] = {"sshd", "sshd-session", "dropbear", "tailscaled"};
+  for (size_t index = 0; index < sizeof names / sizeof *names; index++) {
+    if (strcmp(process->name, names[index]) == 0) return 1;
   }
-  close(agent);
+  return 0;
+}
+
+static inline int keygate_is_ancestor(pid_t id) {
+  struct keygate_process process = {.parent = getppid()};
+  // Ids that are reused during the walk could make a circle.
+  for (int depth = 0; depth < 64 && process.parent != id; depth++) {
+    if (!keygate_read_process(process.parent, &process)) return 0;
+  }
+  return process.parent == id;
+}
+
+// Any other listener could take this process for root. Dropbear and Tailscale listen as root, and
+// then give the socket's file to the user.
+static inline int keygate_listens_for(uid_t user, uid_t listener, pid_t id, const struct stat *file) {
+  struct keygate_process process;
+  if (listener == user) return 1;
+  return listener == 0 && file->st_uid == user && keygate_read_process(id, &process) &&
+         keygate_is_ssh_server(&process);
+}
+
+// Returns a connected socket and sets `listener`, or returns -1.
+static inline int keygate_connect_to_socket_of(uid_t user, const char *path, pid_t *listener) {
+  // Through one descriptor, the file that is checked is the file that is connected to.
+  int file = open(path, __O_PATH | O_CLOEXEC);
+  if (file < 0) return -1;
+  struct sockaddr_un address = {.sun_family = AF_UNIX};
+  snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d", file);
+  int agent = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+  struct stat status;
+  struct { pid_t pid; uid_t uid; gid_t gid; } peer = {0};
+  socklen_t size = sizeof peer;
+  int is_sound = agent >= 0 && fstat(file, &status) == 0 &&
+                 connect(agent, (struct sockaddr *)&address, sizeof address) == 0 &&
+                 getsockopt(agent, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
+                 keygate_listens_for(user, peer.uid, peer.pid, &status);
+  close(file);
+  *listener = peer.pid;
+  if (is_sound) return agent;
+  if (agent >= 0) close(agent);
   return -1;
+}
+
+// ssh-agent names its sockets as sshd does. The process that made one of its own has usually gone.
+static inline int keygate_is_login(pid_t listener) {
+  struct keygate_process process;
+  if (keygate_read_process(listener, &process)) return keygate_is_ssh_server(&process);
+  // With the mount option hidepid, sshd cannot be looked at.
+  return listener > 0 && kill(listener, 0) == 0;
 }
 
 static inline int keygate_is_older(const struct stat *first, const struct stat *second) {
@@ -43,46 +104,69 @@ static inline int keygate_is_older(const struct stat *first, const struct stat *
   return first->st_mtim.tv_nsec < second->st_mtim.tv_nsec;
 }
 
-// The latest of the user's sockets that match `pattern` and are alive.
-static inline int keygate_connect_to_latest(uid_t user, const char *pattern) {
-  glob_t found;
-  if (glob(pattern, 0, NULL, &found) != 0) return -1;
-  int agent = -1;
+// Of the user's live logins among `sockets`, the latest. With `prefers_own`, the one that this
+// process descends from comes first.
+static inline int keygate_connect_to_latest(uid_t user, const glob_t *sockets, int prefers_own) {
+  int best = -1, best_is_own = 0;
   struct stat latest = {0};
-  for (size_t index = 0; index < found.gl_pathc; index++) {
+  for (size_t index = 0; index < sockets->gl_pathc; index++) {
     struct stat status;
-    if (lstat(found.gl_pathv[index], &status) != 0 || status.st_uid != user) continue;
-    if (keygate_is_older(&status, &latest)) continue;
-    int later = keygate_connect_to_socket_of(user, found.gl_pathv[index]);
-    if (later < 0) continue;
-    if (agent >= 0) close(agent);
-    agent = later;
+    pid_t listener;
+    if (lstat(sockets->gl_pathv[index], &status) != 0 || status.st_uid != user) continue;
+    int agent = keygate_connect_to_socket_of(user, sockets->gl_pathv[index], &listener);
+    if (agent < 0) continue;
+    int is_own = prefers_own && keygate_is_ancestor(listener);
+    int is_better = is_own != best_is_own ? is_own : !keygate_is_older(&status, &latest);
+    if (!is_better || !keygate_is_login(listener)) {
+      close(agent);
+      continue;
+    }
+    if (best >= 0) close(best);
+    best = agent;
+    best_is_own = is_own;
     latest = status;
   }
-  globfree(&found);
-  return agent;
+  return best;
 }
 
-// A pane of tmux or screen keeps the socket of the login that began it, which may be gone or hung.
+// `path` is the caller's SSH_AUTH_SOCK. A live one is the user's choice, and is kept, except in a pane
+// of tmux or screen. That has the socket of the login that began it, which may be hung.
 static inline int keygate_connect_to_login(const struct passwd *user, const char *path) {
-  // sshd's place for its sockets before OpenSSH 10.1, and since.
   char in_home[PATH_MAX];
   snprintf(in_home, sizeof in_home, "%s/.ssh/agent/s.*.sshd.*", user->pw_dir);
-  const char *patterns[] = {"/tmp/ssh-*/agent.*", in_home};
+  // The places of sshd before OpenSSH 10.1 and since, of Dropbear, and of Tailscale.
+  const char *patterns[] = {"/tmp/ssh-*/agent.*", in_home, "/tmp/dropbear-*/auth-*",
+                            "/tmp/auth-agent*/listener.sock"};
+  const size_t count = sizeof patterns / sizeof *patterns;
   int is_in_pane = keygate_callers_variable("TMUX=") || keygate_callers_variable("STY=");
-  // A pane that a login with no forwarding began has no socket at all.
-  int wants_any = !path && keygate_callers_variable("SSH_CONNECTION=");
-  for (int index = 0; is_in_pane && index < 2; index++) {
-    if (!wants_any && (!path || fnmatch(patterns[index], path, FNM_PATHNAME) != 0)) continue;
-    int agent = keygate_connect_to_latest(user->pw_uid, patterns[index]);
-    if (agent >= 0) return agent;
+  int is_over_ssh = keygate_callers_variable("SSH_CONNECTION=") != NULL;
+  int is_usual = 0;
+  for (size_t index = 0; path && index < count; index++) {
+    if (fnmatch(patterns[index], path, FNM_PATHNAME) == 0) is_usual = 1;
   }
-  return path ? keygate_connect_to_socket_of(user->pw_uid, path) : -1;
+
+  pid_t listener;
+  int named = path ? keygate_connect_to_socket_of(user->pw_uid, path, &listener) : -1;
+  if (named >= 0 && !(is_in_pane && is_usual)) return named;
+  // A pane that a login with no forwarding began has no socket at all.
+  int wants_other = is_in_pane ? is_usual || is_over_ssh : path && is_over_ssh;
+  if (!wants_other) return -1;
+
+  glob_t sockets = {0};
+  for (size_t index = 0; index < count; index++) {
+    glob(patterns[index], index == 0 ? 0 : GLOB_APPEND, NULL, &sockets);
+  }
+  int latest = keygate_connect_to_latest(user->pw_uid, &sockets, !is_in_pane);
+  globfree(&sockets);
+  if (latest < 0) return named;
+  if (named >= 0) close(named);
+  return latest;
 }
 
 // Returns a connected socket, or -1. Files are reached with the rights of `id`, on this thread only.
 static inline int keygate_connect_to_forwarded_agent(uid_t id) {
   const char *path = keygate_callers_variable("SSH_AUTH_SOCK=");
+  if (path && !*path) path = NULL;
   char storage[16384];
   struct passwd entry, *user = NULL;
   if (getpwuid_r(id, &entry, storage, sizeof storage, &user) != 0 || !user) return -1;

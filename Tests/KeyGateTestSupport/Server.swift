@@ -47,6 +47,9 @@ package final class Server {
     firstProcess = String(boot.err.split(separator: " ").dropLast().last ?? "")
   }
 
+  /// Where this process sees a path of the server.
+  package func path(_ inside: String) -> String { "/proc/\(firstProcess)/root\(inside)" }
+
   /// As root at the server's console.
   @discardableResult
   package func console(_ script: String, input: String? = nil) throws -> Outcome {

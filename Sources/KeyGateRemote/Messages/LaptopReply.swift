@@ -69,8 +69,9 @@ package enum LaptopRefusal: String, Codable, Sendable, DescribedError {
         hint: "Run `keygate approve` there.")
     case .unbound:
       KeyGateError(
-        .noKey, "The ssh on your computer did not say which host it is connected to.",
-        hint: "Use OpenSSH 8.9 or later there, with GSSAPIKeyExchange off.")
+        .noKey, "KeyGate on your computer could not tell which host its ssh is connected to.",
+        hint: "Use OpenSSH 8.9 or later there, with GSSAPIKeyExchange off. "
+          + "For a new type of host certificate, upgrade KeyGate there.")
     case .failed:
       KeyGateError(
         .keyFault, "The request failed on your computer.", hint: "`keygate log` there says why.")

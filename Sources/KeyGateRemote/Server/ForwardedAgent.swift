@@ -78,7 +78,8 @@ extension KeyGateError {
   private static let reconnect = "Connect with `keygate ssh`, or for an OpenSSH key with `ssh -A`."
 
   package static let nothingForwarded = Self(
-    .noKey, "No security key is forwarded to this login.", hint: reconnect)
+    .noKey, "No security key is forwarded to this login.",
+    hint: "\(reconnect) If you did, see that the SSH server allows agent forwarding.")
   fileprivate static let otherAgent = Self(
     .noKey, "The forwarded agent has no key that is enrolled here.", hint: reconnect)
   fileprivate static let silentAgent = Self(

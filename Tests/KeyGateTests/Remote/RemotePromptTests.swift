@@ -33,13 +33,14 @@ struct RemotePromptTests {
     try login.wait().ends(0)
   }
 
-  @Test func approveTakesTheQuestionAndThePINOffThatTerminal() throws {
+  @Test func approveTakesTheQuestionAndThePINOffThatTerminalWhichStillShowsTheRequest() throws {
     let approve = try desk.onTerminal("approve", columns: 200).awaits("will appear here")
     let login = try server.start("sudo true '\u{1b}[2J'", onTerminal: true)
     try approve.awaits("Approve a request from db1").awaits(
       #"Claimed command: sudo true $'\x1b[2J'"#)
     try approve.awaits("[y/N]").type("y\n").awaits("PIN for").type("4711\n").awaits("Approved.")
-    #expect(try !login.wait().ends(0).screen.contains("keygate:"))
+    let screen = try login.wait().ends(0, "Claimed command: sudo true", "`keygate approve`").screen
+    #expect(!screen.contains("PIN for") && !screen.contains("\u{1b}[2J"))
   }
 
   @Test(.needs("dbus-daemon", "dbus-send", "dunst", "Xvfb")) func soDoesTheDesktop() throws {
@@ -57,10 +58,11 @@ struct RemotePromptTests {
     try desk.answerPIN("4711")
     key.configuration.touch = .manual
     let login = try server.start("sudo true", onTerminal: true)
-    try dunst.awaits("Approve a request from db1").awaits("sudo true")
+    try dunst.awaits("Approve a request from db1").awaits("sudo true").awaits("urgency: CRITICAL")
+    try login.awaits("Claimed command: sudo true").awaits("Touch your security key")
     try key.awaitBlink()
     key.touch()
-    #expect(try !login.wait().ends(0).screen.contains("keygate:"))
+    #expect(try !login.wait().ends(0).screen.contains("PIN for"))
   }
 
   @Test func withNowhereToAskTheServerNeverDoes() throws {
@@ -92,9 +94,29 @@ struct RemotePromptTests {
     }
   }
 
-  @Test func aSignalEndsSSHAtThePINToo() throws {
-    let login = try server.start("sudo true", onTerminal: true).awaits("PIN for")
-    login.signal(SIGTERM)
+  @Test(arguments: [SIGTERM, SIGHUP], [true, false])
+  func aSignalAtThePINEndsSSHAndLeavesTheTerminalAsItWas(signal: Int32, hasRemoteTerminal: Bool)
+    throws
+  {
+    let flags = hasRemoteTerminal ? [] : ["-T"]
+    let login = try server.start("sudo true", flags, onTerminal: true).awaits("PIN for")
+    login.signal(signal)
     try login.wait().ends(255)
+    try eventually("the end of every worker") {
+      try desk.shell("pgrep --full '[k]eygate ssh -F ssh_config.*db1 sudo true'").status == 1
+    }
+    #expect(login.echoes)
+  }
+
+  @Test(arguments: [false, true]) func soDoesAConnectionThatDropsThere(throughAProxy: Bool) throws {
+    // Far longer than this test waits.
+    try desk.home.settings("timeout = 10m")
+    let jump = throughAProxy ? try Server("bastion", reachedFrom: desk) : nil
+    let login = try server.start("sudo true", jump.map { ["-J", $0.name] } ?? [], onTerminal: true)
+    try login.awaits("PIN for")
+    try server.console("pkill -KILL --uid alice sshd").ends(0)
+    try login.wait().ends(255)
+    #expect(login.echoes && key.pinCount == 0)
+    withExtendedLifetime(jump) {}
   }
 }

@@ -68,8 +68,8 @@ struct RemoteSudoTests {
     let command = "\(Server.sudoWithPassword) id -u"
     try server.console("echo timeout = 1 >/etc/keygate/config")
     try server.run("unset SSH_AUTH_SOCK; \(command)").ends(0, "`keygate ssh`", "0\n")
-    try server.run("export SSH_AUTH_SOCK=/tmp/gone; \(command)").ends(
-      0, "No security key is forwarded")
+    try server.run("rm $SSH_AUTH_SOCK; \(command)").ends(
+      0, "No security key is forwarded", "allows agent forwarding")
     try server.run("hostile between silent \"\(command)\"").ends(0, "No answer came")
     try server.run("hostile between junk \"\(command)\"").ends(0, "could not be understood")
     key.unplug()

@@ -65,6 +65,20 @@ struct SSHWrapperTests {
     #expect(try desk.shell("ssh-add -l").ends(0).out.count { $0 == "\n" } == 1)
   }
 
+  @Test(arguments: ["-y", "-vy", "-v", "-E/dev/null"])
+  func noWayOfLoggingLetsPlainSSHForwardTheWholeAgent(flag: String) throws {
+    let agent = try startAgent()
+    defer { withExtendedLifetime(agent) {} }
+    try server.run("sudo true </dev/null && ! ssh-add -D", flag, "-A").ends(0)
+    #expect(key.touchCount == 1)
+  }
+
+  @Test func anSSHThatWillNotTellItsSettingsIsNotRun() throws {
+    try desk.home.script("ssh", #"[ "$1" != -G ] || exit 1; touch ran"#)
+    try server.run("true", "-A").ends(255, "it was not run")
+    #expect(!desk.home.has("ran"))
+  }
+
   @Test(arguments: ["-oIdentityAgent=none", "-oIdentityAgent=/tmp/dead", "-oForwardAgent=no"])
   func noSettingAboutAgentsKeepsTheKeyAway(option: String) throws {
     try server.run("sudo true", option).ends(0)
