@@ -68,6 +68,7 @@ private final class NoticeDisplay {
 
   private let bus: Bus
   private let readsMarkup: Bool
+  private let lineBreak: String
   /// Zero until the notice has been shown.
   private var id: UInt32 = 0
 
@@ -76,6 +77,9 @@ private final class NoticeDisplay {
     try bus.subscribe(to: Self.service.service)
     let capabilities = try bus.call("GetCapabilities", at: Self.service).first?.items ?? []
     readsMarkup = capabilities.contains { $0.text == "body-markup" }
+    // GNOME turns each newline into a space, and leaves Unicode's line separator alone.
+    let server = try bus.call("GetServerInformation", at: Self.service).first?.text
+    lineBreak = server == "gnome-shell" ? "\u{2028}" : "\n"
   }
 
   func follow(_ steps: Mailbox<Notice.Step>, cancelling cancellation: Cancellation) throws {
@@ -127,7 +131,7 @@ private final class NoticeDisplay {
   }
 
   private func body(of content: Notice.Content) -> String {
-    let text = content.lines.map(\.trimmed).joined(separator: "\n")
+    let text = content.lines.map(\.trimmed).joined(separator: lineBreak)
     guard readsMarkup else { return text }
     let entities: [Unicode.Scalar: String] = ["&": "&amp;", "<": "&lt;", ">": "&gt;"]
     return text.unicodeScalars.map { entities[$0] ?? String($0) }.joined()

@@ -38,7 +38,9 @@ struct SSHSessions {
       return nil
     }
     let isOwn = ProcessStatus(of: getppid())?.terminal == Int(status.st_rdev)
-    let job = all.filter { $0.status.isInForeground && $0.status.terminal == status.st_rdev }
+    let here = active.filter { $0.status.terminal == status.st_rdev }
+    // By session, since a terminal in a container can have the same number.
+    let job = all.filter { $0.status.isInForeground && $0.status.session == here[0].status.session }
     // What started an ssh only waits for it.
     let others = job.filter { other in
       !active.contains { ProcessStatus.descends($0.id, from: other.id) }
@@ -46,7 +48,7 @@ struct SSHSessions {
     return (Terminal(borrowing: path) ?? (isOwn ? ownTerminal : nil)).map { terminal in
       Seat(
         terminal: terminal,
-        sessions: active.filter { $0.status.terminal == status.st_rdev }.map(\.id),
+        sessions: here.map(\.id),
         hasOtherReader: others.contains { Self.mayRead(status.st_rdev, $0.id) })
     }
   }

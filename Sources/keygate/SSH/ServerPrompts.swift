@@ -13,7 +13,6 @@ final class ServerPrompts: Interaction {
   private let ssh: pid_t
   private let sessions: SSHSessions
   private let desktop: DesktopPrompts
-  private let isShownElsewhere: Bool
   private lazy var terminal = sessions.seat?.terminal
   private lazy var errorStreams = sessions.errorStreams
   private var heading: [String] = []
@@ -25,14 +24,14 @@ final class ServerPrompts: Interaction {
     self.sessions = sessions
     self.ssh = ssh
     desktop = try DesktopPrompts(signals: hangUp)
-    isShownElsewhere = desktop.approver != nil || Notice.isAvailable
   }
 
   /// Failures are counted in `folder`, so that no server can start the laptop's own lockout.
   func answer(_ request: ServerRequest, from host: RemoteHost, countingIn folder: String) throws
     -> LaptopReply
   {
-    guard isShownElsewhere || terminal != nil || !errorStreams.isEmpty else {
+    guard terminal != nil || !errorStreams.isEmpty || desktop.approver != nil || Notice.isAvailable
+    else {
       throw LaptopRefusal.unseen
     }
     do {
@@ -132,8 +131,7 @@ final class ServerPrompts: Interaction {
     isHeadingDue = false
     for line in lines {
       terminal?.line("keygate: \(line)")
-      // A program may be reading those.
-      guard terminal == nil, !isShownElsewhere else { continue }
+      guard terminal == nil else { continue }
       for stream in errorStreams { try? writeAll("keygate: \(line)\n", to: stream.raw) }
     }
   }

@@ -50,7 +50,7 @@ struct ForwardedSocketTests {
       install -D -m 644 /etc/ssh/authorized_keys /home/alice/.ssh/authorized_keys
       ./dropbearconvert openssh dropbear /etc/ssh/ssh_host_ed25519_key key
       kill $(cat /run/sshd.pid); while [ -e /run/sshd.pid ]; do sleep 0.01; done
-      ./dropbear -r key -p 127.0.0.1:\(server.port) -P /run/dropbear.pid
+      ./dropbear -r $PWD/key -p 127.0.0.1:\(server.port) -P /run/dropbear.pid
       until [ -s /run/dropbear.pid ]; do sleep 0.01; done
       """
     ).ends(0)
