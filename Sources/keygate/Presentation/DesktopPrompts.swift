@@ -1,5 +1,6 @@
 import KeyGate
 import KeyGateDesktop
+import KeyGateEngine
 import KeyGateModel
 import KeyGateOS
 
@@ -58,19 +59,21 @@ final class DesktopPrompts {
       notice?.end()
       return
     }
-    let request = [prompt.summary, prompt.command].compactMap { $0 }.joined(separator: ": ")
+    // Where a notice has just shown the request, it would only bury the error.
+    let request = notice == nil ? ["", "Request: \(prompt.summary.shortened(to: 80))"] : []
     let lastWord = Notice.Content(
-      title: "Request failed",
-      lines: [
-        failure.messageWithAttempts, failure.hint, "", "Request: \(request.shortened(to: 60))",
-      ],
+      title: "Request failed", lines: [failure.messageWithAttempts, failure.hint] + request,
       lifetime: Self.errorLifetime)
-    (notice ?? Notice(cancelling: button))?.end(leaving: lastWord)
+    (notice ?? newNotice())?.end(leaving: lastWord)
+  }
+
+  private func newNotice() -> Notice? {
+    Notice(cancelling: button, runtime: try? Locations.user().runtimeFolder())
   }
 
   private func show(_ title: String) {
     guard let prompt else { return }
-    notice = notice ?? Notice(cancelling: button)
+    notice = notice ?? newNotice()
     notice?.show(
       Notice.Content(title: title, lines: prompt.lines, lifetime: prompt.timeout + .seconds(5)))
   }

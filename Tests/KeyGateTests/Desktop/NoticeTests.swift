@@ -65,8 +65,27 @@ struct NoticeTests {
   @Test func anErrorTakesItsPlaceAndThenGoes() throws {
     try desk.run("unlock", "--timeout", "1").ends(1)
     try dunst.awaits("summary: 'KeyGate: Request failed'").awaits("2 attempts left")
-      .awaits("\n\nRequest: Unlock'").awaits("urgency: NORMAL")
+      .awaits("while it blinks.'").awaits("urgency: NORMAL")
     #expect(try desk.shell("dunstctl count displayed").out != "2\n")
+    try awaitNotices(0)
+  }
+
+  @Test func anErrorThatComesAtOnceNamesItsRequestApart() throws {
+    key.unplug()
+    try desk.run("unlock").ends(4)
+    try dunst.awaits("No security key is attached").awaits("\n\nRequest: Unlock'")
+  }
+
+  @Test func theNextRequestClosesTheNoticeOfOneThatWasKilled() throws {
+    let killed = try desk.start("unlock", "--timeout", "10m")
+    try eventually("its record") {
+      namesInFolder(desk.home["run/keygate"]).contains { $0.hasPrefix("notice-") }
+    }
+    killed.signal(SIGKILL)
+    try killed.wait()
+    try awaitNotices(1)
+    key.configuration.touch = .now
+    try desk.run("unlock").ends(0)
     try awaitNotices(0)
   }
 
