@@ -1,5 +1,7 @@
+import Glibc
 import KeyGate
 import KeyGateAdmin
+import KeyGateEngine
 import KeyGateOS
 
 extension Run {
@@ -19,8 +21,23 @@ extension Run {
         "note: The vault was encrypted again without it, but older copies and backups still open "
           + "with it. If it is in other hands, change the secrets themselves.")
     }
+    noteOtherStore()
     if try await context.keys().isEmpty, try await context.remoteKeys().isEmpty {
       Output.note("note: No key is left. Run `keygate enroll` to add one.")
+    }
+  }
+
+  /// A key is enrolled in each store apart, and taking it out of one leaves it in the other.
+  func noteOtherStore() {
+    if invocation.has(.system) {
+      Output.note(
+        "note: The own keys of \(systemUser.quoted) are kept apart, and still approve commands and "
+          + "open their secrets. To change those, run the same as that user, without --system.")
+    } else if access(Locations.systemFolder, F_OK) == 0 {
+      Output.note(
+        "note: The keys for sudo, screen lockers and rules are kept apart, and still work. "
+          + "`sudo keygate list --system` shows them, and `sudo keygate remove --system NAME` removes one."
+      )
     }
   }
 

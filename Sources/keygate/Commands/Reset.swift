@@ -33,6 +33,7 @@ extension Run {
     if invocation.has(.system) {
       Output.note("note: Until then, \(systemUser.quoted) passes PAM with the password alone.")
     }
+    noteOtherStore()
     let attempts = try await context.attemptStatus()
     if attempts.isLockedOut { Output.note("note: The lockout stays. \(attempts.summary)") }
     // Another account's vault has been set aside.

@@ -90,6 +90,31 @@ import Testing
     ).ends(0, "ran")
   }
 
+  @Test(.needsDBusMock, .needs("dbus-daemon", "dbus-send"))
+  func aDialogOnTheDesktopAsksAgainAfterAWrongPIN() throws {
+    try machine.asRoot(
+      "mount -t tmpfs -o mode=755 none /usr/local/bin; install /dev/stdin /usr/local/bin/pinentry-gnome3",
+      input: "#!/bin/sh\nif grep -q 'SETERROR Wrong'; then echo D 4711; else echo D 0000; fi\n")
+    // The user's systemd, which says where the desktop is.
+    let manager = """
+      BUS_NAME, MAIN_OBJ = 'org.freedesktop.systemd1', '/org/freedesktop/systemd1'
+      MAIN_IFACE, SYSTEM_BUS = BUS_NAME + '.Manager', False
+      def load(mock, _): mock.AddProperty(MAIN_IFACE, 'Environment', ['DISPLAY=:none'])
+      """
+    let bus = "export DBUS_SESSION_BUS_ADDRESS=unix:path=$XDG_RUNTIME_DIR/bus;"
+    let desktop = try machine.start(
+      """
+      \(bus) cat >manager.py; dbus-daemon --session --nofork --address=$DBUS_SESSION_BUS_ADDRESS &
+      until [ -S $XDG_RUNTIME_DIR/bus ]; do sleep 0.01; done
+      exec /usr/bin/python3 -m dbusmock --template ./manager.py
+      """, input: manager)
+    let ask =
+      "dbus-send --print-reply --dest=org.freedesktop.systemd1 /org/freedesktop/systemd1 org.freedesktop.DBus.Peer.Ping"
+    try eventually("the manager: \(desktop.err)") { try machine.run("\(bus) \(ask)").status == 0 }
+    try machine.run("keygate run --policy verify say a").ends(0, "Wrong PIN", "ran")
+    #expect(key.pinCount == 2)
+  }
+
   @Test func threeFailuresLockTheUsersRootHeldStore() throws {
     key.configuration.touch = .decline
     for _ in 0..<3 { try machine.run("keygate run say a").ends(125) }

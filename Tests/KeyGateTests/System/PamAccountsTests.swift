@@ -161,6 +161,13 @@ struct PamAccountsTests {
     try machine.run("cp -a backup/. \(Self.store); pamtester login alice authenticate").ends(1)
   }
 
+  @Test(arguments: ["remove blue", "reset --yes"])
+  func takingAKeyOutOfOneStoreNamesTheOther(command: String) throws {
+    try machine.run("keygate enroll --name blue && keygate \(command)").ends(
+      0, "The keys for sudo", "`sudo keygate remove --system NAME`")
+    try machine.run("keygate \(command) --system --user alice").ends(0, "without --system")
+  }
+
   @Test func aListOfTheFirstVersionIsRead() throws {
     try machine.run("cp \(repository)/Tests/KeyGateTests/Fixtures/pam-accounts-1.json \(Self.list)")
     try sudo(as: "bob").ends(1, "must use a security key")
