@@ -3,6 +3,12 @@
 
 let
   settings = config.services.keygate;
+
+  # The key comes just before the first rule that asks for the password. nixpkgs defines the early
+  # ones only where a keyring or the like needs the password too.
+  passwordRule = service:
+    let rules = config.security.pam.services.${service}.rules.auth;
+    in rules.systemd_home-early or rules.unix-early or rules.systemd_home or rules.unix;
 in
 {
   options.services.keygate = {
@@ -25,12 +31,17 @@ in
     services.udev.packages = [ settings.package ];
     systemd.packages = [ settings.package ];
     systemd.sockets.keygated.wantedBy = [ "sockets.target" ];
-    systemd.tmpfiles.rules = [ "d /var/lib/keygate 0700 root root" ];
+
+    # Only this command may make /var/lib/keygate: an empty store must not replace a lost one.
+    system.activationScripts.keygate = {
+      deps = [ "etc" "users" ];
+      text = "${settings.package}/bin/keygate pam upgrade";
+    };
 
     security.pam.services = builtins.mapAttrs
       (service: policy: {
         rules.auth.keygate = {
-          order = config.security.pam.services.${service}.rules.auth.unix-early.order - 1;
+          order = (passwordRule service).order - 1;
           control = "sufficient";
           modulePath = "${settings.package}/lib/security/pam_keygate.so";
           args = [ "policy=${policy}" "locker=auto" ];
