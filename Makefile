@@ -32,7 +32,7 @@ BUILD_PACKAGES = libfido2-dev libcbor-dev libudev-dev libssl-dev age
 TEST_PACKAGES = umockdev fido2-tools pamu2fcfg libpam-u2f shellcheck python3-dotenv zsh fish git \
 	man-db util-linux mount strace hostname pamtester gcc pinentry-tty perl-base \
 	i3lock xvfb xdotool make dbus-daemon dbus-bin python3-dbusmock dunst pinentry-gtk2 \
-	awscli direnv openssh-client openssl pass gnupg jq mmdebstrap ansible-core
+	awscli direnv openssh-client openssl pass gnupg jq mmdebstrap ansible-core sudo
 SCRIPTS = $(shell grep -rlE '^\#!.*\b(ba)?sh$$' .ci scripts packaging pam Tests --exclude=*.swift \
 	--exclude-dir=Fixtures)
 
@@ -170,6 +170,7 @@ uninstall: $(if $(IS_SYSTEM_INSTALL),uninstall-system uninstall-rules)
 		rm -f "$(DESTDIR)$(PREFIX)/bin/$$name" "$(SHARE)/man/man1/$$name.1"; done
 	rm -f "$(ZSH_COMPLETION)" "$(SHARE)/bash-completion/completions/keygate" \
 		"$(SHARE)/fish/vendor_completions.d/keygate.fish" "$(DESTDIR)$(UDEVDIR)/61-keygate.rules"
+	$(if $(DESTDIR),,scripts/left-behind)
 
 clean:
 	rm -rf .build

@@ -56,6 +56,16 @@ static bool is_gated(char *const *arguments) {
   return !next_value("when=", NULL) && !next_value("match=", NULL);
 }
 
+// How to delete this wrapper with no keygate to do it. Its path is shown only if it is plain text.
+static const char *removal_hint(const char *start, const char *wrapper) {
+  const char *plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._+-@";
+  char *hint;
+  int length = wrapper[strspn(wrapper, plain)]
+                   ? asprintf(&hint, "%s, or delete the wrapper from KeyGate's bin folder.", start)
+                   : asprintf(&hint, "%s, or delete the wrapper with `rm %s`.", start, wrapper);
+  return length < 0 ? start : hint;
+}
+
 static _Noreturn void ask_keygate(const char *keygate, const char *wrapper, int count,
                                   char **words) {
   const char *start[] = {"keygate", "exec", "--via", wrapper, "--"};
@@ -68,8 +78,9 @@ static _Noreturn void ask_keygate(const char *keygate, const char *wrapper, int 
   char *folders = getenv("PATH") ? strdup(getenv("PATH")) : NULL;
   for (char *folder, *path; (folder = strsep(&folders, ":"));)
     if (folder[0] == '/' && asprintf(&path, "%s/keygate", folder) > 0) execv(path, command);
-  fail(FAILED, "This call needs approval,", "but keygate cannot be run",
-       "Install KeyGate again, or delete the wrapper.");
+  fail(FAILED, "This call needs approval,",
+       "but keygate cannot be run. This wrapper is left from a KeyGate that was uninstalled",
+       removal_hint("Install KeyGate again", wrapper));
 }
 
 int main(int count, char **words) {
@@ -88,7 +99,8 @@ int main(int count, char **words) {
          failure == ELOOP
              ? "is not on PATH, apart from its wrapper and a shim that leads back to it"
              : "is not on PATH, apart from its wrapper",
-         "Install it, or remove the wrapper with `keygate unwrap`.");
+         access(keygate, X_OK) == 0 ? "Install it, or remove the wrapper with `keygate unwrap`."
+                                    : removal_hint("Install it", wrapper));
   if (is_gated(words + 1) && !target.call.is_approved) ask_keygate(keygate, wrapper, count, words);
 
   if (target.is_named_by_path) words[0] = target.path;
