@@ -72,7 +72,7 @@ package final class LoginMonitor {
     }
   }
 
-  /// The end of an SSH login or a cron job is no logout while another session remains.
+  /// The end of an SSH login is no logout while another session remains.
   private func checkSessions() {
     guard let current = try? logind.sessions() else { return }
     let ended = sessions.subtracting(current)

@@ -3,10 +3,10 @@ import KeyGateOS
 
 /// This user's sessions, as logind knows them.
 package struct Logind {
-  /// A session that has not been logged out of.
+  /// A person's session that has not been logged out of.
   struct Session: Hashable {
     let path: String
-    /// It is at this machine's screen, unlike an SSH login or a cron job.
+    /// It is at this machine's screen, unlike an SSH login.
     let hasSeat: Bool
   }
 
@@ -14,6 +14,11 @@ package struct Logind {
   private static let manager = Bus.Address(
     service: service, path: "/org/freedesktop/login1", interface: "\(service).Manager")
   private static let sessionInterface = "\(service).Session"
+  /// No person has logged in to these. Since systemd 256, the user's service manager has a session,
+  /// which outlasts every login. A cron job's is a background one.
+  private static let unattendedClasses = [
+    "manager", "manager-early", "background", "background-light",
+  ]
 
   let bus: Bus
 
@@ -38,7 +43,11 @@ package struct Logind {
     for row in try bus.call("ListSessions", at: Self.manager).first?.items.map(\.items) ?? [] {
       guard row.count == 5, row[1].unsigned == geteuid(), let path = row[4].text else { continue }
       // A session that was logged out of stays "closing" for as long as any of its programs runs.
-      guard let state = try? state(ofSessionAt: path), state != "closing" else { continue }
+      guard let state = try? property("State", ofSessionAt: path), state != "closing" else {
+        continue
+      }
+      let kind = try? property("Class", ofSessionAt: path)
+      if let kind, Self.unattendedClasses.contains(kind) { continue }
       sessions.insert(Session(path: path, hasSeat: row[3].text != ""))
     }
     return sessions
@@ -53,10 +62,10 @@ package struct Logind {
     return lock
   }
 
-  private func state(ofSessionAt path: String) throws -> String? {
+  private func property(_ name: String, ofSessionAt path: String) throws -> String? {
     let properties = Bus.Address(
       service: Self.service, path: path, interface: "org.freedesktop.DBus.Properties")
-    let reply = try bus.call("Get", at: properties, .text(Self.sessionInterface), .text("State"))
+    let reply = try bus.call("Get", at: properties, .text(Self.sessionInterface), .text(name))
     return reply.first?.items.first?.text
   }
 }

@@ -72,6 +72,28 @@ struct LogindTests {
     #expect(try shell.touches("keygate exec true") == 1)
   }
 
+  @Test(arguments: ["manager", "background"])
+  func theLastSSHLogoutForgetsThePINWhileASessionOfNoPersonRemains(kind: String) throws {
+    let sessions = "/org/freedesktop/login1/session"
+    for name in ["ssh", "rest"] {
+      try python(
+        "/org/freedesktop/login1", "AddSession('\(name)', 'seat0', \(geteuid()), 'me', True")
+    }
+    try python("\(sessions)/rest", "UpdateProperties('\(Self.session)', {'Class': '\(kind)'}")
+    // The template gives every session a seat, which these do not have.
+    let rows = ["ssh", "rest"].map { "('\($0)', \(geteuid()), 'me', '', '\(sessions)/\($0)')" }
+    try python(
+      "/org/freedesktop/login1",
+      "AddMethod('org.freedesktop.login1.Manager', 'ListSessions', '', 'a(susso)', \"ret = [\(rows.joined(separator: ", "))]\""
+    )
+    try desk.home.settings("remember-pin = 1h")
+    try desk.run("unlock", "--policy", "verify").ends(0)
+    #expect(try desk.run("status", "--json").json.rememberedPins?.count == 1)
+    let agent = desk.agent
+    try python("\(sessions)/ssh", "UpdateProperties('\(Self.session)', {'State': 'closing'}")
+    try desk.awaitEnd(of: agent)
+  }
+
   @Test func suspendWaitsForTheAgent() throws {
     let shell = try Shell(at: desk, with: key)
     try shell.touches("keygate unlock --for 1h")
