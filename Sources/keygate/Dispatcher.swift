@@ -9,8 +9,15 @@ enum Dispatcher {
     do {
       arguments = try processArguments()
       let helper = Command(programName: programName(), arguments: arguments)
+      // Docker's own helpers take these for `version`.
+      let versionFlags = ["--version", "-v"].map { [Array($0.utf8)] }
+      if helper == .credentialDocker, versionFlags.contains(arguments) {
+        arguments = [Array("version".utf8)]
+      }
       arguments = (helper?.words ?? []).map { Array($0.utf8) } + arguments
       let invocation = try Invocation(parsing: arguments)
+      // ssh must get no agent that its caller withheld.
+      if invocation.command != .ssh { LoginEnvironment.borrow() }
       try await perform(Run(invocation)).exit(as: invocation.command)
     } catch {
       let error = KeyGateError(error)

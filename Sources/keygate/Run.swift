@@ -9,6 +9,7 @@ final class Run {
   let invocation: Invocation
   private(set) lazy var terminal = Terminal()
   private let interruption: Interruption
+  private lazy var tool = CallingTool.find(for: invocation.command)
 
   init(_ invocation: Invocation) throws {
     self.invocation = invocation
@@ -22,6 +23,12 @@ final class Run {
   }
 
   var operand: String { invocation.operands[0] }
+
+  /// Whether another program starts this one as it needs, with no way to add `--wait`: git a helper,
+  /// make a wrapper, or direnv `env`.
+  private var isStartedByProgram: Bool {
+    invocation.command.isHelper || invocation.command == .env || invocation.has(.via)
+  }
 
   /// Until `finish`, Ctrl-C and its kin cancel the result instead of ending the process.
   @discardableResult
@@ -51,6 +58,7 @@ final class Run {
     context.localizedReason = invocation.value(.reason)
     context.waitsForTurn = invocation.has(.wait)
     context.host.requester = getppid()
+    context.host.tool = tool
     context.host.cancellation = interruption.cancellation
     context.host.yieldsWhenStopped = true
     context.host.questionsEndByThemselves = true
@@ -64,35 +72,69 @@ final class Run {
   ) async throws -> Value {
     defer { finish() }
     let signals = try holdSignals()
-    let desktop = terminal == nil ? try DesktopPrompts(signals: signals) : nil
-    let prompter = Prompter(terminal, desktop?.cancellation ?? signals, desktop: desktop)
+    let caller = invocation.command.isHelper ? try CallerWatch(signals: signals) : nil
+    defer { withExtendedLifetime(caller) {} }
+    let stops = caller?.cancellation ?? signals
+    let desktop = terminal == nil ? try DesktopPrompts(signals: stops) : nil
+    let prompter = Prompter(terminal, desktop?.cancellation ?? stops, desktop: desktop)
+    let mayBeOneOfMany = invocation.command.isGuard || invocation.command.isHelper
+    let refusals = mayBeOneOfMany && !invocation.has(.system) ? JobRefusals(tool: tool) : nil
     var context = context
-    context.host.cancellation = desktop?.cancellation ?? signals
-    context.host.queues = desktop?.approver != nil
+    context.host.cancellation = desktop?.cancellation ?? stops
+    context.host.queues = isStartedByProgram || desktop?.approver != nil
+    context.host.missedTouch = missedTouch(after: refusals)
     context.waitsForKey = terminal != nil || desktop?.approver != nil
     context.pinPrompt = prompter
     // The request goes on only once it has been shown, so no PIN is asked for an unseen action.
     let shown = try Mailbox<Void>()
     context.onPrompt = { prompt in CommandActor.waitFor(through: shown) { prompter.begin(prompt) } }
     context.onProgress = { progress in
-      CommandActor.waitFor(through: shown) { prompter.report(progress) }
+      CommandActor.waitFor(through: shown) {
+        if progress == .pin, variable("KEYGATE_ASKPASS") == nil { SudoTerminal.claim() }
+        prompter.report(progress)
+      }
     }
     context.host.awaitConsent = {
-      try CommandActor.waitFor(through: Mailbox()) { Result { try prompter.awaitConsent() } }.get()
+      try CommandActor.waitFor(through: Mailbox()) {
+        Result {
+          try refusals?.checkBeforeAsking()
+          try prompter.awaitConsent()
+        }
+      }.get()
     }
     CommandActor.onIdle = terminal?.spin
     do {
       let value = try await body(context)
+      refusals?.end(wasRefused: false)
       desktop?.end(failure: nil)
+      // The command starts next.
+      if invocation.command == .exec { LoginEnvironment.giveBack() }
       return value
     } catch {
+      // A signal, or the caller's going, is no answer of the person's.
+      refusals?.end(wasRefused: KeyGateError(error).isPersonsRefusal && !stops.isCancelled)
       desktop?.end(failure: KeyGateError(error))
       throw error
     }
   }
 
+  /// One command costs at most one attempt, and none in the background starts a lockout.
+  private func missedTouch(after refusals: JobRefusals?) -> Host.MissedTouch {
+    guard isStartedByProgram else { return .costsAttempt }
+    if refusals?.hasOneForThisJob == true { return .costsNothing }
+    return terminal?.isInForeground == true ? .costsAttempt : .sparesLastAttempt
+  }
+
+  /// Tells the person something on the terminal, if there is one, since a tool may read or drop its
+  /// helper's stderr.
+  func noteBesideTool(_ text: String) {
+    guard let terminal else { return Output.note(text) }
+    terminal.line("keygate: \(text)")
+  }
+
   /// The terminal, for a command that cannot do without one.
   func foregroundTerminal() throws -> Terminal {
+    SudoTerminal.claim()
     guard let terminal, terminal.isInForeground else {
       throw KeyGateError(
         .usage, "`keygate \(invocation.command.rawValue)` asks questions, so it needs a terminal.",
@@ -106,6 +148,7 @@ final class Run {
 
   /// Whether the person types "yes" on the terminal.
   func confirm(_ question: String, on terminal: Terminal) throws -> Bool {
+    SudoTerminal.claim()
     defer { finish() }
     return try terminal.confirm(question, by: answerDeadline(), holdSignals())
   }

@@ -1,10 +1,30 @@
 import Glibc
+import KeyGateEngine
 import KeyGateOS
 
 /// What the `keygate` program tells the library about itself. An app has the defaults.
 package struct Host: Sendable {
+  /// What it costs if the key is not touched in time.
+  package enum MissedTouch: Sendable {
+    case costsAttempt
+    /// Nobody may be there, so it must not start a lockout.
+    case sparesLastAttempt
+    case costsNothing
+
+    func isFree(on engine: Engine) throws -> Bool {
+      switch self {
+      case .costsAttempt: false
+      case .sparesLastAttempt: try engine.attempts.status().remaining == 1
+      case .costsNothing: true
+      }
+    }
+  }
+
   /// The program on whose behalf this process asks. Nil is this process.
   package var requester: pid_t?
+  /// The program that runs this one as its helper, such as docker.
+  package var tool: pid_t?
+  package var missedTouch = MissedTouch.costsAttempt
   /// Ends a call in place of its task's cancellation. Signals cancel through it.
   package var cancellation: Cancellation?
   /// This process cancels its request on SIGTSTP, so another may wake it to get the prompt.

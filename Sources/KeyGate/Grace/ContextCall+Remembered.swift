@@ -32,26 +32,49 @@ extension ContextCall {
 
   /// The secrets that `action` names: by a lease, or else by the key. An age identity goes to the
   /// agent, to serve this process and all that it starts.
-  func release(_ action: Action, allowsLease: Bool) throws -> Authorization {
+  /// - Parameters:
+  ///   - action: What is shown and signed.
+  ///   - allowsLease: Whether a lease may stand in for the key.
+  ///   - leaseSuffices: Whether the values of a lease answer the request.
+  ///   - byKey: Asks the key, in place of the usual release.
+  func release(
+    _ action: Action, allowsLease: Bool,
+    leaseSuffices: ([String: SecretBytes]) throws -> Bool = { _ in true },
+    byKey: ((Session) throws -> ReleasedSecrets)? = nil
+  ) throws -> Authorization {
     let caller = try caller()
     let selection = SecretSelection(action)
-    func byLease() -> Authorization? {
+    func byLease() throws -> Authorization? {
       guard allowsLease, let leased = agent?.leasedSecrets(for: caller.request(for: action)),
-        selection.isMet(by: leased.secrets.keys)
+        selection.isMet(by: leased.secrets.keys), try leaseSuffices(leased.secrets)
       else { return nil }
       return Authorization(remembered: leased.permit, secrets: leased.secrets)
     }
-    if let authorization = byLease() { return authorization }
+    if let authorization = try byLease() { return authorization }
     let keeper = selection.includesAgeFiles ? try startedAgent() : nil
     let session = try secrets.begin(action, for: caller)
     defer { withExtendedLifetime((keeper, session)) {} }
-    if session.hasWaited, let authorization = byLease() { return authorization }
-    let released = try secrets.release(selection, in: session)
+    if session.hasWaited, let authorization = try byLease() { return authorization }
+    let released = try byKey?(session) ?? secrets.release(selection, in: session)
     if let identity = released.ageIdentity {
       try keeper?.agent.keep(
         ageIdentity: identity, under: engine.grace.ticketForThisCommand(after: released.approval))
     }
     return Authorization(released.approval, secrets: released.values)
+  }
+
+  /// Leases what a tool is being given to that tool, which is about to ask for it again. Returns
+  /// false if there is no tool or no agent, and the key is then asked each time.
+  @discardableResult
+  func leaseToTool(_ released: ReleasedSecrets, for length: Duration) -> Bool {
+    guard let tool = context.host.tool, let agent, !released.values.isEmpty else { return false }
+    do {
+      let ticket = try engine.grace.ticket(
+        after: released.approval, length: length, forProgram: tool)
+      try agent.keep(
+        released.values, complete: released.completePatterns, under: ticket, vault: released.stamp)
+      return true
+    } catch { return false }
   }
 
   /// Opens a window, and has the agent end it if the person leaves.

@@ -4,20 +4,12 @@ import KeyGateModel
 import KeyGateOS
 import KeyGateVault
 
-/// What the AWS tools need in order to sign requests.
-public struct AWSCredentials: Sendable {
-  public let accessKeyID: SecretBytes
-  public let secretAccessKey: SecretBytes
-  public let sessionToken: SecretBytes?
-  /// In ISO 8601, as it was stored.
-  public let expiration: String?
-  package let permit: Permit
-}
-
 // The counterparts of the credential helpers. Reading takes one touch, or none under a lease.
 extension Vault {
   /// In place of a digest, it says that a place was just found to have no login.
   private static var noLogin: SecretBytes { SecretBytes("none") }
+  /// Docker lists the registries only to ask for the login of each, at once.
+  private static let dockerListTime = Duration.seconds(30)
 
   /// The login for a place, or nil if the vault has none.
   /// - Parameter place: The server that it is for.
@@ -25,17 +17,26 @@ extension Vault {
   public func login(for place: LoginPlace, username: String? = nil) async throws(KeyGateError)
     -> Login?
   {
+    try await login(for: place, matching: LoginFilter(username: username, kind: .password))
+  }
+
+  package func login(for place: LoginPlace, matching filter: LoginFilter) async throws(KeyGateError)
+    -> Login?
+  {
     try await context.perform { call in
       let name = place.secretName
-      let released = try call.release(
-        .giveLogin(tool: place.tool, place: place.address, secrets: [name]), allowsLease: true)
-      let login = try StoredLogins(released.secrets[name], for: place).login(named: username)
-      if let login {
-        call.agent?.noteGiven(try login.digest, from: name)
-      } else if released.secrets.isEmpty {
-        call.agent?.noteGiven(Self.noLogin, from: name)
+      func login(in secrets: [String: SecretBytes]) throws -> Login? {
+        try StoredLogins(secrets[name], for: place).login(matching: filter)
       }
-      return login
+      let released = try call.release(
+        .giveLogin(tool: place.tool, place: place.address, secrets: [name]), allowsLease: true,
+        // A lease has only the current value, which may lack an account from another machine.
+        leaseSuffices: { try $0.isEmpty || login(in: $0) != nil },
+        byKey: { try call.secrets.releaseLogins(for: place, in: $0) })
+      let found = try login(in: released.secrets)
+      for echo in found?.echoes ?? [] { call.agent?.noteGiven(try echo.digest, from: name) }
+      if released.secrets.isEmpty { call.agent?.noteGiven(Self.noLogin, from: name) }
+      return found
     }
   }
 
@@ -58,16 +59,22 @@ extension Vault {
   )
     async throws(KeyGateError) -> Bool
   {
+    let filter = LoginFilter(
+      username: username, kind: password == nil ? nil : .password, secret: password)
+    return try await eraseLogins(for: place, matching: filter)
+  }
+
+  package func eraseLogins(for place: LoginPlace, matching filter: LoginFilter)
+    async throws(KeyGateError) -> Bool
+  {
     try await context.perform { call in
-      // `docker logout` erases twice, and git erases a mistyped password that was never stored.
+      // `docker logout` erases each spelling, and git a mistyped password that was never stored.
       guard call.agent?.wasJustGiven(Self.noLogin, from: place.secretName) != true else {
         return false
       }
-      let isErased = try call.secrets.eraseLogin(
-        for: place, username: username, password: password, caller: call.caller())
-      if username == nil, password == nil {
-        call.agent?.noteGiven(Self.noLogin, from: place.secretName)
-      }
+      let (isErased, emptyPlaces) = try call.secrets.eraseLogins(
+        matching: filter, for: place, caller: call.caller())
+      for empty in emptyPlaces { call.agent?.noteGiven(Self.noLogin, from: empty.secretName) }
       return isErased
     }
   }
@@ -76,39 +83,23 @@ extension Vault {
   public func dockerUsernames() async throws(KeyGateError) -> [String: String] {
     try await context.perform { call in
       let pattern = SecretPattern.children(of: LoginPlace.dockerFolder).text
+      let purpose =
+        call.context.host.tool == nil
+        ? "to list them" : "with no further touch for \(Self.dockerListTime.shortText)"
       let action = Action.giveLogin(
-        tool: "Docker", place: "each registry, to list them", secrets: [pattern])
+        tool: "Docker", place: "each registry, \(purpose)", secrets: [pattern])
+      let released = try call.release(
+        action, allowsLease: true,
+        byKey: { session in
+          let released = try call.secrets.release(SecretSelection(action), in: session)
+          call.leaseToTool(released, for: Self.dockerListTime)
+          return released
+        })
       var usernames: [String: String] = [:]
-      for stored in try call.release(action, allowsLease: true).secrets.values.compactMap(
-        StoredLogins.init(decoding:))
-      {
-        usernames[stored.place] = stored.login(named: nil)?.username
+      for stored in released.secrets.values.compactMap(StoredLogins.init(decoding:)) {
+        usernames[stored.place] = stored.login(matching: LoginFilter())?.username
       }
       return usernames
-    }
-  }
-
-  /// The secrets `AWS_ACCESS_KEY_ID` and `AWS_SECRET_ACCESS_KEY` under `prefix`, with
-  /// `AWS_SESSION_TOKEN` and `AWS_CREDENTIAL_EXPIRATION` if they are there.
-  public func awsCredentials(prefix: String) async throws(KeyGateError) -> AWSCredentials {
-    try await context.perform { call in
-      let folder = try SecretPattern.folder(named: prefix)
-      let names = ["ACCESS_KEY_ID", "SECRET_ACCESS_KEY", "SESSION_TOKEN", "CREDENTIAL_EXPIRATION"]
-        .map { folder + "AWS_" + $0 }
-      let released = try call.release(
-        .giveLogin(tool: "AWS", place: folder, secrets: names), allowsLease: true)
-      let values = names.map { released.secrets[$0] }
-      // `echo` leaves one, and none of these can hold one.
-      for value in values { value?.removeLineEnding() }
-      guard let id = values[0], let key = values[1] else {
-        let name = names[values[0] == nil ? 0 : 1]
-        throw KeyGateError(
-          .notFound, "No secret is named \(name.quoted).",
-          hint: "Store it with `keygate secret set \(name)`.")
-      }
-      return AWSCredentials(
-        accessKeyID: id, secretAccessKey: key, sessionToken: values[2],
-        expiration: values[3]?.unprotectedText, permit: released.permit)
     }
   }
 }

@@ -12,12 +12,14 @@ extension Session {
   func waitForTurn() throws {
     var place = mustJoinQueue ? try queue.join() : nil
     var shown: AuthenticationProgress?
+    var attemptsAtStart: Int?
     while let obstacle = try place?.obstacle ?? takeTurn() {
       let lockout = obstacle.attempts?.lockout
       guard lockout == nil ? queues : caller.patience == .forEverything else {
         engine.log.recordRefusal(of: request, obstacle)
         throw obstacle
       }
+      attemptsAtStart = try attemptsAtStart ?? engine.attempts.status().remaining
       // Those behind must see a lockout too.
       place = lockout == nil ? try place ?? queue.join() : nil
       var progress = AuthenticationProgress.queued(obstacle)
@@ -26,6 +28,10 @@ extension Session {
       shown = progress
       hasWaited = true
       try caller.cancellation.sleep(for: .milliseconds(lockout == nil ? 50 : 250))
+    }
+    // If a request ahead has failed, the person may be away. That must cost them only one attempt.
+    if let attemptsAtStart, try engine.attempts.status().remaining < attemptsAtStart {
+      caller.isUnattended = true
     }
     // Other prompts have come between, so this one is shown anew.
     if case .queued = shown { caller.interaction.begin(Prompt(request, timeout: caller.timeout)) }

@@ -63,6 +63,7 @@ package struct Locations: Sendable {
   package var promptLock: PrivateFile { file("prompt.lock", in: state) }
   package var log: PrivateFile { file("log.jsonl", in: state) }
   package var withdrawals: PrivateFile { file("withdrawals", in: state) }
+  package var jobRefusals: PrivateFile { file("jobs.json", in: state) }
   var refusals: PrivateFile { file("refusals.jsonl", in: state) }
   var queue: PrivateFolder { PrivateFolder(path: file("queue", in: state).path) }
   package var wrappers: String { "\(data)/bin" }

@@ -1,14 +1,28 @@
-import FoundationEssentials
 import KeyGateCrypto
-import KeyGateModel
 import KeyGateOS
 
 /// A user name and a password or token.
 public struct Login: Sendable {
+  /// How git sends the secret to a server. An account can have a login of each kind.
+  package enum Kind: String, Codable, Sendable {
+    case password
+    /// git's `credential`, for a scheme such as Bearer. Its user name may be empty.
+    case token
+
+    init(attributes: [String: String]?) {
+      self = attributes?[Login.schemeAttribute] == nil ? .password : .token
+    }
+  }
+
+  /// The attribute that makes a login a token.
+  package static let schemeAttribute = "authtype"
+  /// What git says of a secret besides. An older git knows only some of these, and drops the rest.
+  package static let optionalAttributes = ["password_expiry_utc", "oauth_refresh_token"]
+
   public let username: String
   /// UTF-8 text.
   public let password: SecretBytes
-  /// What git says of the password besides, such as when it expires.
+  /// The scheme of a token, and any of the `optionalAttributes`.
   package var attributes: [String: String] = [:]
 
   public init(username: String, password: SecretBytes) {
@@ -16,78 +30,40 @@ public struct Login: Sendable {
     self.password = password
   }
 
+  package var kind: Kind { Kind(attributes: attributes) }
+
   /// The same for the same login, and no way back to it.
   package var digest: SecretBytes {
     get throws {
-      let text = SecretBytes("\(username.utf8.count):\(username)")
+      let fields = [username] + attributes.sorted(by: <).flatMap { [$0, $1] }
+      let text = SecretBytes("\(fields.count):" + fields.map { "\($0.utf8.count):\($0)" }.joined())
       text.append(password)
       return try Digest.of(text)
     }
   }
+
+  /// This login as each version of git would send it back, with nothing new in it.
+  package var echoes: [Login] {
+    var echoes = [self]
+    for key in Self.optionalAttributes where attributes[key] != nil {
+      for var echo in echoes {
+        echo.attributes[key] = nil
+        echoes.append(echo)
+      }
+    }
+    return echoes
+  }
 }
 
-/// The logins for one place, as the JSON value of its secret.
-package struct StoredLogins: Codable {
-  private struct Entry: Codable {
-    let username: String
-    let password: String
-    let attributes: [String: String]?
-  }
+/// Which of a place's logins are meant. What is nil matches any.
+package struct LoginFilter: Sendable {
+  let username: String?
+  let kind: Login.Kind?
+  let secret: SecretBytes?
 
-  /// The `LoginPlace.address` that they are for, so that a renamed secret goes to no other host.
-  package let place: String
-  /// The latest first.
-  private var logins: [Entry] = []
-
-  /// It is empty if there is no value.
-  package init(_ value: SecretBytes?, for place: LoginPlace) throws {
-    guard let value else {
-      self.place = place.address
-      return
-    }
-    guard let stored = Self(decoding: value), stored.place.utf8.elementsEqual(place.address.utf8)
-    else {
-      throw KeyGateError(
-        .conflict, "The secret \(place.secretName.quoted) holds no login for \(place.address).",
-        hint: "Rename or remove that secret, then log in again with \(place.tool).")
-    }
-    self = stored
-  }
-
-  package init?(decoding value: SecretBytes) {
-    guard
-      let stored = try? JSONDecoder().decode(Self.self, from: value.withUnsafeBytes { Data($0) })
-    else { return nil }
-    self = stored
-  }
-
-  /// Nil once no login is left.
-  var value: SecretBytes? { get throws { logins.isEmpty ? nil : SecretBytes(try json()) } }
-
-  /// With no `username`, the one that was stored last.
-  package func login(named username: String?) -> Login? {
-    guard let entry = logins.first(where: { username == nil || $0.username == username }) else {
-      return nil
-    }
-    var login = Login(username: entry.username, password: SecretBytes(entry.password))
-    login.attributes = entry.attributes ?? [:]
-    return login
-  }
-
-  mutating func add(_ login: Login, keepingOtherUsers: Bool) {
-    let entry = Entry(
-      username: login.username, password: login.password.unprotectedText,
-      attributes: login.attributes.isEmpty ? nil : login.attributes)
-    logins = [entry] + logins.filter { keepingOtherUsers && $0.username != login.username }
-  }
-
-  /// What is nil matches any login. Returns whether one went.
-  mutating func remove(username: String?, password: SecretBytes?) -> Bool {
-    let before = logins.count
-    logins.removeAll {
-      (username == nil || $0.username == username)
-        && password?.matches(SecretBytes($0.password)) != false
-    }
-    return logins.count < before
+  package init(username: String? = nil, kind: Login.Kind? = nil, secret: SecretBytes? = nil) {
+    self.username = username
+    self.kind = kind
+    self.secret = secret
   }
 }

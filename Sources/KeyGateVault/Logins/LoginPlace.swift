@@ -39,6 +39,14 @@ public struct LoginPlace: Equatable, Sendable {
       tool: "Docker", address: server, folder: dockerFolder, parts: [server], hasManyUsers: false)
   }
 
+  /// This place, and for a registry each other name under which `docker logout` looks for it.
+  var spellings: [LoginPlace] {
+    guard secretName.hasPrefix(Self.dockerFolder) else { return [self] }
+    let host = address.trimmingPrefix("http://").trimmingPrefix("https://").prefix { $0 != "/" }
+    let others = ["", "http://", "https://"].compactMap { try? Self.docker($0 + host) }
+    return [self] + others.filter { $0 != self }
+  }
+
   private init(tool: String, address: String, folder: String, parts: [String], hasManyUsers: Bool)
     throws(KeyGateError)
   {

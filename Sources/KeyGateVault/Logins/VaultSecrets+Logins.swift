@@ -3,6 +3,15 @@ import KeyGateModel
 import KeyGateOS
 
 extension VaultSecrets {
+  /// The place's secret, with the logins of every machine in it. `begin` gives the session.
+  package func releaseLogins(for place: LoginPlace, in session: Session) throws -> ReleasedSecrets {
+    let proof = try session.approveOpeningVault()
+    let logins = try session.openVault(after: proof).contents.logins(for: place)
+    var released = ReleasedSecrets(approval: proof.approval)
+    released.values[place.secretName] = try logins.value
+    return released
+  }
+
   package func store(_ login: Login, for place: LoginPlace, caller: Caller) throws {
     guard login.password.withUnsafeBytes({ String(validating: $0, as: UTF8.self) }) != nil else {
       throw KeyGateError(
@@ -10,37 +19,27 @@ extension VaultSecrets {
         hint: "Type it in a UTF-8 locale, or use a token.")
     }
     let action = Action.storeLogin(tool: place.tool, place: place.address, secret: place.secretName)
-    try changeLogins(for: place, action, caller) { logins in
-      logins.add(login, keepingOtherUsers: place.hasManyUsers)
-      return true
-    }
-  }
-
-  /// The secret's old value stays in its history. Returns whether there was such a login.
-  package func eraseLogin(
-    for place: LoginPlace, username: String?, password: SecretBytes?, caller: Caller
-  ) throws -> Bool {
-    let action = Action.eraseLogin(tool: place.tool, place: place.address, secret: place.secretName)
-    return try changeLogins(for: place, action, caller) {
-      $0.remove(username: username, password: password)
-    }
-  }
-
-  /// `edit` returns whether it changed anything, and so does this.
-  @discardableResult
-  private func changeLogins(
-    for place: LoginPlace, _ action: Action, _ caller: Caller, edit: (inout StoredLogins) -> Bool
-  ) throws -> Bool {
-    let name = place.secretName
-    var isChanged = false
     try change(action, for: caller) { contents, time in
-      var logins = try StoredLogins(contents.histories[name]?.current?.copy, for: place)
-      isChanged = edit(&logins)
-      guard isChanged else { return }
-      guard let value = try logins.value else { return contents.erase(name, at: time) }
-      try VaultContents.check(name: name, value: value)
-      contents.set(name, to: value, at: time)
+      var logins = try contents.logins(for: place)
+      guard logins.add(login, keepingOtherUsers: place.hasManyUsers, at: time) else { return }
+      try contents.set(logins, for: place, at: time)
     }
-    return isChanged
+  }
+
+  /// The secret's old value stays in its history.
+  /// - Returns: Whether there was such a login, and which spellings of the place now have none.
+  package func eraseLogins(matching filter: LoginFilter, for place: LoginPlace, caller: Caller)
+    throws -> (isErased: Bool, emptyPlaces: [LoginPlace])
+  {
+    let action = Action.eraseLogin(tool: place.tool, place: place.address, secret: place.secretName)
+    var isErased = false
+    var emptyPlaces: [LoginPlace] = []
+    try change(action, for: caller) { contents, time in
+      var logins = try contents.logins(for: place)
+      isErased = logins.remove(filter, at: time)
+      if isErased { try contents.set(logins, for: place, at: time) }
+      emptyPlaces = place.spellings.filter { !contents.has($0.secretName) }
+    }
+    return (isErased, emptyPlaces)
   }
 }

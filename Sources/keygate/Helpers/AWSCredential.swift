@@ -23,6 +23,7 @@ extension Run {
     let found = try await prompting(context()) {
       try await $0.vault.awsCredentials(prefix: operand)
     }
+    if let warning = found.warning { noteBesideTool("warning: \(warning)") }
     try Output.verbatimJSON(
       ProcessCredentials(
         accessKeyID: found.accessKeyID.unprotectedText,

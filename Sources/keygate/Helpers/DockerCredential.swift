@@ -60,6 +60,7 @@ extension Run {
     case "list":
       try Output.verbatimJSON(
         try await prompting(context()) { try await $0.vault.dockerUsernames() })
+    case "version": try Output.result("docker-credential-keygate (KeyGate) \(keyGateVersion)")
     default: throw invocation.misuse("\(operand.quoted) is not an operation of Docker's.")
     }
     return true

@@ -54,7 +54,7 @@ import Testing
   }
 
   @Test func lockEndsItFromAnywhere() throws {
-    desk.environment["XDG_RUNTIME_DIR"] = nil
+    desk.environment["XDG_RUNTIME_DIR"] = ""
     try desk.run("lock").ends(0)
     #expect(try touches() == 1)
   }

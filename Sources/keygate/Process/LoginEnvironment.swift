@@ -1,0 +1,62 @@
+import Glibc
+import KeyGateOS
+
+/// The variables that lead to the person's files, agent, desktop and forwarded key.
+///
+/// An MCP client starts its servers with none of them. They are then borrowed from the programs that
+/// started this one.
+@CommandActor
+enum LoginEnvironment {
+  private static let names = [
+    "XDG_RUNTIME_DIR", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME",
+    "DBUS_SESSION_BUS_ADDRESS", "DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "XDG_CURRENT_DESKTOP",
+    "SSH_AUTH_SOCK", "SSH_CONNECTION", "TMUX", "STY",
+  ]
+
+  private static var borrowed: [String] = []
+
+  /// Call it before any thread starts. It changes no variable that is set, even to nothing.
+  static func borrow() {
+    // Under sudo, the programs above are another user's.
+    guard variable("SUDO_USER") == nil else { return }
+    var found = names.allSatisfy { getenv($0) == nil } ? ofNearestAncestor() : [:]
+    let usualFolder = "/run/user/\(geteuid())"
+    if found["XDG_RUNTIME_DIR"] == nil, access(usualFolder, W_OK) == 0 {
+      found["XDG_RUNTIME_DIR"] = Array(usualFolder.utf8)
+    }
+    for (name, value) in found where getenv(name) == nil {
+      setenv(name, value.cString, 1)
+      borrowed.append(name)
+    }
+  }
+
+  /// A command that KeyGate starts gets the environment that its caller meant it to have.
+  static func giveBack() {
+    for name in borrowed { unsetenv(name) }
+    borrowed = []
+  }
+
+  /// A process with another home has other files, so its variables are of no use.
+  private static func ofNearestAncestor() -> [String: [UInt8]] {
+    guard let home = environmentBytes("HOME") else { return [:] }
+    for (process, _) in ProcessStatus.ancestors {
+      let variables = environment(of: process)
+      let wanted = variables.filter { names.contains($0.key) }
+      if variables["HOME"] == home, !wanted.isEmpty { return wanted }
+    }
+    return [:]
+  }
+
+  /// What a process of this user was started with. It is empty for anyone else's.
+  private static func environment(of process: pid_t) -> [String: [UInt8]] {
+    guard let file = try? Descriptor(open("/proc/\(process)/environ", O_RDONLY | O_CLOEXEC)),
+      (try? file.status().st_uid) == geteuid(), let bytes = try? file.readAll(limit: 4 << 20)
+    else { return [:] }
+    var variables: [String: [UInt8]] = [:]
+    for entry in bytes.split(separator: 0) {
+      let name = entry.prefix { $0 != UInt8(ascii: "=") }
+      variables[String(decoding: name, as: UTF8.self)] = Array(entry.dropFirst(name.count + 1))
+    }
+    return variables
+  }
+}
