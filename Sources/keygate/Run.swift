@@ -120,9 +120,9 @@ final class Run {
 
   /// One command costs at most one attempt, and none in the background starts a lockout.
   private func missedTouch(after refusals: JobRefusals?) -> Host.MissedTouch {
-    guard isStartedByProgram else { return .costsAttempt }
-    if refusals?.hasOneForThisJob == true { return .costsNothing }
-    return terminal?.isInForeground == true ? .costsAttempt : .sparesLastAttempt
+    guard isStartedByProgram else { return .costsAnyAttempt }
+    if refusals?.hasOneForThisJob == true { return .costsOnlyFirstAttempt }
+    return terminal?.isInForeground == true ? .costsAnyAttempt : .sparesLastAttempt
   }
 
   /// Tells the person something on the terminal, if there is one, since a tool may read or drop its

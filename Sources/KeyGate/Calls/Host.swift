@@ -4,18 +4,20 @@ import KeyGateOS
 
 /// What the `keygate` program tells the library about itself. An app has the defaults.
 package struct Host: Sendable {
-  /// What it costs if the key is not touched in time.
+  /// Which attempts a touch that does not come in time can cost.
   package enum MissedTouch: Sendable {
-    case costsAttempt
+    case costsAnyAttempt
     /// Nobody may be there, so it must not start a lockout.
     case sparesLastAttempt
-    case costsNothing
+    /// Its command has been refused before, so any attempt that is gone may be that command's.
+    case costsOnlyFirstAttempt
 
     func isFree(on engine: Engine) throws -> Bool {
       switch self {
-      case .costsAttempt: false
+      case .costsAnyAttempt: false
       case .sparesLastAttempt: try engine.attempts.status().remaining == 1
-      case .costsNothing: true
+      case .costsOnlyFirstAttempt:
+        try engine.attempts.status().remaining < max(engine.settings.attempts, 2)
       }
     }
   }
@@ -24,7 +26,7 @@ package struct Host: Sendable {
   package var requester: pid_t?
   /// The program that runs this one as its helper, such as docker.
   package var tool: pid_t?
-  package var missedTouch = MissedTouch.costsAttempt
+  package var missedTouch = MissedTouch.costsAnyAttempt
   /// Ends a call in place of its task's cancellation. Signals cancel through it.
   package var cancellation: Cancellation?
   /// This process cancels its request on SIGTSTP, so another may wake it to get the prompt.

@@ -130,6 +130,14 @@ import Testing
     #expect(try desk.attemptsLeft == 2)
   }
 
+  @Test func onceAttemptsAreRestoredTheSameScriptPaysAgain() throws {
+    try desk.home.settings("timeout = 1s")
+    key.configuration.touch = .manual
+    try desk.shell("keygate credential aws aws; rm \(Home.state); keygate credential aws aws").ends(
+      1)
+    #expect(try desk.attemptsLeft == 2)
+  }
+
   @Test func anEditorThatFetchesInTheBackgroundStartsNoLockout() throws {
     try desk.home.settings("timeout = 1s\nattempts = 2")
     key.configuration.touch = .manual
