@@ -4,7 +4,8 @@ import KeyGateOS
 /// The terminal that sudo makes for its command, under the setting `use_pty`.
 ///
 /// In a pipeline, sudo starts the command in the background of that terminal. It hands the terminal
-/// over only once the command has been stopped for using it.
+/// over only once the command has been stopped for using it. sudo-rs 0.2.5 never does: it has the
+/// command ignore the signal, and that is left so, since a stopped command would hang.
 enum SudoTerminal {
   /// Makes this the foreground job, if sudo would allow that at once. Otherwise it does nothing.
   static func claim() {
