@@ -8,6 +8,8 @@ import KeyGateOS
 final class Run {
   let invocation: Invocation
   private(set) lazy var terminal = Terminal()
+  /// Shows a line of a prompt through a tool that discards its helper's stderr.
+  var showThroughTool: ((String) -> Void)?
   private let interruption: Interruption
   private lazy var tool = CallingTool.find(for: invocation.command)
 
@@ -77,6 +79,7 @@ final class Run {
     let stops = caller?.cancellation ?? signals
     let desktop = terminal == nil ? try DesktopPrompts(signals: stops) : nil
     let prompter = Prompter(terminal, desktop?.cancellation ?? stops, desktop: desktop)
+    prompter.showWithoutTerminal = showThroughTool
     let mayBeOneOfMany = invocation.command.isGuard || invocation.command.isHelper
     let refusals = mayBeOneOfMany && !invocation.has(.system) ? JobRefusals(tool: tool) : nil
     var context = context

@@ -59,6 +59,7 @@ struct ContextCall: Sendable {
     caller.queues = engine.settings.queue || context.host.queues
     if engine.settings.rememberPIN > .zero { caller.pinKeeper = agent }
     caller.yieldsWhenStopped = context.host.yieldsWhenStopped
+    caller.isUnattended = try context.host.missedTouch.isFree(on: engine)
     return caller
   }
 

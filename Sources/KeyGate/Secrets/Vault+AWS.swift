@@ -30,7 +30,10 @@ extension Vault {
       let folder = try SecretPattern.folder(named: prefix)
       let names = ["ACCESS_KEY_ID", "SECRET_ACCESS_KEY", "SESSION_TOKEN", "CREDENTIAL_EXPIRATION"]
         .map { folder + "AWS_" + $0 }
-      let action = Action.giveLogin(tool: "AWS", place: folder, secrets: names)
+      // The expiry is not known until the vault is open, and what is signed must cover the lease.
+      let proviso =
+        call.context.host.tool == nil ? "" : ", and again with no touch if it is about to expire"
+      let action = Action.giveLogin(tool: "AWS", place: folder + proviso, secrets: names)
       var warning: String?
       let released = try call.release(
         action, allowsLease: true,

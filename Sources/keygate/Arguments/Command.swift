@@ -138,7 +138,7 @@ enum Command: String, CaseIterable {
         "Merge secrets and keys with a shared folder", ["FOLDER"], Option.ask)
     case .credentialGit: Entry("Be git's credential helper", ["get|store|erase"], Option.ask)
     case .credentialDocker:
-      Entry("Be Docker's credential helper", ["get|store|erase|list"], Option.ask)
+      Entry("Be Docker's credential helper", ["get|store|erase|list|version"], Option.ask)
     case .credentialAWS:
       Entry("Be the AWS tools' credential_process", ["PREFIX"], Option.ask)
     case .ageRecipient:

@@ -5,9 +5,10 @@ import KeyGateVault
 
 /// The plugin's side of https://c2sp.org/age-plugin. age sends its commands, and then answers ours.
 ///
-/// Prompts and PINs go where they do for any request, never through age.
+/// Prompts and PINs go where they do for any request. With no terminal, age prints the prompt, since
+/// it discards a plugin's stderr. It never sees a PIN.
 @CommandActor
-private struct AgePlugin {
+private final class AgePlugin {
   private var input = InputLines()
   private var commands: [AgeStanza] = []
 
@@ -33,7 +34,7 @@ private struct AgePlugin {
     }
   }
 
-  mutating func decrypt(_ run: Run) async throws {
+  func decrypt(_ run: Run) async throws {
     var files: [String: [AgeStanza]] = [:]
     for command in commands where command.type == "recipient-stanza" && command.arguments.count > 1
     {
@@ -56,7 +57,7 @@ private struct AgePlugin {
   }
 
   /// `age -e -i` encrypts to an identity. The file gets plain stanzas, one for each key.
-  mutating func encrypt(_ run: Run) async throws {
+  func encrypt(_ run: Run) async throws {
     guard try identities.allSatisfy({ $0 == .enrolledKeys }),
       !commands.contains(where: { $0.type == "add-recipient" })
     else {
@@ -87,17 +88,17 @@ private struct AgePlugin {
     }
   }
 
-  mutating func send(message: String) throws {
+  func send(message: String) throws {
     try send(AgeStanza("msg", body: Array(message.utf8)))
   }
 
   /// age may end this process as soon as it has an error, or the last word.
-  mutating func send(_ command: AgeStanza) throws {
+  func send(_ command: AgeStanza) throws {
     try Output.result(command.text, ending: "")
     if command.type != "done" { _ = try receive() }
   }
 
-  private mutating func receive() throws -> AgeStanza? {
+  private func receive() throws -> AgeStanza? {
     try AgeStanza { try input.next()?.unprotectedText }
   }
 }
@@ -110,7 +111,8 @@ extension Run {
         .usage, "This is a plugin for age to run.",
         hint: "Start with `keygate age recipient` and `keygate age identity`.")
     }
-    var plugin = try AgePlugin()
+    let plugin = try AgePlugin()
+    showThroughTool = { try? plugin.send(message: $0) }
     do {
       if part == "identity-v1" {
         try await plugin.decrypt(self)

@@ -46,15 +46,18 @@ struct ToolCall {
 
   private mutating func followQuestions(of service: RuleChannel) throws {
     var heading: [String] = []
+    var dialog = PINDialog()
     while let question = try service.nextQuestion(whileWaiting: { repeatProgress() }) {
       switch question {
-      case .prompt(let prompt): heading = prompt.lines
+      case .prompt(let prompt):
+        heading = prompt.lines
+        dialog = PINDialog()
       case .progress(let progress): report(progress.message)
       case .awaitingApprover, .consent: report(Approver.waiting)
       case .pin(let request, let deadline):
         service.answerPIN {
-          try Askpass.askAny(
-            "PIN for \(request.keyName): ", for: heading, by: deadline, service.questionEnd,
+          try dialog.pin(
+            for: request, under: heading, by: deadline, service.questionEnd,
             orThrow: .pinUnavailable("there is no terminal"))
         }
       }

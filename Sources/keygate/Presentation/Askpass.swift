@@ -29,14 +29,6 @@ struct Askpass {
     return pinentries + [Askpass(in: "SSH_ASKPASS")].compactMap { $0 }
   }
 
-  static func askAny(
-    _ prompt: String, for request: [String], by deadline: ContinuousClock.Instant,
-    _ cancellation: Cancellation, orThrow noProgram: KeyGateError
-  ) throws -> SecretBytes {
-    let question = Question(prompt: prompt, request: request, problem: nil)
-    return try askAny(question, by: deadline, cancellation, orThrow: noProgram).pin
-  }
-
   /// A program that cannot ask, as a pinentry for another desktop, passes the question to the next.
   static func askAny(
     _ question: Question, by deadline: ContinuousClock.Instant, _ cancellation: Cancellation,

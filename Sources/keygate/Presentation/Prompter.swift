@@ -9,6 +9,8 @@ final class Prompter: PINPrompt {
   nonisolated var asksAgain: Bool { canCorrectPIN.load(ordering: .sequentiallyConsistent) }
 
   private nonisolated let canCorrectPIN = Atomic(true)
+  /// Takes the lines that would go to stderr, where nobody would read that.
+  var showWithoutTerminal: ((String) -> Void)?
   private let terminal: Terminal?
   private let desktop: DesktopPrompts?
   private let cancellation: Cancellation
@@ -104,6 +106,8 @@ final class Prompter: PINPrompt {
   }
 
   private func writeToStderr(_ line: String) {
-    try? limit.write((takeHeading() + [line]).map { "keygate: \($0)\n" }.joined(), to: 2)
+    let lines = takeHeading() + [line]
+    if let showWithoutTerminal { return lines.forEach(showWithoutTerminal) }
+    try? limit.write(lines.map { "keygate: \($0)\n" }.joined(), to: 2)
   }
 }

@@ -161,8 +161,15 @@ final class Terminal {
 }
 
 extension KeyGateError {
-  static let inBackground = Self(
-    .pinUnavailable, "This needs typed input, but it is not the terminal's foreground job.",
-    hint: "Run it without `&` or `<(...)`: a pipe and `$(...)` both work. "
-      + "For a PIN, you can also set KEYGATE_ASKPASS.")
+  static var inBackground: Self {
+    // Some sudos never give their terminal to a command in a pipeline.
+    let advice =
+      variable("SUDO_USER") == nil
+      ? "Run it without `&` or `<(...)`: a pipe and `$(...)` both work. "
+        + "For a PIN, you can also set KEYGATE_ASKPASS."
+      : "Run it without `&`, and put any pipe inside sudo, as in `sudo sh -c 'cat FILE | keygate ...'`."
+    return Self(
+      .pinUnavailable, "This needs typed input, but it is not the terminal's foreground job.",
+      hint: advice)
+  }
 }

@@ -27,7 +27,7 @@ import Testing
     try desk.enroll()
     try desk.home.settings("grace = 1m")
     try desk.run("doctor").ends(0)
-    desk.environment["XDG_RUNTIME_DIR"] = nil
+    desk.environment["XDG_RUNTIME_DIR"] = ""
     try desk.run("doctor").ends(1, "XDG_RUNTIME_DIR")
   }
 
