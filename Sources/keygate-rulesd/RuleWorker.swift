@@ -22,7 +22,8 @@ struct RuleWorker {
       let connection = try CallerConnection(channel)
       defer { Children.endAll() }
       guard let call = try connection.receiveCall() else {
-        return try channel.send(RuleNews.rules(RuleList(for: connection.account)))
+        let list = try connection.exitingOnDeparture { try RuleList(for: connection.account) }
+        return try channel.send(RuleNews.rules(list))
       }
       let locations = Locations.system(connection.account)
       let engine = Engine(locations, settings: try Settings(at: locations))
@@ -51,7 +52,9 @@ struct RuleWorker {
   }
 
   private func checkedPlan() throws -> RulePlan {
-    do { return try RulePlan(call, by: connection.account) } catch {
+    do {
+      return try connection.exitingOnDeparture { try RulePlan(call, by: connection.account) }
+    } catch {
       let typed = ([call.rule] + call.values).map { Array($0.utf8).shellQuoted }
       let request = Request(
         .askForRule(typed: typed.joined(separator: " ")), reason: call.reason,
@@ -102,6 +105,27 @@ struct RuleWorker {
     try? engine.log.record(.finished, request: request, detail: outcome)
     let line = "user=\(connection.account.name) \(request.summary): \(outcome)"
     keygate_syslog(LOG_AUTHPRIV | LOG_NOTICE, line.escaped)
+  }
+}
+
+extension CallerConnection {
+  /// For work that leaves nothing to tidy up. Each of a rule's patterns has its own limit, and a caller
+  /// who has gone must not keep root at work on them all.
+  fileprivate func exitingOnDeparture<Value>(_ work: () throws -> Value) throws -> Value {
+    let finished = try Cancellation()
+    let watcher = try WorkerThread { [departure] in
+      do {
+        _ = try finished.wait(for: departure.descriptor.raw, until: nil)
+        // An ordinary check ends well within this, and its refusal is then logged.
+        try finished.sleep(for: .milliseconds(300))
+      } catch { return }
+      _exit(0)
+    }
+    defer {
+      finished.cancel()
+      watcher.join()
+    }
+    return try work()
   }
 }
 

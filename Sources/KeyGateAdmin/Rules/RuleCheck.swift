@@ -4,10 +4,13 @@ import KeyGateRules
 
 /// What `keygate rule check` finds in one file.
 package struct RuleCheck {
+  /// Claude Code calls a rule `mcp__keygate__NAME`, and a tool's name has at most 64 characters.
+  private static let longestNameForAgents = 64 - "mcp__keygate__".count
+
   package let path: String
   /// With any of these, the service refuses the rule.
   package private(set) var faults: [RuleFault] = []
-  /// The rule works, but may allow more than was meant.
+  /// The rule works, but may not do what was meant.
   package private(set) var warnings: [RuleFault] = []
 
   /// Every file in the folder of rules.
@@ -45,16 +48,42 @@ package struct RuleCheck {
       return
     }
     checkPlace()
+    checkLengthOfName()
     do {
       let rule = try RuleFolder.rule(in: file)
       checkSystem(for: rule)
-      warnings += RuleTraps(of: rule).all
+      warnings += RuleTraps(of: rule).all + rule.slots.compactMap(Self.costOfPattern)
     } catch { faults += error.all }
+  }
+
+  private var name: String { String(path.split(separator: "/").last ?? "") }
+
+  private mutating func checkLengthOfName() {
+    guard RuleFolder.isRuleName(name), name.count > Self.longestNameForAgents else { return }
+    warnings.append(
+      RuleFault(
+        "Its name has \(name.count) characters. With the prefix that a coding agent gives its tools, that is past the agent's limit of 64.",
+        hint:
+          "To use it through `keygate mcp`, keep the name to \(Self.longestNameForAgents) characters."
+      ))
+  }
+
+  /// Tries the longest values that a caller can give, each of one character. That finds the usual
+  /// costly patterns, and the service's limits hold for the rest.
+  private static func costOfPattern(in slot: Rule.Slot) -> RuleFault? {
+    let characters = Set("aA0" + slot.pattern.text).filter(\.isASCII).sorted(by: >)
+    let costly = characters.first { character in
+      let value = String(repeating: character, count: Rule.valueBytesLimit)
+      return (try? slot.pattern.trial(of: value)) == .tooCostly
+    }
+    guard let costly else { return nil }
+    return RuleFault(
+      "{\(slot.name)} takes more than \(PatternTrial.limits) to check a long value, such as a run of \(String(costly).quoted). The service refuses a value that does.",
+      hint: WholePattern.adviceOnCost, line: slot.line)
   }
 
   /// A draft anywhere else is checked for what it says alone.
   private mutating func checkPlace() {
-    let name = String(path.split(separator: "/").last ?? "")
     let folder = resolvedPath(Array((path.dropLast(name.count) + ".").utf8))
     guard folder == resolvedPath(Array(RuleFolder.path.utf8)), folder != nil else { return }
     if !RuleFolder.isRuleName(name) { warnings += RuleCheck(ignored: name).warnings }

@@ -67,7 +67,9 @@ struct RuleTraps {
   }
 
   private func trap(in slot: Rule.Slot) -> RuleFault? {
-    let takes = { (samples: [String]) in samples.first(where: slot.pattern.matches) }
+    let takes = { (samples: [String]) in
+      samples.first { (try? slot.pattern.trial(of: $0)) == .matches }
+    }
     let hint = "Narrow the pattern to the values that are needed, as in staging|production."
     if let interpreter, let sample = takes(Self.code + Self.anyWord) {
       return RuleFault(

@@ -21,7 +21,16 @@ extension Rule {
     }
     var filled: [String: (slot: Slot, value: String)] = [:]
     for (slot, value) in zip(slots, values) {
-      guard slot.pattern.matches(value) else {
+      let trial = try slot.pattern.trial(of: value)
+      guard trial != .tooCostly else {
+        throw KeyGateError(
+          .limitExceeded,
+          "The rule \(name.quoted) would take more than \(PatternTrial.limits) to check this value of \(slot.name).",
+          hint:
+            "Give a shorter one. An administrator can look into it with `sudo keygate rule check \(name)`."
+        )
+      }
+      guard trial == .matches else {
         throw KeyGateError(
           .notAllowed, "The rule \(name.quoted) does not allow \(value.quoted) as \(slot.name).",
           hint: "All of it must match `\(slot.pattern.text)`.")

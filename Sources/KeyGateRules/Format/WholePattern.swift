@@ -1,9 +1,12 @@
-import Glibc
 import KeyGateOS
 
 /// A POSIX extended regular expression that a value must match from its first byte to its last.
 package struct WholePattern: Equatable, Sendable {
   private static let lengthLimit = 1024
+
+  /// For a pattern that takes too long or too much memory.
+  package static let adviceOnCost =
+    "Write + or * in place of a large count such as {1,1000}, above all inside another repeat."
 
   package let text: String
 
@@ -13,7 +16,7 @@ package struct WholePattern: Equatable, Sendable {
       throw RuleFault("The pattern is over 1,024 bytes.", hint: "Split the rule in two.")
     }
     try checkEscapes()
-    try withCompiled { _ in }
+    try checkCompiles()
   }
 
   /// Only such a pattern lets a value begin an argument with a dash.
@@ -21,12 +24,8 @@ package struct WholePattern: Equatable, Sendable {
     text.utf8.first { !"^(".utf8.contains($0) } == UInt8(ascii: "-")
   }
 
-  package func matches(_ value: String) -> Bool {
-    var match = regmatch_t()
-    let isFound = try? withCompiled { regexec($0, value, 1, &match, 0) == 0 }
-    // POSIX finds the longest match at the earliest place. Measuring it needs no anchors, which a
-    // newline or a stray bracket could get around. A zero byte ends the match early.
-    return isFound == true && match.rm_so == 0 && match.rm_eo == value.utf8.count
+  package func trial(of value: String) throws(SystemError) -> PatternTrial {
+    try PatternTrial(of: text, on: value)
   }
 
   /// In other languages `\d` is a digit. Here it would silently be the letter d.
@@ -42,21 +41,21 @@ package struct WholePattern: Equatable, Sendable {
     }
   }
 
-  private func withCompiled<Value>(_ body: (UnsafePointer<regex_t>) -> Value) throws(RuleFault)
-    -> Value
-  {
-    var compiled = regex_t()
-    // With REG_NEWLINE, neither `.` nor `[^x]` takes a newline.
-    let failure = regcomp(&compiled, text, REG_EXTENDED | REG_NEWLINE)
-    guard failure == 0 else {
-      var cause = [CChar](repeating: 0, count: 128)
-      regerror(failure, &compiled, &cause, cause.count)
-      throw RuleFault(
-        "\(text.quoted) is not a regular expression: "
-          + String(decoding: [UInt8](cString: cause), as: UTF8.self) + ".",
-        hint: "See regex(7). A `#` after a space starts a comment, so write `[#]` for the sign.")
+  private func checkCompiles() throws(RuleFault) {
+    let outcome: PatternTrial
+    do { outcome = try trial(of: "") } catch {
+      throw RuleFault("The pattern could not be tried: \(error.text).", hint: "Try again.")
     }
-    defer { regfree(&compiled) }
-    return body(&compiled)
+    switch outcome {
+    case .matches, .differs: break
+    case .invalid(let cause):
+      throw RuleFault(
+        "\(text.quoted) is not a regular expression: \(cause).",
+        hint: "See regex(7). A `#` after a space starts a comment, so write `[#]` for the sign.")
+    case .tooCostly:
+      throw RuleFault(
+        "The pattern takes more than \(PatternTrial.limits), whatever the value.",
+        hint: Self.adviceOnCost)
+    }
   }
 }
