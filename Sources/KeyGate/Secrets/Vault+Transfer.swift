@@ -35,6 +35,10 @@ extension Vault {
   /// - Returns: The names that had a value before.
   @discardableResult
   public func store(_ file: DotEnvFile) async throws(KeyGateError) -> [String] {
+    try await storeAndReport(file).replaced
+  }
+
+  package func storeAndReport(_ file: DotEnvFile) async throws(KeyGateError) -> StoredSecrets {
     try await context.perform { try $0.secrets.store(file, for: $0.caller()) }
   }
 
@@ -66,6 +70,13 @@ extension Vault {
   /// On a machine with no vault, it sets both up from the folder.
   @discardableResult
   public func sync(withFolder path: String) async throws(KeyGateError) -> SyncReport {
+    let report = try await syncAndReport(withFolder: path)
+    if let failure = report.failure { throw failure }
+    return report
+  }
+
+  /// Once this machine has changed, a failure is part of the report.
+  package func syncAndReport(withFolder path: String) async throws(KeyGateError) -> SyncReport {
     try await context.perform {
       try VaultSync($0.engine, onChange: $0.tellAgent).sync(with: path, for: $0.caller())
     }

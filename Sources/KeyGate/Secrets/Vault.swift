@@ -76,6 +76,12 @@ public struct Vault: Sendable {
   /// - Returns: Whether the name had a value before.
   @discardableResult
   public func store(_ value: SecretBytes, as name: String) async throws(KeyGateError) -> Bool {
+    try await !storeAndReport(value, as: name).replaced.isEmpty
+  }
+
+  package func storeAndReport(_ value: SecretBytes, as name: String) async throws(KeyGateError)
+    -> StoredSecrets
+  {
     try await context.perform {
       try $0.secrets.store(value, as: name, mayEmpty: false, for: $0.caller())
     }
@@ -91,13 +97,17 @@ public struct Vault: Sendable {
   /// - Parameter length: From 4 to 4,096.
   @discardableResult
   public func generate(_ name: String, length: Int = 32) async throws(KeyGateError) -> Bool {
+    try await store(Self.randomValue(length: length), as: name)
+  }
+
+  package static func randomValue(length: Int) throws(KeyGateError) -> SecretBytes {
     guard (4...4096).contains(length) else {
       throw KeyGateError(.usage, "The length is out of range.", hint: "Use 4 to 4,096.")
     }
     let alphabet = (0...UInt8.max).filter(\.isAlphanumeric)
     let value = SecretBytes()
     for _ in 0..<length { value.append(CollectionOfOne(alphabet[.random(in: alphabet.indices)])) }
-    return try await store(value, as: name)
+    return value
   }
 
   /// Moves a secret, with its history, to a name that has no value.
@@ -105,7 +115,7 @@ public struct Vault: Sendable {
     try await context.perform { try $0.secrets.rename(name, to: newName, for: $0.caller()) }
   }
 
-  /// The current value and up to ten before it, the newest first. It gives no value itself.
+  /// The current value and those before it, the newest first. It gives no value itself.
   public func history(of name: String) async throws(KeyGateError) -> [SecretVersion] {
     try await context.perform { try $0.secrets.history(of: name, for: $0.caller()) }
   }

@@ -86,10 +86,20 @@ extension Doctor {
       }
       return "\(counted(readers.count, "enrolled key")) can open it."
     }
-    guard readers.contains(where: { $0.ignoresVerification == true }) else { return [access] }
-    let weakness = Finding(
-      "vault", .note, "A key opens the vault with no PIN, though the vault's policy asks for one.",
-      fix: "`keygate list` names it. Replace it with a key that has CTAP 2.1 firmware.")
-    return [access, weakness]
+    let weak = readers.filter { $0.ignoresVerification == true }
+    let weakness = "A key opens the vault with no PIN, though the vault's policy asks for one."
+    var findings = [access]
+    if weak.contains(where: { !$0.verified }) {
+      findings.append(
+        Finding(
+          "vault", .fault, weakness, fix: "`keygate list` names it. \(EnrolledKey.adviceToRejoin)"))
+    }
+    if weak.contains(where: \.verified) {
+      findings.append(
+        Finding(
+          "vault", .note, weakness,
+          fix: "`keygate list` names it. Replace it with a key that has CTAP 2.1 firmware."))
+    }
+    return findings
   }
 }

@@ -29,8 +29,9 @@ public struct EnrolledKey: Equatable, Sendable {
   public let opensVault: Bool
   /// What the vault asks of this key, if it has been added.
   public let vaultPolicy: Policy?
-  /// The vault asks this key to verify the person, but its firmware gives the same secret without.
-  /// Whoever has the key and the files can then open the vault.
+  /// The vault's policy asks for a PIN or fingerprint, but whoever has this key and the files needs
+  /// neither. If ``vaultPolicy`` is `touch`, the key joined on a machine that had not heard of the
+  /// policy yet. Otherwise its firmware gives the same secret with and without verification.
   public let opensVaultUnverified: Bool
   /// False for an imported credential that no key has signed with yet.
   public let isProven: Bool
@@ -38,6 +39,10 @@ public struct EnrolledKey: Equatable, Sendable {
   public let lastUsed: Date?
   /// What decrypting for its age recipient asks. Nil until that has been worked out.
   package let agePolicy: Policy?
+
+  /// For a key that opens the vault by touch alone, against the vault's policy.
+  package static let adviceToRejoin =
+    "Plug it in, and set the vault's policy again, as with `keygate secret policy verify`."
 
   package init(_ record: KeyRecord, ledger: Ledger) {
     name = record.name.escaped

@@ -17,6 +17,8 @@ package struct VaultChange: Sendable {
   package let newStamp: [Int]
   /// The secrets whose values changed.
   package let names: [String]
+  /// The secrets that lost an earlier value, to make room in the vault.
+  var shortened: Set<String> = []
 }
 
 /// `secrets.age`: reading it with an identity, and replacing it safely. It asks no key.
@@ -75,8 +77,11 @@ package struct VaultFile {
       // A crash can leave a reader that `keys.json` does not mark, and that `remove` then misses.
       contents.access.follow(try engine.keys.load())
       try change(&contents)
+      let shortened = try contents.fitLimits()
       try write(contents, provingWith: witness ?? vault.identity)
-      return try self.change(from: newest, to: contents)
+      var change = try self.change(from: newest, to: contents)
+      change.shortened = shortened
+      return change
     }
   }
 

@@ -56,6 +56,10 @@ package struct VaultPolicyChanger {
 
   /// The new identities come before the old ones go, so that a crash locks no key out.
   private func save(_ vault: OpenVault, rejoined: [NewReader], dropping lost: Set<String>) throws {
+    if policy == .touch, !rejoined.isEmpty {
+      // First, so that a crash leaves no identity that falls short of the policy.
+      try file.update(vault) { $0.access.setPolicy(policy, at: engine.stampTime) }
+    }
     for reader in rejoined { try VaultReaders(engine).admit(reader, to: vault) }
     var access = vault.contents.access
     // The identity that opened the vault may be one that goes, so a throw-away one proves the file.

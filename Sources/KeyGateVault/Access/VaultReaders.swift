@@ -97,14 +97,19 @@ package struct VaultReaders {
   /// The vault comes first: a crash then leaves a reader that is not marked yet, and loses nothing.
   package func admit(
     _ new: NewReader, to vault: OpenVault, dropping lost: Set<String> = [],
-    removing removed: [String] = []
+    removing removed: [String] = [], replacingTouchIdentity: Bool = false
   ) throws {
+    var access = new.access
     try file.update(vault, provingWith: new.identity) { contents in
       contents.access.drop(at: engine.stampTime) { lost.contains($0.keyID) }
       contents.access.removeKeys(removed)
       try admit(new, to: &contents)
+      if replacingTouchIdentity {
+        contents.access.dropTouchIdentities(at: engine.stampTime) { $0 == new.keyID }
+      }
+      access = contents.access.markingWeakness(of: access)
     }
-    try engine.keys.update { $0.setVaultAccess(new.access, of: new.keyID) }
+    try engine.keys.update { $0.setVaultAccess(access, of: new.keyID) }
   }
 
   @discardableResult

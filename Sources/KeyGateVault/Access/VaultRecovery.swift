@@ -94,7 +94,8 @@ package struct VaultRecovery {
     let proof = try session.approve(secret: VaultKeyUse.join(vault.contents.policy))
     let reader = try session.reader(from: proof, policy: vault.contents.policy)
     try VaultReaders(engine).admit(
-      reader, to: vault, dropping: Set(dropped.map(\.keyID)), removing: removed)
+      reader, to: vault, dropping: Set(dropped.map(\.keyID)), removing: removed,
+      replacingTouchIdentity: true)
     return Recovery(keyName: proof.key.name.escaped, dropped: dropped)
   }
 

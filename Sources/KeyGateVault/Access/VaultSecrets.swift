@@ -13,6 +13,14 @@ package struct ReleasedSecrets {
   package var ageIdentity: SecretBytes?
 }
 
+/// What storing values did to those that were there.
+package struct StoredSecrets: Sendable {
+  /// The names that had a value before.
+  package var replaced: [String] = []
+  /// The names whose history lost its oldest values.
+  package var shortened: Set<String> = []
+}
+
 /// Reading and changing secrets. Each call takes one approval.
 package struct VaultSecrets {
   private let engine: Engine
@@ -59,36 +67,44 @@ package struct VaultSecrets {
     return try read(.showHistory(name), for: caller).versions(of: name)
   }
 
-  /// Stores every entry or none. Returns the names that had a value before.
-  package func store(_ dotEnv: DotEnvFile, for caller: Caller) throws -> [String] {
+  /// Stores every entry or none.
+  package func store(_ dotEnv: DotEnvFile, for caller: Caller) throws -> StoredSecrets {
     let action = Action.importSecrets(dotEnv.secrets.keys.sorted(), from: dotEnv.path)
-    var replaced: [String] = []
-    try change(action, for: caller) { contents, time in
-      replaced = action.changedNames.filter(contents.has)
-      for (name, value) in dotEnv.secrets { contents.set(name, to: value, at: time) }
-    }
-    return replaced
+    return try store(dotEnv.secrets, action, for: caller) { _ in }
   }
 
-  /// Returns whether the name had a value before. A failed command leaves its pipe empty, so an
-  /// empty value replaces another only if it `mayEmpty`.
+  /// A failed command leaves its pipe empty, so an empty value replaces another only if it `mayEmpty`.
   package func store(_ value: SecretBytes, as name: String, mayEmpty: Bool, for caller: Caller)
-    throws -> Bool
+    throws -> StoredSecrets
   {
     try VaultContents.check(name: name, value: value)
-    var old: SecretBytes?
-    try change(.storeSecret(name), for: caller) { contents, time in
-      old = contents.histories[name]?.current?.copy
-      guard mayEmpty || value.count > 0 || old?.count ?? 0 == 0 else {
+    return try store([name: value], .storeSecret(name), for: caller) { contents in
+      let oldSize = contents.histories[name]?.current?.range.count ?? 0
+      guard mayEmpty || value.count > 0 || oldSize == 0 else {
         throw KeyGateError(
           .conflict, "The input was empty, so \(name.quoted) keeps its value.",
           hint:
             "Check the command that feeds it. To empty it, first run `keygate secret remove \(name)`."
         )
       }
-      contents.set(name, to: value, at: time)
     }
-    return old != nil
+  }
+
+  private func store(
+    _ values: [String: SecretBytes], _ action: Action, for caller: Caller,
+    check: (VaultContents) throws -> Void
+  ) throws -> StoredSecrets {
+    var stored = StoredSecrets()
+    let change = try change(action, for: caller) { contents, time in
+      try check(contents)
+      stored.replaced = action.changedNames.filter(contents.has)
+      for (name, value) in values {
+        let isShortened = contents.set(name, to: value, at: time)
+        if isShortened { stored.shortened.insert(name) }
+      }
+    }
+    stored.shortened.formUnion(change.shortened)
+    return stored
   }
 
   package func remove(_ name: String, for caller: Caller) throws {
@@ -106,9 +122,10 @@ package struct VaultSecrets {
 
   package func undo(_ name: String, to number: Int, for caller: Caller) throws {
     try VaultContents.check(name: name)
-    guard (1..<SecretHistory.limit).contains(number) else {
+    guard (1..<SecretHistory.stampLimit).contains(number) else {
       throw KeyGateError(
-        .usage, "A secret's history holds the values 1 to \(SecretHistory.limit - 1).",
+        .usage,
+        "A secret's history holds the values 1 to \(SecretHistory.limit - 1), or more after a sync.",
         hint: "`keygate secret history \(name)` lists them.")
     }
     try change(.undoSecret(name, number: number), for: caller) {
@@ -117,13 +134,16 @@ package struct VaultSecrets {
   }
 
   /// `edit` is also given the time for its stamps.
+  @discardableResult
   func change(
     _ action: Action, for caller: Caller, _ edit: (inout VaultContents, Int64) throws -> Void
-  ) throws {
+  ) throws -> VaultChange {
     try file.checkIsUsable()
     let session = try Session(action, for: caller, on: engine)
     defer { withExtendedLifetime(session) {} }
-    onChange(try file.update(session.openVault()) { try edit(&$0, engine.stampTime) })
+    let change = try file.update(session.openVault()) { try edit(&$0, engine.stampTime) }
+    onChange(change)
+    return change
   }
 
   private func read(_ action: Action, for caller: Caller) throws -> VaultContents {

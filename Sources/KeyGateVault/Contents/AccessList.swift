@@ -63,6 +63,17 @@ struct AccessList: Equatable, Sendable {
     }
   }
 
+  /// Where the policy asks for verification, a key that has joined with it needs no other identity.
+  /// A merge, or a second way of joining, can leave it one.
+  mutating func dropTouchIdentities(
+    at time: Int64, ofKeys isChosen: (String) -> Bool = { _ in true }
+  ) {
+    guard policy.value > .touch else { return }
+    let verifying = Set(readers.filter(isVerified).map(\.keyID).filter(isChosen))
+    let weak = readers.filter { !isVerified($0) && verifying.contains($0.keyID) }
+    drop(at: time, where: weak.contains)
+  }
+
   mutating func removeKeys(_ ids: some Sequence<String>) {
     let removed = removedKeys.union(ids)
     removedKeys = removed
@@ -92,8 +103,18 @@ struct AccessList: Equatable, Sendable {
     if key.vault?.verified == verified {
       access.ignoresVerification = key.vault?.ignoresVerification
     }
+    return markingWeakness(of: access)
+  }
+
+  /// `list` and `doctor` cannot open the vault, so `keys.json` must say that a key falls short of it.
+  func markingWeakness(of access: KeyRecord.VaultAccess) -> KeyRecord.VaultAccess {
+    var access = access
+    if !access.verified { access.ignoresVerification = policy.value > .touch ? true : nil }
     return access
   }
+
+  /// Every identity that the key has had, dropped or not.
+  func identities(ofKey id: String) -> [Reader] { standings.keys.filter { $0.keyID == id } }
 
   mutating func merge(_ other: AccessList) {
     policy = .later(policy, other.policy)

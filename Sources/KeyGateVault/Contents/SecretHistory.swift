@@ -3,7 +3,7 @@ import KeyGateOS
 /// The latest changes of one name, the newest first.
 ///
 /// A value that must go is wiped and its stamp is kept. So an old copy cannot bring it back, and
-/// merging two histories gives the same result in any order.
+/// merging two histories gives the same result in any order. A merge itself lets go of no value.
 struct SecretHistory: Equatable, Sendable {
   /// Part of a buffer, so that parsing the vault copies no value.
   struct Value: Sendable {
@@ -24,8 +24,10 @@ struct SecretHistory: Equatable, Sendable {
     }
   }
 
-  /// The current version and ten before it.
+  /// The values that storing another leaves: the current one and ten before it.
   static let limit = 11
+  /// The changes that are remembered, with a value or without.
+  static let stampLimit = 1000
 
   var versions: [Version] = []
 
@@ -38,7 +40,20 @@ struct SecretHistory: Equatable, Sendable {
   mutating func add(_ value: Value?, at time: Int64) {
     let stamp = Stamp(at: time, after: versions.first?.stamp)
     versions.insert(Version(stamp: stamp, value: value), at: 0)
-    versions = Array(versions.prefix(Self.limit))
+  }
+
+  /// Wipes the values past `limit`, and returns whether there were any.
+  mutating func wipeOldestValues() -> Bool {
+    let oldest = earlier.dropFirst(Self.limit - 1)
+    for index in oldest { versions[index].value = nil }
+    return !oldest.isEmpty
+  }
+
+  /// Forgets the changes past `stampLimit`, and returns whether any had a value.
+  mutating func forgetOldestChanges() -> Bool {
+    let hadValue = versions.dropFirst(Self.stampLimit).contains { $0.value != nil }
+    versions = Array(versions.prefix(Self.stampLimit))
+    return hadValue
   }
 
   /// Wipes the values that this machine has seen. One that it has not seen yet survives.
@@ -46,28 +61,35 @@ struct SecretHistory: Equatable, Sendable {
     for index in versions.indices { versions[index].value = nil }
   }
 
-  mutating func merge(_ other: SecretHistory) {
-    for theirs in other.versions {
-      if let index = versions.firstIndex(where: { $0.stamp == theirs.stamp }) {
-        if theirs.value == nil { versions[index].value = nil }
-      } else {
-        // Copied, so that the other vault's whole buffer need not stay in memory.
-        versions.append(Version(stamp: theirs.stamp, value: theirs.value.map { Value($0.copy) }))
-      }
+  mutating func merge(_ others: [Version]) {
+    var byStamp = Dictionary(uniqueKeysWithValues: versions.map { ($0.stamp, $0) })
+    for theirs in others where byStamp[theirs.stamp] == nil || theirs.value == nil {
+      // Copied, so that the other vault's whole buffer need not stay in memory.
+      let value = theirs.value.map { Value($0.copy) }
+      byStamp[theirs.stamp] = Version(stamp: theirs.stamp, value: value)
     }
-    versions = Array(versions.sorted { $0.stamp > $1.stamp }.prefix(Self.limit))
+    versions = byStamp.values.sorted { $0.stamp > $1.stamp }
+  }
+
+  /// Whether each of the two has a latest change that the other had not seen, and a value is at stake.
+  func conflicts(with other: SecretHistory) -> Bool {
+    diverges(from: other) && (current != nil || other.current != nil)
   }
 
   /// Whether each of the two has a latest change that the other had not seen.
-  func conflicts(with other: SecretHistory) -> Bool {
+  func diverges(from other: SecretHistory) -> Bool {
     !hasSeenLatest(of: other) && !other.hasSeenLatest(of: self)
-      && (current != nil || other.current != nil)
+  }
+
+  /// The changes that `other` has not seen.
+  func changes(missingFrom other: SecretHistory?) -> [Version] {
+    let seen = Set(other?.versions.map(\.stamp) ?? [])
+    return versions.filter { !seen.contains($0.stamp) }
   }
 
   private func hasSeenLatest(of other: SecretHistory) -> Bool {
     guard let latest = other.versions.first?.stamp else { return true }
-    let isBeyondLimit = versions.count == Self.limit && latest < versions[Self.limit - 1].stamp
-    return isBeyondLimit || versions.contains { $0.stamp == latest }
+    return versions.contains { $0.stamp == latest }
   }
 }
 

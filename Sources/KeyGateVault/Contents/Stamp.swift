@@ -1,3 +1,4 @@
+import FoundationEssentials
 import KeyGateCrypto
 import KeyGateEngine
 import KeyGateOS
@@ -15,6 +16,9 @@ package struct Stamp: Hashable, Comparable, Sendable {
 }
 
 extension Stamp {
+  /// Nil for what was stored with no time.
+  var date: Date? { time < 1000 ? nil : Date(timeIntervalSince1970: Double(time / 1000)) }
+
   /// A change comes after the one that it replaces, however wrong this machine's clock is.
   init(at time: Int64, after replaced: Stamp?) {
     self.init(time: max(time, replaced.map { $0.time + 1 } ?? 0), id: .random(in: 0...UInt32.max))

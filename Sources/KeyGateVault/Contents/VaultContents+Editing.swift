@@ -14,12 +14,16 @@ public struct SecretVersion: Equatable, Sendable {
 
 // Each `time` is in milliseconds since 1970.
 extension VaultContents {
-  package mutating func set(_ name: String, to value: SecretBytes, at time: Int64) {
+  /// Returns whether the history lost an earlier value to make room.
+  @discardableResult
+  package mutating func set(_ name: String, to value: SecretBytes, at time: Int64) -> Bool {
     var history = histories[name] ?? SecretHistory()
     // The same value again must neither push out the history nor win over another machine's change.
-    guard history.current?.copy.matches(value) != true else { return }
+    guard history.current?.copy.matches(value) != true else { return false }
     history.add(SecretHistory.Value(value), at: time)
+    let isShortened = history.wipeOldestValues()
     histories[name] = history
+    return isShortened
   }
 
   /// Deletes the value and its history.
@@ -62,9 +66,12 @@ extension VaultContents {
     for index in source.earlier.reversed() {
       target.add(source.versions[index].value, at: source.versions[index].stamp.time)
     }
-    target.add(current, at: time)
+    // Both names change at the very same time, which is how a merge tells a rename from a removal.
+    let afterSource = Stamp(at: time, after: source.versions.first?.stamp).time
+    let moment = Stamp(at: afterSource, after: target.versions.first?.stamp).time
+    target.add(current, at: moment)
     histories[new] = target
-    try remove(old, at: time)
+    try remove(old, at: moment)
   }
 
   /// The newest first.
@@ -73,9 +80,7 @@ extension VaultContents {
     return ([0] + history.earlier).enumerated().compactMap { number, index in
       let version = history.versions[index]
       guard let value = version.value else { return nil }
-      let seconds = version.stamp.time / 1000
-      let date = seconds == 0 ? nil : Date(timeIntervalSince1970: Double(seconds))
-      return SecretVersion(number: number, date: date, size: value.range.count)
+      return SecretVersion(number: number, date: version.stamp.date, size: value.range.count)
     }
   }
 

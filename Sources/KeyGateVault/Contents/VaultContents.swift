@@ -58,7 +58,7 @@ package struct VaultContents: Equatable, Sendable {
     var conflicts: [String] = []
     for (name, theirs) in other.histories where histories[name] != theirs {
       if histories[name]?.conflicts(with: theirs) == true { conflicts.append(name) }
-      histories[name, default: SecretHistory()].merge(theirs)
+      histories[name, default: SecretHistory()].merge(theirs.versions)
     }
     access.merge(other.access)
     include(copies: other.includedCopies)
@@ -82,15 +82,18 @@ package struct VaultContents: Equatable, Sendable {
   }
 
   /// Wipes earlier values, the oldest first, until the text fits. It throws if that is not enough.
-  package mutating func fitLimits() throws {
+  /// Returns the names whose history lost a value.
+  @discardableResult
+  package mutating func fitLimits() throws -> Set<String> {
+    var shortened = Set<String>()
+    for (name, history) in histories where history.versions.count > SecretHistory.stampLimit {
+      if histories[name]?.forgetOldestChanges() == true { shortened.insert(name) }
+    }
     var currentSize = 0
     var textSize = 0
     for (name, history) in histories {
       if let value = history.current { currentSize += name.utf8.count + value.range.count }
-      for version in history.versions {
-        textSize +=
-          name.utf8.count + (version.value?.range.count ?? 0) + VaultText.overheadOfVersion
-      }
+      textSize += VaultText.sizeAtMost(of: history, named: name)
     }
     let isOverfull = currentSize > Self.sizeLimit
     if !isOverfull, textSize > Self.textLimit {
@@ -100,6 +103,7 @@ package struct VaultContents: Equatable, Sendable {
       for (name, index, _) in earlier.sorted(by: { $0.stamp < $1.stamp })
       where textSize > Self.textLimit {
         textSize -= histories[name]?.versions[index].value.take()?.range.count ?? 0
+        shortened.insert(name)
       }
     }
     guard !isOverfull, textSize <= Self.textLimit else {
@@ -107,6 +111,7 @@ package struct VaultContents: Equatable, Sendable {
         .limitExceeded, "The vault would pass its limit of 64 MiB, so nothing was changed.",
         hint: "Remove secrets that you no longer need.")
     }
+    return shortened
   }
 
   func missing(_ name: String) -> KeyGateError {

@@ -32,6 +32,7 @@ private struct VaultParser {
     var contents = VaultContents(policy: policy.value, recoveryRecipient: recovery.value)
     contents.access = AccessList(policy: policy, recovery: recovery)
     while position < bytes.count { try readItem(into: &contents) }
+    OverflowEntry.gather(in: &contents.histories)
     return contents
   }
 
@@ -79,7 +80,9 @@ private struct VaultParser {
   private mutating func add(_ value: SecretHistory.Value?, to history: inout SecretHistory) throws {
     let stored = try nextStamp()
     if let newer = history.versions.last {
-      guard let stored, stored < newer.stamp, history.versions.count < SecretHistory.limit else {
+      guard let stored, stored < newer.stamp,
+        history.versions.count < OverflowEntry.changesUnderOwnName
+      else {
         throw damaged
       }
     }

@@ -5,7 +5,7 @@ import KeyGateOS
 package struct VaultText: Sequence, IteratorProtocol {
   static let version = 2
   /// The most that one version of a secret takes, beyond its name and value.
-  static let overheadOfVersion = 56
+  private static let overheadOfVersion = 56
   private static let blockSize = 1 << 16
 
   private let contents: VaultContents
@@ -22,6 +22,15 @@ package struct VaultText: Sequence, IteratorProtocol {
     hasBegun = true
     while block.count < Self.blockSize, let name = names.popFirst() { append(name, to: block) }
     return block.count > 0 ? block : nil
+  }
+
+  /// The most room that one secret takes in the text.
+  static func sizeAtMost(of history: SecretHistory, named name: String) -> Int {
+    let lineSize = name.utf8.count + overheadOfVersion
+    let overflow = history.versions.dropFirst(OverflowEntry.changesUnderOwnName).count
+    let valueSize = history.versions.reduce(0) { $0 + ($1.value?.range.count ?? 0) }
+    return valueSize + history.versions.count * lineSize
+      + overflow * (lineSize + 2 * OverflowEntry.suffixSize)
   }
 
   private var header: SecretBytes {
@@ -50,16 +59,15 @@ package struct VaultText: Sequence, IteratorProtocol {
 
   private func append(_ name: String, to text: SecretBytes) {
     for (index, version) in (contents.histories[name]?.versions ?? []).enumerated() {
-      if let value = version.value {
-        text.add("\(index == 0 ? "secret" : "earlier") \(name) \(value.range.count)")
-        value.buffer.withUnsafeBytes {
-          text.append(UnsafeRawBufferPointer(rebasing: $0[value.range]))
-        }
-        text.add("")
-      } else {
-        text.add("gone \(name)")
+      if index < OverflowEntry.changesUnderOwnName {
+        text.add(version, of: name, isLatest: index == 0)
+        continue
       }
-      text.add(version.stamp)
+      let entry = OverflowEntry.name(of: version.stamp, in: name)
+      if version.value != nil {
+        text.add(.init(stamp: OverflowEntry.coverStamp, value: nil), of: entry, isLatest: true)
+      }
+      text.add(version, of: entry, isLatest: false)
     }
   }
 }
@@ -68,6 +76,17 @@ extension SecretBytes {
   fileprivate func add(_ line: String) {
     var text = line + "\n"
     text.withUTF8 { append(UnsafeRawBufferPointer($0)) }
+  }
+
+  fileprivate func add(_ version: SecretHistory.Version, of name: String, isLatest: Bool) {
+    if let value = version.value {
+      add("\(isLatest ? "secret" : "earlier") \(name) \(value.range.count)")
+      value.buffer.withUnsafeBytes { append(UnsafeRawBufferPointer(rebasing: $0[value.range])) }
+      add("")
+    } else {
+      add("gone \(name)")
+    }
+    add(version.stamp)
   }
 
   fileprivate func add(_ stamp: Stamp) { add("stamp \(stamp.time) \(stamp.id)") }

@@ -26,6 +26,13 @@ struct KeyHint: Codable, Equatable {
     access = KeyRecord.VaultAccess(policy: vault.policy, verified: vault.verified)
   }
 
+  /// For either of a key's two identities, whichever it is asked for now.
+  init?(_ key: KeyRecord, verified: Bool) {
+    var key = key
+    key.vault = KeyRecord.VaultAccess(policy: verified ? .verify : .touch, verified: verified)
+    self.init(key)
+  }
+
   init?(json: Data) {
     guard let hint = try? JSONDecoder().decode(Self.self, from: json), hint.version == 1,
       hint.credential.relyingParty == Credential.userRelyingParty, hint.record(among: []).isSound
@@ -34,6 +41,16 @@ struct KeyHint: Codable, Equatable {
   }
 
   var isVerified: Bool { access.verified }
+
+  /// Whether the vault knows the identity that this stands for. If not, it is ahead of its copy.
+  func isKnown(to list: AccessList) -> Bool {
+    let identities = list.identities(ofKey: id)
+    guard identities.count == 1 else {
+      return identities.count > 1 || list.removedKeys.contains(id)
+    }
+    let isDropped = !list.readers.contains(identities[0])
+    return isDropped || list.isVerified(identities[0]) == isVerified
+  }
 
   /// The key to ask. What is known of an enrolled key counts for more than the hint.
   func record(among enrolled: [KeyRecord]) -> KeyRecord {

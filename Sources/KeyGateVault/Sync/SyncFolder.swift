@@ -13,12 +13,19 @@ struct SyncFolder {
   private static let hintPrefix = "keygate-key-"
   private static let draftPrefix = ".keygate-draft-"
   private static let fileLimit = 256
+  /// What rclone, browsers, WinSCP, Resilio and their like add to a file's name until it is whole.
+  private static let arrivingEndings = [
+    ".partial", ".part", ".filepart", ".tmp", ".temp", ".download", ".crdownload", ".!sync",
+  ]
+  private static let triesToWrite = 5
 
   let path: String
   private let folder: Descriptor
   private let names: [String]
   /// The copies of the vault, the newest first. A sync program's conflict copies are among them.
   let copies: [String]
+  /// Copies that another program is still writing. They are neither read nor deleted.
+  let arriving: [String]
   /// By file name. Those that cannot be read are left out.
   let hints: [String: KeyHint]
 
@@ -34,6 +41,7 @@ struct SyncFolder {
     self.folder = folder
     names = namesInFolder("/proc/self/fd/\(folder.raw)")
     copies = Self.files(among: names, Self.copyPrefix, ".age").reversed()
+    arriving = names.filter { $0.hasPrefix(Self.copyPrefix) && Self.isArriving($0) }
     let hintNames = Self.files(among: names, Self.hintPrefix, ".json")
     guard copies.count + hintNames.count <= Self.fileLimit else {
       throw KeyGateError(
@@ -63,6 +71,7 @@ struct SyncFolder {
 
   func addCopy(of vault: Descriptor, named name: String) throws {
     try write(name) { file in
+      try systemCall { lseek(vault.raw, 0, SEEK_SET) }
       let block = SecretBytes()
       block.reserve(1 << 18)
       while try block.append(readingFrom: vault.raw) {
@@ -89,7 +98,9 @@ struct SyncFolder {
     }
   }
 
-  private func write(_ name: String, _ fill: (Descriptor) throws -> Void) throws {
+  private func write(
+    _ name: String, tries: Int = triesToWrite, _ fill: (Descriptor) throws -> Void
+  ) throws {
     let draft = Self.draftPrefix + randomBytes(6).map(\.hexText).joined()
     do {
       // The umask decides the mode, since the program that shares the folder may be another user's.
@@ -102,6 +113,8 @@ struct SyncFolder {
       guard fsync(folder.raw) == 0 || errno == EINVAL else { throw SystemError() }
     } catch let error as SystemError {
       unlinkat(folder.raw, draft, 0)
+      // Another machine's sync cannot tell this draft from one that a crash left, and deletes it.
+      if error.code == ENOENT, tries > 1 { return try write(name, tries: tries - 1, fill) }
       throw KeyGateError(
         .storeUnwritable,
         "This machine has what \(path) holds, but that folder cannot be written: \(error.text).",
@@ -110,7 +123,13 @@ struct SyncFolder {
   }
 
   private static func files(among names: [String], _ prefix: String, _ ending: String) -> [String] {
-    names.filter { $0.lowercased().hasPrefix(prefix) && $0.lowercased().contains(ending) }
+    names.filter {
+      $0.lowercased().hasPrefix(prefix) && $0.lowercased().contains(ending) && !isArriving($0)
+    }
+  }
+
+  private static func isArriving(_ name: String) -> Bool {
+    arrivingEndings.contains(where: name.lowercased().hasSuffix)
   }
 
   private static func open(_ name: String, in folder: Descriptor) throws -> Descriptor {

@@ -28,28 +28,41 @@ package struct VaultSync {
       try checkCanSetUp(from: folder, keyring)
       reading = try read(folder, for: caller)
     }
-    var contents = try merged(by: reading, from: folder, keyring)
+    var contents = try merged(by: reading, keyring)
     contents.access.follow(keyring)
+    contents.access.dropTouchIdentities(at: engine.stampTime)
     try explainingUnknownKey(in: folder, keyring) {
       try approveGains(in: contents, reading, keyring, for: caller)
     }
 
     var report = SyncReport()
     let newCopy = try file.locked { try save(&contents, reading, &report) }
-    for proof in reading.earlyProofs {
-      let key = try engine.keys.load().keys.first { $0.credential == proof.key.credential }
-      if let key { try engine.log.record(proof, as: key) }
-    }
-    for name in report.addedKeys { try engine.log.record(.enrolled, key: name, detail: "by sync") }
-    for name in report.removedKeys { try engine.log.record(.removed, key: name, detail: "by sync") }
-    try send(newCopy, to: folder, contents.access, reading)
+    // What the merge did here is told only once, so no later failure may keep it from being told.
+    do {
+      try record(report, earlyProofs: reading.earlyProofs)
+      try send(newCopy, contents.access, reading)
+    } catch { report.failure = KeyGateError(error) }
 
-    report.isNewThere = folder.copies.isEmpty
-    report.conflicts = reading.conflicts.sorted()
+    report.isNewThere = reading.folder.copies.isEmpty && reading.folder.arriving.isEmpty
+    report.arrivingFiles = reading.folder.arriving
     report.skippedFiles = reading.obstacles.sorted { $0.key < $1.key }.map {
       SyncReport.SkippedFile(name: $0.key.escaped, reason: $0.value.reason)
     }
     return report
+  }
+
+  private func record(_ report: SyncReport, earlyProofs: [Proof]) throws {
+    let keyring = try engine.keys.load()
+    if !report.removedKeys.isEmpty {
+      // As `keygate remove` does: nothing that a removed key approved may go on serving.
+      try engine.attempts.update { $0.attempts.endGraceWindows() }
+    }
+    for proof in earlyProofs {
+      let key = keyring.keys.first { $0.credential == proof.key.credential }
+      if let key { try engine.log.record(proof, as: key) }
+    }
+    for name in report.addedKeys { try engine.log.record(.enrolled, key: name, detail: "by sync") }
+    for name in report.removedKeys { try engine.log.record(.removed, key: name, detail: "by sync") }
   }
 
   private func read(_ folder: SyncFolder, for caller: Caller) throws -> SyncReading.Result {
@@ -81,9 +94,8 @@ package struct VaultSync {
   }
 
   /// Throws if the folder belongs to another vault, so that two never share one.
-  private func merged(by reading: SyncReading.Result, from folder: SyncFolder, _ keyring: Keyring)
-    throws -> VaultContents
-  {
+  private func merged(by reading: SyncReading.Result, _ keyring: Keyring) throws -> VaultContents {
+    let folder = reading.folder
     guard let contents = reading.merged else { throw KeyGateError.noCopyOpens(in: folder.path) }
     guard reading.mergedCopies.isEmpty, !folder.copies.isEmpty else { return contents }
     let hasOnlyStrangers =
@@ -120,32 +132,38 @@ package struct VaultSync {
     throws -> (name: String, file: Descriptor)?
   {
     let local = try reading.local.map(file.newest)
-    if let local, local.stamp != reading.local?.stamp { contents.merge(local.contents) }
+    var conflicts = reading.conflicts
+    if let local, local.stamp != reading.local?.stamp {
+      conflicts.merge(local.contents, into: &contents)
+    }
     if local == nil { try VaultReaders(engine).checkCanCreate() }
     let oldKeys = try engine.keys.load()
     contents.access.follow(oldKeys)
+    contents.access.dropTouchIdentities(at: engine.stampTime)
     try contents.access.share(oldKeys, at: engine.stampTime)
-    try contents.fitLimits()
+    report.shortenedSecrets = try contents.fitLimits()
     let newKeys = try contents.access.applied(to: oldKeys)
     guard newKeys.hasReaders else { throw KeyGateError.syncLeavesNoKey }
 
     // What a copy includes of other folders is no reason to send it again.
     var onlyCopy = reading.onlyCopy
     onlyCopy?.includedCopies = contents.includedCopies
+    // Nor is what an earlier release holds on to, past this one's limits.
+    _ = try? onlyCopy?.fitLimits()
     let copyName =
       contents == onlyCopy ? nil : SyncFolder.newCopyName(after: contents.includedCopies)
     if let copyName { contents.include(copies: [copyName]) }
-    if contents != local?.contents || newKeys.keys != oldKeys.keys {
+    // A sync that was killed can leave the file open to an identity that it was taking out.
+    let hasSpareRecipient = try file.recipientCount() ?? 0 > contents.access.recipients.count
+    if contents != local?.contents || newKeys.keys != oldKeys.keys || hasSpareRecipient {
       try write(contents, newKeys, isFirst: local == nil, identity: reading.identities[0])
       let change = try file.change(from: local, to: contents)
       // A lease that a touch alone opened must not outlast a stricter policy.
       if contents.policy == local?.contents.policy { onChange(change) }
       report.receivedSecrets = change.names
     }
-    report.describe(oldKeys, newKeys)
-    report.isNewHere = local == nil
-    report.policy = contents.policy
-    report.secretCount = contents.histories.values.count { $0.current != nil }
+    report.describeKeys(from: oldKeys, to: newKeys)
+    report.describeVault(from: local?.contents, to: contents, conflicts, at: engine.stampTime)
     report.hasSent = copyName != nil
     guard let copyName, let vault = try engine.locations.vault.open() else { return nil }
     return (copyName, vault)
@@ -156,6 +174,8 @@ package struct VaultSync {
     _ contents: VaultContents, _ keys: Keyring, isFirst: Bool, identity: VaultIdentity
   ) throws {
     let isChanged = try keys.keys != engine.keys.load().keys
+    // A new vault is of no use until `keys.json` says how to open it, so that file comes first. An
+    // existing one must open both as the old `keys.json` asks and as the new one does.
     if isFirst, isChanged { try engine.keys.saveWhileLocked(keys) {} }
     let isReader = try file.write(contents, provingWith: identity)
     if !isFirst, isChanged { try engine.keys.saveWhileLocked(keys) {} }
@@ -163,9 +183,9 @@ package struct VaultSync {
   }
 
   private func send(
-    _ copy: (name: String, file: Descriptor)?, to folder: SyncFolder, _ access: AccessList,
-    _ reading: SyncReading.Result
+    _ copy: (name: String, file: Descriptor)?, _ access: AccessList, _ reading: SyncReading.Result
   ) throws {
+    let folder = reading.folder
     let hints = try engine.keys.load().keys.compactMap(KeyHint.init)
     try folder.add(hints)
     if let copy {
@@ -173,10 +193,8 @@ package struct VaultSync {
       folder.remove(reading.mergedCopies)
     }
     // A copy that did not open may need the hints that this vault no longer does.
-    guard reading.obstacles.isEmpty else { return }
-    let outdated = folder.hints.filter {
-      !hints.contains($1) && (access.sharedKeys[$1.id] != nil || access.removedKeys.contains($1.id))
-    }
+    guard reading.obstacles.isEmpty, folder.arriving.isEmpty else { return }
+    let outdated = folder.hints.filter { !hints.contains($1) && $1.isKnown(to: access) }
     folder.remove(Array(outdated.keys))
   }
 }
@@ -185,17 +203,5 @@ extension Keyring {
   /// Whether the key is enrolled here, or once was.
   fileprivate func knowsKey(of hint: KeyHint) -> Bool {
     (keys + retired).contains { $0.id == hint.id }
-  }
-}
-
-extension SyncReport {
-  fileprivate mutating func describe(_ old: Keyring, _ new: Keyring) {
-    let before = old.keys.map(\.id)
-    let after = new.keys.map(\.id)
-    let formerReaders = old.keys.filter { $0.vault != nil }.map(\.id)
-    addedKeys = new.keys.filter { !before.contains($0.id) }.map(\.name.escaped)
-    removedKeys = old.keys.filter { !after.contains($0.id) }.map(\.name.escaped)
-    droppedKeys = new.keys.filter { $0.vault == nil && formerReaders.contains($0.id) }.map(
-      \.name.escaped)
   }
 }

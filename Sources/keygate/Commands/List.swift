@@ -22,6 +22,9 @@ extension Run {
       Output.note(KeyGateError.nothingEnrolled.description)
     } else {
       for key in keys { try Output.result(key.text) }
+      for key in keys where key.vaultPolicy == .touch {
+        if let warning = key.vaultWarning { Output.note("warning: \(warning)") }
+      }
       for entry in remote { try Output.result(entry.key.text + "\n  Answers:   through SSH") }
     }
   }

@@ -31,6 +31,13 @@ extension Run {
     }
   }
 
+  func noteShortenedHistories(of names: Set<String>) {
+    guard !names.isEmpty else { return }
+    Output.note(
+      "note: To make room, the oldest values were dropped from the history of: "
+        + "\(names.sorted().joined(separator: ", ").escaped).")
+  }
+
   func secretUndo() async throws {
     let number = try invocation.number(.to) ?? 1
     try await prompting(context()) { try await $0.vault.undo(operand, to: number) }

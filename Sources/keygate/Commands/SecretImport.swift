@@ -30,13 +30,15 @@ extension Run {
         .invalidInput, "\(operand) holds no entries.", hint: "Give a file of NAME=value lines.")
     }
     let amount = counted(file.secrets.count, "secret")
-    let replaced = try await prompting(context) { try await $0.vault.store(file) }
+    let stored = try await prompting(context) { try await $0.vault.storeAndReport(file) }
+    let replaced = stored.replaced
     try Output.success("Imported \(amount).")
     if !replaced.isEmpty {
       Output.note(
         "note: Replaced \(counted(replaced.count, "secret")) that had a value before: "
           + "\(replaced.joined(separator: ", ")).")
     }
+    noteShortenedHistories(of: stored.shortened)
     advise(on: file)
   }
 

@@ -146,6 +146,10 @@ extension Run {
 extension EnrolledKey {
   var vaultWarning: String? {
     guard opensVaultUnverified else { return nil }
+    guard vaultPolicy != .touch else {
+      return
+        "\(name.quoted) still opens the vault by touch alone, with no PIN. \(Self.adviceToRejoin)"
+    }
     return
       "\(name.quoted) gives the same secret with and without its PIN. Whoever has this key and "
       + "your files can open the vault with no PIN. Use a key with CTAP 2.1 firmware for that protection."

@@ -12,8 +12,10 @@ extension Run {
     try VaultContents.check(name: operand)
     try await context.vault.checkIsReady()
     let value = try readValue()
-    let replaced = try await prompting(context) { try await $0.vault.store(value, as: operand) }
-    try reportStored(counted(value.count, "byte"), replaced: replaced)
+    let stored = try await prompting(context) {
+      try await $0.vault.storeAndReport(value, as: operand)
+    }
+    try report(stored, size: counted(value.count, "byte"))
     if value.last == 0x0a {
       Output.note(
         "note: The value ends in a newline, which was kept. `printf %s` pipes one without.")
@@ -22,15 +24,18 @@ extension Run {
 
   func secretGenerate() async throws {
     let length = try invocation.number(.length) ?? 32
-    let replaced = try await prompting(context()) {
-      try await $0.vault.generate(operand, length: length)
+    let value = try Vault.randomValue(length: length)
+    let stored = try await prompting(context()) {
+      try await $0.vault.storeAndReport(value, as: operand)
     }
-    try reportStored("\(length) random letters and digits", replaced: replaced)
+    try report(stored, size: "\(length) random letters and digits")
   }
 
-  private func reportStored(_ size: String, replaced: Bool) throws {
+  private func report(_ stored: StoredSecrets, size: String) throws {
+    let replaced = !stored.replaced.isEmpty
     try Output.success("\(replaced ? "Replaced" : "Stored") \(operand.quoted) (\(size)).")
     if replaced { Output.note("note: `keygate secret undo \(operand)` brings the old value back.") }
+    noteShortenedHistories(of: stored.shortened)
   }
 
   func secretGet() async throws -> Permit {
