@@ -7,6 +7,8 @@ public struct AuthorizedEnvironment: Sendable {
   public let authorization: Authorization
   /// No two have the same name.
   public let variables: [EnvironmentVariable]
+  /// A sentence for each value of a file that may not have been read as its writer meant.
+  package let remarks: [String]
 }
 
 extension KeyGateContext {
@@ -49,7 +51,8 @@ extension KeyGateContext {
       let plan = try EnvironmentPlan(sources, timeout: timeout, call.cancellation)
       let authorization = try call.authorize(action(plan), allowsGrace: allowsGrace)
       return AuthorizedEnvironment(
-        authorization: authorization, variables: plan.variables(with: authorization.secrets))
+        authorization: authorization, variables: plan.variables(with: authorization.secrets),
+        remarks: plan.remarks)
     }
   }
 }

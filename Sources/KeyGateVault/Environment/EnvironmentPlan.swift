@@ -6,7 +6,8 @@ package struct EnvironmentPlan {
   private enum Value {
     case secret(String)
     case secretInFile(String)
-    case text(SecretBytes)
+    /// `remark` is for a text that may not have been read as its writer meant.
+    case text(SecretBytes, remark: String?)
   }
 
   private enum Entry {
@@ -49,6 +50,13 @@ package struct EnvironmentPlan {
     return keepingLast(patterns) { $0 }
   }
 
+  /// A sentence for each value of a file that may not have been read as its writer meant.
+  package var remarks: [String] {
+    entries.compactMap {
+      if case .variable(_, .text(_, let remark), _) = $0 { remark } else { nil }
+    }
+  }
+
   package var fileVariables: FileVariables? {
     let names = entries.compactMap {
       if case .variable(let name, _, isFromFile: true) = $0 { name } else { nil }
@@ -71,7 +79,7 @@ package struct EnvironmentPlan {
       case .variable(let name, .secret(let secret), _): variable(name, secret: secret)
       case .variable(let name, .secretInFile(let secret), _):
         variable(name, secret: secret, isForFile: true)
-      case .variable(let name, .text(let text), _):
+      case .variable(let name, .text(let text, _), _):
         [EnvironmentVariable(name: name, value: text, secretName: nil, isForFile: false)]
       case .folder(let folder):
         released.keys.filter(SecretPattern.children(of: folder).matches).sorted().flatMap {
@@ -90,7 +98,10 @@ package struct EnvironmentPlan {
     }
     return try file.secrets.sorted { $0.key < $1.key }.map { variable, text in
       guard let name = SecretReference.name(in: text) else {
-        return .variable(variable, .text(text), isFromFile: true)
+        let remark = file.doubtsByName[variable].map {
+          "\(file.path.escaped): \(file.remark(on: $0, verb: "read"))"
+        }
+        return .variable(variable, .text(text, remark: remark), isFromFile: true)
       }
       do { try VaultContents.check(name: name) } catch {
         let error = KeyGateError(error)

@@ -1,33 +1,55 @@
-import CLinux
 import KeyGateOS
 
 /// Hides secrets in a stream, however it is cut into pieces. It prevents accidents only: a secret
 /// that a program has encoded or changed passes.
-public struct SecretMasker {
+public struct SecretMasker: Sendable {
+  /// Anything shorter, such as `1`, `true` or a port, turns up by chance in ordinary output.
+  package static let shortestTelling = 5
   private static let marker = Array("<concealed>".utf8)
 
-  private let secrets: [SecretBytes]
+  private let search: SecretSearch
   /// Set where the reader may be hostile. See `init(hidingFromCaller:)`.
-  private var words: WordBoundaries?
-  /// The end of the stream so far, which may be the start of a secret.
-  private var held = SecretBytes()
-  /// How much of `held` a marker that has gone out already stands for.
-  private var alreadyHidden = 0
+  private let words: WordBoundaries?
+  private var state = SecretSearch.root
 
-  /// A secret's final line ending is not part of what is looked for.
+  // Offsets count from the start of the stream.
+  /// The stream from `heldStart` on.
+  private var held = SecretBytes()
+  private var heldStart = 0
+  /// How much of the stream's end may yet turn out to be part of a secret.
+  private var unfinishedLength = 0
+  /// All before this has gone out, or a marker has for it.
+  private var passed = 0
+  /// The secrets that have no marker yet, in order. Those that overlap are one.
+  private var matches: ArraySlice<Range<Int>> = []
+
+  /// A secret's final line ending is not part of what is looked for. Each of its lines is also
+  /// hidden on its own, if it has five bytes or more.
   public init(hiding secrets: [SecretBytes]) {
-    let copies = secrets.map { $0[0..<$0.count] }
-    for copy in copies { copy.removeLineEnding() }
-    self.secrets = copies.filter { $0.count > 0 }
+    let texts = secrets.flatMap { secret in
+      let whole = SecretForms.whole(secret)
+      let lines = SecretForms.lines(of: secret)
+      let hasShortLine = lines.contains { $0.count < Self.shortestTelling }
+      let parts = hasShortLine ? lines + [SecretForms.echoed(secret)] : lines
+      return [whole] + parts.filter { $0.count >= Self.shortestTelling && !$0.matches(whole) }
+    }
+    search = SecretSearch(for: texts.filter { $0.count > 0 })
+    words = nil
   }
 
   /// For a reader who must not learn the secrets, and who may be able to have any text echoed.
   ///
   /// If only the start of a secret were held back, that reader could guess it byte by byte. So every
-  /// unfinished word is held back, and each line of a secret is hidden on its own.
+  /// unfinished word is held back. Each line of a secret is hidden, however short it is.
   package init(hidingFromCaller secrets: [SecretBytes]) {
-    self.secrets = secrets.flatMap(WordBoundaries.lines)
-    words = WordBoundaries(outside: self.secrets)
+    let lines = secrets.flatMap(SecretForms.lines)
+    search = SecretSearch(for: lines)
+    words = WordBoundaries(outside: lines)
+  }
+
+  /// Whether hiding it would spoil output that has nothing to do with it.
+  package static func isTooShortToHide(_ secret: SecretBytes) -> Bool {
+    SecretForms.whole(secret).count < shortestTelling
   }
 
   /// Takes the next piece, and returns what can be passed on so far.
@@ -40,7 +62,9 @@ public struct SecretMasker {
   /// Returns the rest, at the end of the stream.
   public mutating func finish() -> [UInt8] {
     var output: [UInt8] = []
-    pass(held, upTo: held.count) { output += $0 }
+    state = SecretSearch.root
+    unfinishedLength = 0
+    passWhatIsFinished { output += $0 }
     return output
   }
 
@@ -48,60 +72,46 @@ public struct SecretMasker {
   package mutating func mask(
     _ piece: UnsafeRawBufferPointer, into emit: (UnsafeRawBufferPointer) throws -> Void
   ) rethrows {
-    let text = held[0..<held.count]
-    text.append(piece)
-    let undecided = text.withUnsafeBytes { bytes in
-      words?.startOfUnfinishedWord(in: bytes)
-        ?? secrets.map { Self.startOfUnfinished($0, in: bytes) }.min()
+    let start = heldStart + held.count
+    if !isKnownUniquelyReferenced(&held) { held = held[0..<held.count] }
+    held.append(piece)
+    state = search.read(piece, from: state) { [start] match in
+      var lowerBound = start + match.lowerBound
+      while let last = matches.last, last.upperBound > lowerBound {
+        lowerBound = min(lowerBound, matches.removeLast().lowerBound)
+      }
+      matches.append(lowerBound..<start + match.upperBound)
     }
-    try pass(text, upTo: undecided ?? text.count, emit)
+    unfinishedLength =
+      words?.unfinishedLength(after: piece, before: unfinishedLength)
+      ?? search.unfinishedLength(at: state)
+    try passWhatIsFinished(emit)
   }
 
-  /// Secrets that overlap share one marker.
-  private mutating func pass(
-    _ text: SecretBytes, upTo end: Int, _ emit: (UnsafeRawBufferPointer) throws -> Void
-  ) rethrows {
-    var position = alreadyHidden
-    try text.withUnsafeBytes { bytes in
-      let matches = secrets.flatMap { Self.ranges(of: $0, in: bytes) }
-      for match in matches.sorted(by: { $0.lowerBound < $1.lowerBound })
-      where match.lowerBound < end {
-        if match.lowerBound >= position {
-          try emit(UnsafeRawBufferPointer(rebasing: bytes[position..<match.lowerBound]))
+  private mutating func passWhatIsFinished(_ emit: (UnsafeRawBufferPointer) throws -> Void) rethrows
+  {
+    let end = heldStart + held.count - unfinishedLength
+    try held.withUnsafeBytes { bytes in
+      func passText(upTo stop: Int) throws {
+        try emit(UnsafeRawBufferPointer(rebasing: bytes[passed - heldStart..<stop - heldStart]))
+        passed = stop
+      }
+      while let match = matches.first, match.lowerBound < end {
+        matches.removeFirst()
+        // Otherwise it overlaps a secret whose marker has gone out, and shares that.
+        if match.lowerBound >= passed {
+          try passText(upTo: match.lowerBound)
           try Self.marker.withUnsafeBytes(emit)
         }
-        position = max(position, match.upperBound)
+        passed = max(passed, match.upperBound)
       }
-      if position < end { try emit(UnsafeRawBufferPointer(rebasing: bytes[position..<end])) }
+      if passed < end { try passText(upTo: end) }
     }
-    held = text[end..<text.count]
-    alreadyHidden = max(position - end, 0)
-  }
-
-  private static func ranges(of secret: SecretBytes, in text: UnsafeRawBufferPointer) -> [Range<
-    Int
-  >] {
-    guard let base = text.baseAddress else { return [] }
-    var ranges: [Range<Int>] = []
-    var start = 0
-    secret.withUnsafeBytes { wanted in
-      while let found = memmem(base + start, text.count - start, wanted.baseAddress!, wanted.count)
-      {
-        let offset = UnsafeRawPointer(found) - base
-        ranges.append(offset..<offset + wanted.count)
-        start = offset + 1
-      }
-    }
-    return ranges
-  }
-
-  /// Where the longest end of `text` starts that more bytes could turn into `secret`.
-  private static func startOfUnfinished(_ secret: SecretBytes, in text: UnsafeRawBufferPointer)
-    -> Int
-  {
-    secret.withUnsafeBytes { wanted in
-      let starts = max(text.count - wanted.count + 1, 0)..<text.count
-      return starts.first { wanted.starts(with: text[$0...]) } ?? text.count
+    // Copying what stays at every piece would take time that grows with its square.
+    if unfinishedLength <= held.count / 2 {
+      held = held[end - heldStart..<held.count]
+      heldStart = end
+      matches = ArraySlice(Array(matches))
     }
   }
 }

@@ -11,21 +11,10 @@ struct WordBoundaries {
     longestWord = ((secrets.map(\.count).max() ?? 0) + 255) / 256 * 256
   }
 
-  /// The lines of a secret. Among several, one with no letter or digit, such as `}`, is left out.
-  static func lines(of secret: SecretBytes) -> [SecretBytes] {
-    secret.withUnsafeBytes { bytes in
-      let isText = { (byte: UInt8) in !" \t".utf8.contains(byte) }
-      // A shell drops the space at a line's edges.
-      let lines = bytes.split(whereSeparator: "\n\r".utf8.contains).compactMap { line in
-        line.firstIndex(where: isText).map { line[$0...(line.lastIndex(where: isText) ?? $0)] }
-      }
-      let telling = lines.filter { line in line.contains { $0.isAlphanumeric || $0 >= 0x80 } }
-      return (telling.isEmpty ? lines : telling).map(SecretBytes.init)
-    }
-  }
-
-  func startOfUnfinishedWord(in text: UnsafeRawBufferPointer) -> Int {
-    let earliest = max(text.count - longestWord, 0)
-    return text[earliest...].lastIndex(where: separators.contains).map { $0 + 1 } ?? earliest
+  /// The length of the word that the stream ends in, given that length before `piece`.
+  func unfinishedLength(after piece: UnsafeRawBufferPointer, before: Int) -> Int {
+    let lastSeparator = piece.suffix(longestWord).lastIndex(where: separators.contains)
+    let length = lastSeparator.map { piece.count - $0 - 1 } ?? before + piece.count
+    return min(length, longestWord)
   }
 }

@@ -47,6 +47,7 @@ package enum SecretExport {
     }
     guard let json else {
       var file = try DotEnv.parse(text, path: path, folder: folder)
+      try file.checkHasNoPlaceholder()
       file.leaveOutOwnReferences()
       return file
     }
@@ -61,6 +62,9 @@ package enum SecretExport {
     for (name, value) in values {
       let bytes = value.bytes
       try VaultContents.check(name: name.isEmpty ? name : folder + name, value: bytes)
+      if case .text = value, let placeholder = Placeholder(bytes) {
+        throw placeholder.refusal(toImport: folder + name, at: path)
+      }
       file.secrets[folder + name] = bytes
     }
     return file
@@ -91,8 +95,9 @@ private enum ExportedValue: Codable {
   init(_ value: SecretBytes) {
     let data = value.withUnsafeBytes { Data($0) }
     let printable = String(validating: data.filter { !"\t\n\r".utf8.contains($0) }, as: UTF8.self)
-    // As text, a reference would be taken for one.
+    // As text, a reference or a placeholder would be taken for one.
     if let printable, printable.escaped == printable, SecretReference.name(in: value) == nil,
+      Placeholder(value) == nil,
       let text = String(validating: data, as: UTF8.self)
     {
       self = .text(text)

@@ -80,8 +80,8 @@ package struct DotEnv {
         throw Fault(cause: "the value is not base64", fix: "Export the secret again.")
       }
       value = SecretBytes(bytes)
-    } else if SecretReference.name(in: value) != nil {
-      doubt = .reference
+    } else {
+      doubt = DotEnvDoubt(aboutMeaningOf: value) ?? doubt
     }
     let name = word.isEmpty ? "" : folder + String(decoding: word, as: UTF8.self)
     do { try VaultContents.check(name: name, value: value) } catch {

@@ -1,13 +1,30 @@
 import KeyGateOS
 
 /// A way in which Node's dotenv, Go's godotenv and Docker Compose read a `.env` value differently
-/// from each other or from KeyGate.
-package enum DotEnvDoubt: Sendable {
+/// from each other or from KeyGate, or in which it may not be what its writer meant.
+package enum DotEnvDoubt: Equatable, Sendable {
   case hash, comment, variable, backticks, leadingBacktick, escape, singleQuotedEscape
   /// Only `--env-file` looks such a value up.
   case reference
+  case nearReference
+  case placeholder(Placeholder)
+  /// A word processor or a chat program has replaced the quotes.
+  case curlyQuotes
   /// An earlier line gave the name another value.
   case repeated
+
+  /// For a value that stands for another, or seems meant to.
+  init?(aboutMeaningOf value: SecretBytes) {
+    if SecretReference.name(in: value) != nil {
+      self = .reference
+    } else if let placeholder = Placeholder(value) {
+      self = .placeholder(placeholder)
+    } else if SecretReference.isNearlyOne(value) {
+      self = .nearReference
+    } else {
+      return nil
+    }
+  }
 
   /// `written` is the value as the file has it, without its quotes.
   init?(about written: Slice<UnsafeRawBufferPointer>, quotedBy quote: UInt8?) {
@@ -21,6 +38,10 @@ package enum DotEnvDoubt: Sendable {
       self = .singleQuotedEscape
     } else if quote == nil, written.first == UInt8(ascii: "`") {
       self = .leadingBacktick
+    } else if quote == nil,
+      ["“", "”", "„", "‘", "’"].contains(where: { written.starts(with: $0.utf8) })
+    {
+      self = .curlyQuotes
     } else if has("$", before: { $0.isAlphanumeric || "_{($".utf8.contains($0) }) {
       self = .variable
     } else if quote == nil, written.contains(UInt8(ascii: "#")) {
@@ -46,6 +67,11 @@ package enum DotEnvDoubt: Sendable {
     switch self {
     case .hash: "with its `#` and all that follows. Node ends the value at the `#`"
     case .reference: "the `keygate://` text itself. Only --env-file looks the secret up"
+    case .nearReference:
+      "as text, though it looks like a reference. One is the whole value, as in keygate://NAME, in straight quotes or none"
+    case .placeholder(let placeholder):
+      "as text, though it is a placeholder of \(placeholder.tool). KeyGate does not look that up"
+    case .curlyQuotes: "with its curly quotes. Only straight ones quote a value"
     case .repeated: "from the last of several lines with that name"
     case .comment: "without what looks like a comment. Go takes some of that for the value"
     case .variable: "with its `$` as written. Go and Compose put a variable's value there"

@@ -1,3 +1,4 @@
+import KeyGateModel
 import KeyGateOS
 
 /// The entries of a `.env` file.
@@ -28,6 +29,19 @@ public struct DotEnvFile: Sendable {
       let variable = name.split(separator: "/").last ?? ""
       return CodeChangingVariables.contains(String(variable))
     }.sorted()
+  }
+
+  /// One of `doubts` as a sentence. `verb` says what was done with the value.
+  package func remark(on doubt: Doubt, verb: String) -> String {
+    let size = counted(secrets[doubt.name]?.count ?? 0, "byte")
+    return "\(doubt.name) (line \(doubt.line)) was \(verb) as \(size), \(doubt.explanation)."
+  }
+
+  func checkHasNoPlaceholder() throws {
+    for doubt in doubts {
+      guard case .placeholder(let placeholder) = doubt.kind else { continue }
+      throw placeholder.refusal(toImport: doubt.name, at: "\(path), line \(doubt.line)")
+    }
   }
 
   /// Importing a file again, after its values became references, must not overwrite the secrets.

@@ -7,11 +7,24 @@ enum SecretReference {
   /// Nil if the value is no reference. The name has not been checked.
   static func name(in value: SecretBytes) -> String? {
     value.withUnsafeBytes { bytes in
-      let start = bytes.prefix(scheme.count).lazy.map {
-        (0x41...0x5a).contains($0) ? $0 + 0x20 : $0
-      }
-      guard start.elementsEqual(scheme.utf8) else { return nil }
+      guard starts(bytes[...], with: scheme) else { return nil }
       return String(decoding: bytes.dropFirst(scheme.count), as: UTF8.self)
     }
+  }
+
+  /// Whether a value that is no reference looks as if it was meant for one. It may have curly quotes
+  /// or other text around it, or a slip in its `://`.
+  static func isNearlyOne(_ value: SecretBytes) -> Bool {
+    value.withUnsafeBytes { bytes in
+      bytes.indices.contains { index in
+        bytes[index] | 0x20 == UInt8(ascii: "k")
+          && ["keygate:/", "keygate//", "keygate:\\"].contains { starts(bytes[index...], with: $0) }
+      }
+    }
+  }
+
+  /// In any letter case.
+  private static func starts(_ bytes: Slice<UnsafeRawBufferPointer>, with text: String) -> Bool {
+    bytes.lazy.map { (0x41...0x5a).contains($0) ? $0 + 0x20 : $0 }.starts(with: text.utf8)
   }
 }

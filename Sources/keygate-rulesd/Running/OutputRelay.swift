@@ -25,12 +25,13 @@ final class OutputRelay: Sendable {
 
   /// Can be read whenever a stream has ended.
   let ends: Mailbox<Void>
-  private let secrets: [SecretBytes]
+  /// Each stream starts from a copy.
+  private let freshMasker: SecretMasker
   private let stop: Cancellation
   private let state = Mutex(State())
 
   init(hiding secrets: [SecretBytes]) throws {
-    self.secrets = secrets
+    freshMasker = SecretMasker(hidingFromCaller: secrets)
     stop = try Cancellation()
     ends = try Mailbox()
   }
@@ -61,7 +62,7 @@ final class OutputRelay: Sendable {
   }
 
   private func copy(from source: Descriptor, to destination: Descriptor) throws {
-    var masker = SecretMasker(hidingFromCaller: secrets)
+    var masker = freshMasker
     let piece = UnsafeMutableRawBufferPointer.allocate(byteCount: Self.pieceSize, alignment: 1)
     defer { piece.deallocate() }
     var masked: [UInt8] = []

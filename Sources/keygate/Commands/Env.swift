@@ -18,6 +18,7 @@ extension Run {
       try await $0.environment(from: sources, allowsGrace: !invocation.has(.fresh))
     }
     for variable in approved.variables { try format.check(variable) }
+    for remark in approved.remarks { Output.note("note: \(remark)") }
     let files = try SecretFiles(for: approved.variables)
     let holder = try owner.map(files.handOver)
     let values = approved.variables.map { variable in

@@ -1,5 +1,6 @@
 import KeyGate
 import KeyGateOS
+import KeyGateVault
 
 extension Run {
   /// Returns only if the command could not be started.
@@ -30,7 +31,7 @@ extension Run {
         allowsGrace: !invocation.has(.fresh))
     }
     let permit = approved.authorization.permit
-    let secrets = approved.variables.filter { $0.secretName != nil }.map(\.value)
+    let secrets = approved.variables.filter { $0.secretName != nil }
     let files = try SecretFiles(for: approved.variables)
     let environment = try CommandEnvironment(approved.variables, files: files)
     if !secrets.isEmpty {
@@ -38,10 +39,39 @@ extension Run {
     } else if let approval = approved.authorization.approval {
       terminal?.line("Approved with \(approval.keyName.quoted).", .good)
     }
-    var output = try MaskedOutput(hiding: invocation.has(.mask) ? secrets : [])
+    for remark in approved.remarks { Output.note("note: \(remark)") }
+    noteNamesThatNoShellReads(among: secrets)
+    var output = try MaskedOutput(hiding: invocation.has(.mask) ? valuesToHide(among: secrets) : [])
     guard output.isOpen || !files.isEmpty else {
       try program.replaceThisProcess(with: permit, in: environment)
     }
     try Supervisor.run(program, with: permit, in: environment, files: files, output: &output)
+  }
+
+  /// For variables that took their names from their secrets. One that was given a name is as meant.
+  private func noteNamesThatNoShellReads(among secrets: [EnvironmentVariable]) {
+    for variable in secrets {
+      let name = variable.name
+      guard let secret = variable.secretName, secret.hasSuffix(name),
+        !name.isAlphanumeric(or: "_") || name.utf8.first?.isDigit == true,
+        !invocation.secretOptions.contains(where: { $1 == "\(name)=\(secret)" })
+      else { continue }
+      let last = name.split(separator: "/").last ?? "VAR"
+      let word = last.replacing("-", with: "_").replacing(".", with: "_")
+      let readable = word.utf8.first?.isDigit == true ? "_\(word)" : String(word)
+      Output.note(
+        "note: No shell can read a variable named \(name.quoted). "
+          + "Give it a name with `--secret \(readable)=\(secret)`.")
+    }
+  }
+
+  private func valuesToHide(among secrets: [EnvironmentVariable]) -> [SecretBytes] {
+    let short = secrets.filter { SecretMasker.isTooShortToHide($0.value) && $0.value.count > 0 }
+    if !short.isEmpty {
+      Output.note(
+        "note: --mask leaves values of under \(SecretMasker.shortestTelling) bytes alone, since hiding them would spoil other output: "
+          + "\(short.map(\.name.escaped).joined(separator: ", ")).")
+    }
+    return secrets.map(\.value).filter { !SecretMasker.isTooShortToHide($0) }
   }
 }

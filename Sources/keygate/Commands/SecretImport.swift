@@ -50,12 +50,7 @@ extension Run {
           + "\(codeChanging.joined(separator: ", ").shortened(to: 1000)).")
     }
     let doubts = file.doubts
-    for doubt in doubts {
-      let size = counted(file.secrets[doubt.name]?.count ?? 0, "byte")
-      Output.note(
-        "note: \(doubt.name) (line \(doubt.line)) was stored as \(size), \(doubt.explanation)."
-      )
-    }
+    for doubt in doubts { Output.note("note: \(file.remark(on: doubt, verb: "stored"))") }
     var status = stat()
     if !doubts.isEmpty {
       Output.note(

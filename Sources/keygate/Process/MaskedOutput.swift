@@ -4,10 +4,16 @@ import KeyGateOS
 
 /// Carries a command's stdout and stderr to where they were going, with secrets hidden.
 struct MaskedOutput {
-  private struct Stream {
+  private final class Stream {
     let source: Descriptor
     let destination: Int32
     var masker: SecretMasker
+
+    init(source: Descriptor, destination: Int32, masker: SecretMasker) {
+      self.source = source
+      self.destination = destination
+      self.masker = masker
+    }
   }
 
   private var streams: [Stream] = []
@@ -16,13 +22,12 @@ struct MaskedOutput {
 
   init(hiding secrets: [SecretBytes]) throws {
     guard !secrets.isEmpty else { return }
+    let masker = SecretMasker(hiding: secrets)
     func add(_ destination: Int32) throws -> Descriptor? {
       // One that closes on exec stands in for a stream that was closed.
       guard isatty(destination) == 0, fcntl(destination, F_GETFD) == 0 else { return nil }
       let pipe = try Descriptor.pipe()
-      streams.append(
-        Stream(source: pipe.reader, destination: destination, masker: SecretMasker(hiding: secrets))
-      )
+      streams.append(Stream(source: pipe.reader, destination: destination, masker: masker))
       return pipe.writer
     }
     let output = try add(1)
@@ -42,28 +47,27 @@ struct MaskedOutput {
     while isOpen {
       let ready = waitForInput(on: streams.map(\.source.raw) + [end ?? -1], for: nil)
       if ready.contains(end ?? -1) { break }
-      streams = streams.compactMap {
-        ready.contains($0.source.raw) ? Self.passingPiece(of: $0) : $0
-      }
+      streams = streams.filter { !ready.contains($0.source.raw) || Self.passPiece(of: $0) }
     }
     // The first piece is all that a pipe holds, and the second shows whether it has ended.
     for _ in 0..<2 {
-      streams = streams.compactMap {
-        waitForInput(on: [$0.source.raw], for: .zero).isEmpty ? $0 : Self.passingPiece(of: $0)
+      streams = streams.filter {
+        waitForInput(on: [$0.source.raw], for: .zero).isEmpty || Self.passPiece(of: $0)
       }
     }
   }
 
-  /// Nil once the stream has ended. If its reader has gone, the command then gets SIGPIPE itself.
-  private static func passingPiece(of stream: Stream) -> Stream? {
-    var stream = stream
+  /// False once the stream has ended. If its reader has gone, the command then gets SIGPIPE itself.
+  private static func passPiece(of stream: Stream) -> Bool {
     var waiting: Int32 = 0
     _ = ioctl(stream.source.raw, UInt(FIONREAD), &waiting)
     let piece = SecretBytes()
     piece.reserve(Int(waiting))
     let hasMore = (try? piece.append(readingFrom: stream.source.raw)) == true
-    let masked = hasMore ? piece.withUnsafeBytes { stream.masker.mask($0) } : stream.masker.finish()
-    return write(masked, to: stream.destination) && hasMore ? stream : nil
+    var masked: [UInt8] = []
+    piece.withUnsafeBytes { stream.masker.mask($0) { masked += $0 } }
+    if !hasMore { masked += stream.masker.finish() }
+    return write(masked, to: stream.destination) && hasMore
   }
 
   private static func write(_ bytes: [UInt8], to destination: Int32) -> Bool {

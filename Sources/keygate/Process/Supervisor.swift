@@ -7,6 +7,12 @@ import KeyGateOS
 /// Stays as the command's parent, to hold its files or mask its output. To the caller it looks like
 /// the command: signals go on to that, and this process stops and ends as that does.
 struct Supervisor: Sendable {
+  private static let endingSignals = [SIGINT, SIGQUIT, SIGHUP, SIGTERM]
+  /// A command that ends this soon after such a signal has ended because of it.
+  private static let timeToObey = Duration.seconds(1)
+  /// How long its last output may then wait for a reader.
+  private static let timeToDrain = Duration.milliseconds(500)
+
   private let command: pid_t
   private let signals: SignalRelay
 
@@ -26,13 +32,15 @@ struct Supervisor: Sendable {
     close(0)
 
     let watcher = try WorkerThread {
-      let status = Supervisor(command: command, signals: signals).waitForCommand()
+      let (status, wasToldToEnd) = Supervisor(command: command, signals: signals).waitForCommand()
       files.close()
       statuses.post(status)
       // A reader that takes no more output must not keep this process from being ended.
-      var ending = set(of: [SIGINT, SIGQUIT, SIGHUP, SIGTERM])
+      var ending = set(of: endingSignals)
       pthread_sigmask(SIG_UNBLOCK, &ending, nil)
-      _ = try? dismissal.wait(for: -1, until: nil)
+      let deadline = wasToldToEnd ? ContinuousClock.now + timeToDrain : nil
+      let isDismissed = (try? dismissal.wait(for: -1, until: deadline)) == nil
+      if !isDismissed { Ending.exit(asCommandThatHad: permit, waitStatus: status) }
     }
     output.relay(until: statuses.descriptor.raw)
     let status = statuses.awaitAnswer()
@@ -50,13 +58,15 @@ struct Supervisor: Sendable {
   }
 
   /// Passes signals on until the command ends, and returns its status as `waitpid` gives it.
-  private func waitForCommand() -> Int32 {
+  private func waitForCommand() -> (status: Int32, wasToldToEnd: Bool) {
+    var lastTold: ContinuousClock.Instant?
     // A thread that does not block SIGCHLD could take it away.
     let end = try? Descriptor(keygate_pidfd_open(command))
     defer { withExtendedLifetime(end) {} }
     while true {
       waitForInput(on: [signals.descriptor.raw, end?.raw ?? -1], for: nil)
-      signals.passPending(to: command)
+      let passed = signals.passPending(to: command)
+      if passed.contains(where: Self.endingSignals.contains) { lastTold = .now }
       var status: Int32 = 0
       guard waitpid(command, &status, WNOHANG | WUNTRACED) == command else { continue }
       guard status & 0xff != 0x7f else {
@@ -65,7 +75,7 @@ struct Supervisor: Sendable {
       }
       // What came while the command ran was the command's to act on.
       signals.discardPending()
-      return status
+      return (status, lastTold.map { .now - $0 < Self.timeToObey } ?? false)
     }
   }
 

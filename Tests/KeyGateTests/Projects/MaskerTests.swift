@@ -21,6 +21,29 @@ import Testing
     #expect(masker.mask(Array("Continue? to".utf8)) == Array("Continue? ".utf8))
   }
 
+  @Test func itHidesExactlyWhatAPlainSearchFinds() {
+    var random = Seeded(state: 6)
+    func word(_ length: Int) -> String {
+      String((0..<length).map { _ in "wxyz".randomElement(using: &random)! })
+    }
+    for _ in 0..<500 {
+      let secrets = (0..<3).map { _ in word(.random(in: 2...8, using: &random)) }
+      let parts = (0..<8).map { _ in (secrets + [word(6), word(9)]).randomElement(using: &random)! }
+      let text = Array(parts.joined().utf8)
+      var expected = ""
+      var hiddenUntil = 0
+      for index in text.indices {
+        let length = secrets.filter { text[index...].starts(with: $0.utf8) }.map(\.count).max()
+        if index >= hiddenUntil {
+          expected += length == nil ? String(UnicodeScalar(text[index])) : "<concealed>"
+        }
+        hiddenUntil = max(hiddenUntil, index + (length ?? 0))
+      }
+      #expect(mask([text], hiding: secrets) == expected)
+      #expect(mask(text.map { [$0] }, hiding: secrets) == expected)
+    }
+  }
+
   @Test func theCutsChangeNothingAndNoSecretIsLeft() {
     var random = Seeded(state: 5)
     func word(_ lengths: ClosedRange<Int>) -> String {
