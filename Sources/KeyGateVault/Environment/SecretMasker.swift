@@ -20,8 +20,10 @@ public struct SecretMasker: Sendable {
   private var unfinishedLength = 0
   /// All before this has gone out, or a marker has for it.
   private var passed = 0
-  /// The secrets that have no marker yet, in order. Those that overlap are one.
-  private var matches: ArraySlice<Range<Int>> = []
+  /// Where the secrets are, in order. Those that overlap are one.
+  private var matches: [Range<Int>] = []
+  /// How many of them have been dealt with.
+  private var passedMatches = 0
 
   /// A secret's final line ending is not part of what is looked for. Each of its lines is also
   /// hidden on its own, if it has five bytes or more.
@@ -80,6 +82,7 @@ public struct SecretMasker: Sendable {
       while let last = matches.last, last.upperBound > lowerBound {
         lowerBound = min(lowerBound, matches.removeLast().lowerBound)
       }
+      passedMatches = min(passedMatches, matches.count)
       matches.append(lowerBound..<start + match.upperBound)
     }
     unfinishedLength =
@@ -96,8 +99,8 @@ public struct SecretMasker: Sendable {
         try emit(UnsafeRawBufferPointer(rebasing: bytes[passed - heldStart..<stop - heldStart]))
         passed = stop
       }
-      while let match = matches.first, match.lowerBound < end {
-        matches.removeFirst()
+      for match in matches[passedMatches...].prefix(while: { $0.lowerBound < end }) {
+        passedMatches += 1
         // Otherwise it overlaps a secret whose marker has gone out, and shares that.
         if match.lowerBound >= passed {
           try passText(upTo: match.lowerBound)
@@ -111,7 +114,8 @@ public struct SecretMasker: Sendable {
     if unfinishedLength <= held.count / 2 {
       held = held[end - heldStart..<held.count]
       heldStart = end
-      matches = ArraySlice(Array(matches))
+      matches.removeFirst(passedMatches)
+      passedMatches = 0
     }
   }
 }
