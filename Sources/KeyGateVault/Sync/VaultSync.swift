@@ -173,6 +173,7 @@ package struct VaultSync {
   private func write(
     _ contents: VaultContents, _ keys: Keyring, isFirst: Bool, identity: VaultIdentity
   ) throws {
+    if !isFirst { try markWeakKeys(under: contents.access) }
     let isChanged = try keys.keys != engine.keys.load().keys
     // A new vault is of no use until `keys.json` says how to open it, so that file comes first. An
     // existing one must open both as the old `keys.json` asks and as the new one does.
@@ -180,6 +181,15 @@ package struct VaultSync {
     let isReader = try file.write(contents, provingWith: identity)
     if !isFirst, isChanged { try engine.keys.saveWhileLocked(keys) {} }
     if !isReader { try file.write(contents, provingWith: Age(engine.waitLimit).newIdentity()) }
+  }
+
+  /// Before the vault takes a stricter policy, so that no crash can leave such a key unmarked.
+  private func markWeakKeys(under access: AccessList) throws {
+    guard access.policy.value > .touch else { return }
+    let old = try engine.keys.load()
+    var marked = old
+    marked.changeKeys { $0.vault = $0.vault.map(access.markingWeakness) }
+    if marked.keys != old.keys { try engine.keys.saveWhileLocked(marked) {} }
   }
 
   private func send(

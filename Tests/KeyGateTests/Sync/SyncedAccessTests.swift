@@ -32,6 +32,27 @@ import Testing
     #expect(try !report.out.contains("no PIN") && touchIdentities(of: machines) == "")
   }
 
+  @Test(.needs("strace")) func aSyncThatIsKilledLeavesNoWeakKeyUnnamed() throws {
+    let machines = try TwoMachines()
+    try machines.desk.enroll("spare").unplug()
+    try machines.run(
+      "b keygate secret policy verify; b keygate sync folder; mkdir start; cp -a .local folder start"
+    )
+    var killsAfterRaising = 0
+    for count in 1... {
+      let strace =
+        "strace -f -b execve -o /dev/null -e trace=renameat -e inject=renameat:signal=KILL:when=\(count)"
+      let sync = try machines.desk.shell(
+        "rm -r .local folder; cp -a start/. .; \(strace) keygate sync folder")
+      if sync.status == 0 { break }
+      guard try machines.run("age -d -i recovery.txt \(Home.vault)").out.contains("policy verify")
+      else { continue }
+      try machines.run("keygate list").ends(0, #""spare" still opens the vault by touch alone"#)
+      killsAfterRaising += 1
+    }
+    #expect(killsAfterRaising > 0)
+  }
+
   @Test func loweringThePolicyEndsTheWarning() throws {
     let machines = try TwoMachines()
     try enrolWhileThePolicyIsRaised(machines)
