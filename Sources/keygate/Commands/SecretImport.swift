@@ -30,13 +30,15 @@ extension Run {
         .invalidInput, "\(operand) holds no entries.", hint: "Give a file of NAME=value lines.")
     }
     let amount = counted(file.secrets.count, "secret")
-    let replaced = try await prompting(context) { try await $0.vault.store(file) }
+    let stored = try await prompting(context) { try await $0.vault.storeAndReport(file) }
+    let replaced = stored.replaced
     try Output.success("Imported \(amount).")
     if !replaced.isEmpty {
       Output.note(
         "note: Replaced \(counted(replaced.count, "secret")) that had a value before: "
           + "\(replaced.joined(separator: ", ")).")
     }
+    noteShortenedHistories(of: stored.shortened)
     advise(on: file)
   }
 
@@ -48,12 +50,7 @@ extension Run {
           + "\(codeChanging.joined(separator: ", ").shortened(to: 1000)).")
     }
     let doubts = file.doubts
-    for doubt in doubts {
-      let size = counted(file.secrets[doubt.name]?.count ?? 0, "byte")
-      Output.note(
-        "note: \(doubt.name) (line \(doubt.line)) was stored as \(size), \(doubt.explanation)."
-      )
-    }
+    for doubt in doubts { Output.note("note: \(file.remark(on: doubt, verb: "stored"))") }
     var status = stat()
     if !doubts.isEmpty {
       Output.note(
