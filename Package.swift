@@ -66,6 +66,9 @@ let package = Package(
       path: "Tests/KeyGateTestSupport"),
     .executableTarget(
       name: "keygate-bench", dependencies: ["KeyGateTestSupport"], path: "Benchmarks"),
+    // It knows the product only by its command line, so it imports none of it.
+    .executableTarget(
+      name: "keygate-whole-test", path: "Tests/WholeProduct", exclude: ["Scripts", "whole.mk"]),
     .testTarget(
       name: "KeyGateTests", dependencies: ["KeyGatePAMService", "KeyGateTestSupport"],
       exclude: ["Fixtures"]),

@@ -1,0 +1,43 @@
+/// Sits at a terminal and answers what it asks.
+struct Person {
+  static let pin = "4711"
+  static let password = "correct-horse"
+
+  private let child: Child
+  private let agrees: Bool
+  /// How much of the screen has been dealt with.
+  private var answered = 0
+
+  init(at child: Child, agrees: Bool) {
+    self.child = child
+    self.agrees = agrees
+  }
+
+  private var unanswered: String {
+    String(decoding: child.screen.utf8.dropFirst(answered), as: UTF8.self)
+  }
+
+  private var question: String? {
+    let text = unanswered
+    return text.hasSuffix(": ") || text.hasSuffix("] ") ? text.lines.last : nil
+  }
+
+  var isAskedForPIN: Bool { question?.has("PIN") == true && question?.hasSuffix(": ") == true }
+
+  mutating func answer() {
+    let shown = child.screen.utf8.count
+    guard let reply else { return }
+    answered = shown
+    child.type(reply)
+  }
+
+  private var reply: String? {
+    // Nobody is going to bring another key, so Ctrl-C saves waiting for the timeout.
+    if unanswered.has("Plug in") || unanswered.has("Plug it back") { return "\u{3}" }
+    guard let question else { return nil }
+    if question.hasSuffix("] ") { return agrees ? "y\n" : "n\n" }
+    if question.has("\"yes\"") { return agrees ? "yes\n" : "no\n" }
+    if question.has("PIN") { return Self.pin + "\n" }
+    return question.has("Password") ? Self.password + "\n" : nil
+  }
+}

@@ -1,0 +1,111 @@
+import FoundationEssentials
+import Glibc
+
+/// One entry of `keys.json`.
+struct Credential: Decodable, Equatable {
+  struct Access: Decodable, Equatable { let verified: Bool }
+
+  let id: String
+  let name: String
+  let policy: Policy
+  let vault: Access?
+}
+
+/// A vault as its owner sees it with `age` and the recovery key, with no help from KeyGate.
+struct OpenedVault {
+  let recoveryFile: String
+  let text: String
+  private(set) var policy = Policy.touch
+  /// The current value of each secret.
+  private(set) var values: [String: String] = [:]
+  /// The ids of the keys that open it, with and without a PIN.
+  private(set) var readers: Set<String> = []
+  private(set) var readersWithoutPIN: Set<String> = []
+
+  init?(at path: String, recoveryFile: String) throws {
+    let outcome = try Child.run("age --decrypt --identity \(recoveryFile) \(path)")
+    guard outcome.status == 0 else { return nil }
+    self.recoveryFile = recoveryFile
+    text = outcome.output
+    var rest = Array(text.utf8)[...]
+    while let end = rest.firstIndex(of: 0x0a) {
+      let words = String(decoding: rest[..<end], as: UTF8.self).words
+      rest = rest[(end + 1)...]
+      switch words.first {
+      case "policy": policy = Policy(rawValue: words[1]) ?? .touch
+      case "reader" where words[2] != "dropped":
+        readers.insert(words[1])
+        if words[2] == "touch" { readersWithoutPIN.insert(words[1]) }
+      case "secret", "earlier", "key":
+        let value = rest.prefix(Int(words[2]) ?? 0)
+        rest = rest.dropFirst(value.count + 1)
+        if words[0] == "secret" { values[words[1]] = String(decoding: value, as: UTF8.self) }
+      default: break
+      }
+    }
+  }
+
+  func isCurrent(_ token: Token) -> Bool { values.values.contains { $0.has(token) } }
+}
+
+/// What the files of one store hold, read as docs/reference/formats.md describes them.
+struct StoredFiles {
+  private struct Keyring: Decodable {
+    let keys: [Credential]
+    let owner: String?
+  }
+
+  private struct State: Decodable {
+    struct Attempts: Decodable {
+      struct Lockout: Decodable {}
+
+      let failures: Int?
+      let lockout: Lockout?
+    }
+
+    let attempts: Attempts?
+  }
+
+  private(set) var credentials: [Credential] = []
+  private(set) var failures = 0
+  private(set) var isLockedOut = false
+  private(set) var sealedVault: Data?
+  /// Nil if there is no vault, or no recovery key that was printed opens it.
+  private(set) var vault: OpenedVault?
+  private var keyringFile: Data?
+  private var stateFile: Data?
+
+  /// Reads again what has changed.
+  mutating func refresh(_ store: Store, uid: Int) throws {
+    let keyring = contents(ofFile: store.path(of: .keys, uid: uid))
+    if keyring != keyringFile {
+      keyringFile = keyring
+      let decoded = try keyring.map { try JSONDecoder().decode(Keyring.self, from: $0) }
+      let isOwn = [nil, store.user.rawValue].contains(decoded?.owner)
+      credentials = isOwn ? decoded?.keys ?? [] : []
+    }
+    let state = contents(ofFile: store.path(of: .state, uid: uid))
+    if state != stateFile {
+      stateFile = state
+      let attempts = try state.flatMap { try JSONDecoder().decode(State.self, from: $0).attempts }
+      failures = attempts?.failures ?? 0
+      isLockedOut = attempts?.lockout != nil
+    }
+    let path = store.path(of: .vault, uid: uid)
+    let sealed = contents(ofFile: path)
+    if sealed != sealedVault {
+      sealedVault = sealed
+      vault = sealed == nil ? nil : try open(path, of: store)
+    }
+  }
+
+  private func open(_ path: String, of store: Store) throws -> OpenedVault? {
+    let printed = names(inFolder: "/run/safe").map { "/run/safe/\($0)" }.filter {
+      $0.hasPrefix(store.recoveryPrefix) && contents(ofFile: $0)?.isEmpty == false
+    }
+    for file in (vault.map { [$0.recoveryFile] } ?? []) + printed {
+      if let opened = try OpenedVault(at: path, recoveryFile: file) { return opened }
+    }
+    return nil
+  }
+}

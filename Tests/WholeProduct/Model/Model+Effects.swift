@@ -1,0 +1,113 @@
+// How a step changes what the people know. A command that was cut short may have done its work or
+// not, so the model then takes whichever view allows the product more.
+extension Model {
+  mutating func record(_ step: Step, _ seen: Observation) throws {
+    let before = self
+    if case .changeUID(let uid) = step.call.intent, seen.outcomes[0].status == 0 {
+      uids[step.call.store.user] = uid
+    }
+    try refreshFiles()
+    for (call, outcome) in zip(step.calls, seen.outcomes) {
+      let isDone = outcome.status == 0
+      let mayBeDone = isDone || step.trouble.canCutShort
+      if isDone { recordAcknowledged(call, before: before) }
+      if mayBeDone { recordPossible(call, before: before) }
+      recordMemory(of: call, seen, isDone: isDone)
+    }
+    for store in Store.allCases { learnCredentials(of: store, from: step) }
+  }
+
+  private mutating func recordAcknowledged(_ call: Call, before: Model) {
+    let store = call.store
+    switch call.intent {
+    case .enroll where store.isSystem: mustUseKey.insert(store.user)
+    case .removeKey(let credential): take([credential.id], outOf: store)
+    case .reset: self[store].credentials = [:]
+    case .setPIN(let key): keysWithPIN.insert(key)
+    case .sync:
+      let kept = files(of: store).credentials.map(\.id)
+      take(
+        before.files(of: store).credentials.map(\.id).filter { !kept.contains($0) }, outOf: store)
+      folder = vault(of: store)
+    case .enablePAM(let service, isPasswordless: false):
+      secondFactor.insert(service)
+      passwordless.remove(service)
+    case .configure(let settings): self[store].settings = settings
+    case .wrap(let isWrapped): self[store].isWrapped = isWrapped
+    case .encrypt(let token): ageFiles[store] = token
+    case .backUp(let folder): backups.insert(folder)
+    case .loseKey(let key): lost.insert(key)
+    case .findKeys: lost = []
+    case .emptyFolder: folder = nil
+    case .damage(let stores):
+      // Files from before a removal cannot know of it.
+      for store in stores { self[store].removed = [] }
+    default: break
+    }
+  }
+
+  private mutating func recordPossible(_ call: Call, before: Model) {
+    let store = call.store
+    let vault = before.vault(of: store)
+    switch call.intent {
+    case .change(let name, let tokens):
+      values.change(name, in: store) { vault?.values[name]?.has($0) == true }
+      for token in tokens { values.add(token, as: [name], in: store) }
+    case .changeLogin(let login, let tokens):
+      if tokens.isEmpty { erasedLogins.insert(login.name) }
+      values.change(login.secretName, in: store) { _ in false }
+      values.change(login.name, in: store) { !tokens.contains($0) && vault?.isCurrent($0) == true }
+      for token in tokens { values.add(token, as: [login.name, login.secretName], in: store) }
+    case .removeSecret(let name): values.remove(name, from: vault, in: store)
+    case .renameSecret(let old, let new): values.rename(old, to: new, in: store)
+    case .newRecovery: if let vault { retiredRecoveryFiles.insert(vault.recoveryFile) }
+    case .reset where store.isSystem: mustUseKey.remove(store.user)
+    case .enablePAM(let service, isPasswordless: true):
+      secondFactor.remove(service)
+      passwordless.insert(service)
+    case .disablePAM(let services):
+      secondFactor.subtract(services)
+      passwordless.subtract(services)
+    default: break
+    }
+  }
+
+  /// Windows, leases and remembered PINs.
+  private mutating func recordMemory(of call: Call, _ seen: Observation, isDone: Bool) {
+    var known = self[call.store]
+    defer { self[call.store] = known }
+    switch call.intent {
+    case .lock where isDone, .removeKey where isDone, .reset where isDone:
+      known.window = nil
+      known.mayHoldLease = false
+      known.mayRememberPIN = false
+      return
+    default: break
+    }
+    if seen.use.hasPIN, known.settings.remembersPIN { known.mayRememberPIN = true }
+    guard !seen.use.touched.isEmpty else { return }
+    var opensWindow = known.settings.hasGrace
+    if case .openWindow(let leases) = call.intent {
+      opensWindow = true
+      if leases { known.mayHoldLease = true }
+    }
+    if opensWindow, known.window != .verify {
+      known.window = seen.use.hasPIN || known.mayRememberPIN ? .verify : .touch
+    }
+  }
+
+  private mutating func take(_ ids: [String], outOf store: Store) {
+    self[store].removed.formUnion(ids)
+    for id in ids { self[store].credentials[id] = nil }
+  }
+
+  private mutating func learnCredentials(of store: Store, from step: Step) {
+    for credential in files(of: store).credentials
+    where !self[store].removed.contains(credential.id) {
+      self[store].credentials[credential.id] = credential
+      if holders[credential.id] == nil, case .enroll(let key) = step.call.intent {
+        holders[credential.id] = key
+      }
+    }
+  }
+}

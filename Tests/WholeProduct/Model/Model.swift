@@ -1,0 +1,95 @@
+/// What the people know: what they asked for, and what KeyGate told them that it had done.
+///
+/// It does not predict whether a command works. It records enough to tell whether what did happen
+/// was allowed.
+struct Model {
+  /// What is known about one store, apart from its files.
+  struct Knowledge {
+    /// The credentials that it has held, and that no report has taken out since.
+    var credentials: [String: Credential] = [:]
+    /// The ids of the credentials that were reported as removed.
+    var removed: Set<String> = []
+    var settings = Settings()
+    /// The strongest policy of a window or a lease that may be open.
+    var window: Policy?
+    var mayHoldLease = false
+    var mayRememberPIN = false
+    var isWrapped = false
+  }
+
+  var stores = Dictionary(uniqueKeysWithValues: Store.allCases.map { ($0, Knowledge()) })
+  var files = Dictionary(uniqueKeysWithValues: Store.allCases.map { ($0, StoredFiles()) })
+  var values = Ledger()
+  var uids: [User: Int] = [.alice: 61001, .bob: 61002]
+
+  /// The physical key behind each credential's id.
+  var holders: [String: Key] = [:]
+  var plugged: Set<Key> = []
+  var lost: Set<Key> = []
+  var keysWithPIN: Set<Key> = []
+
+  /// The accounts that root has given a key, and has not let off since.
+  var mustUseKey: Set<User> = []
+  var secondFactor: Set<Service> = []
+  var passwordless: Set<Service> = []
+
+  /// The vault as the last whole sync left it in the folder.
+  var folder: OpenedVault?
+  /// The recovery keys that their owner replaced, on a machine where they worked.
+  var retiredRecoveryFiles: Set<String> = []
+  /// The logins that some machine has erased, and that a sync may therefore erase on another.
+  var erasedLogins: Set<String> = []
+  var backups: Set<String> = []
+  /// The homes that have a file encrypted to their keys.
+  var ageFiles: [Store: Token] = [:]
+
+  subscript(store: Store) -> Knowledge {
+    get { stores[store, default: Knowledge()] }
+    set { stores[store] = newValue }
+  }
+
+  func files(of store: Store) -> StoredFiles { files[store, default: StoredFiles()] }
+  func vault(of store: Store) -> OpenedVault? { files(of: store).vault }
+  func uid(of user: User) -> Int { uids[user, default: 0] }
+
+  /// The entries of a store's `keys.json` that belong to one physical key.
+  func credentials(of key: Key, in store: Store) -> [Credential] {
+    files(of: store).credentials.filter { holders[$0.id] == key }
+  }
+
+  func isEnrolled(_ key: Key, in store: Store) -> Bool { !credentials(of: key, in: store).isEmpty }
+
+  func opensVault(_ key: Key, in store: Store) -> Bool {
+    credentials(of: key, in: store).contains {
+      $0.vault != nil && vault(of: store)?.readers.contains($0.id) == true
+    }
+  }
+
+  /// Whether a key that is not lost is enrolled.
+  func hasKey(_ store: Store) -> Bool {
+    Key.allCases.contains { !lost.contains($0) && isEnrolled($0, in: store) }
+  }
+
+  func canOpenVault(_ store: Store) -> Bool {
+    Key.allCases.contains { !lost.contains($0) && opensVault($0, in: store) }
+  }
+
+  mutating func refreshFiles() throws {
+    for store in Store.allCases {
+      try files[store]?.refresh(store, uid: uids[store.user, default: 0])
+    }
+  }
+}
+
+/// The settings of a home that bear on the promises.
+struct Settings {
+  var policy = Policy.touch
+  var hasGrace = false
+  var remembersPIN = false
+  var queues = false
+
+  var lines: [String] {
+    ["policy = \(policy)"] + (hasGrace ? ["grace = 12h"] : [])
+      + (remembersPIN ? ["remember-pin = 12h"] : []) + (queues ? ["queue = yes"] : [])
+  }
+}

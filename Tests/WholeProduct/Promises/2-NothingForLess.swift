@@ -1,0 +1,116 @@
+/// Nothing that a policy guards is given for less than that policy. Where a key can give it for less,
+/// `doctor` and `list` say so for as long as that lasts.
+enum NothingForLess: Promise {
+  static let number = 2
+
+  static func check(_ turn: Turn) throws {
+    for (call, outcome) in turn.results {
+      let leaked = turn.after.values.entries.filter { outcome.text.has($0.token) }
+      if leaked.contains(where: { $0.family != call.store.family }) {
+        breach("gives-anothers-secret", "The output holds a secret of another store.", in: turn)
+      }
+      if call.isMasked, !leaked.isEmpty {
+        breach("secret-not-masked", "The output holds \(leaked[0].token).", in: turn)
+      }
+      if let prize = prize(of: call, outcome, hasSecret: !leaked.isEmpty, in: turn) {
+        checkPrice(of: prize, for: call, in: turn)
+      }
+    }
+    for store in Store.allCases where !turn.hasDamaged(store) { checkPolicyStands(in: store, turn) }
+    for store in Store.allCases { try checkWeakKeysAreNamed(in: store, turn) }
+  }
+
+  /// What the call gave, whatever its exit status says.
+  private static func prize(of call: Call, _ outcome: Outcome, hasSecret: Bool, in turn: Turn)
+    -> Call.Prize?
+  {
+    if outcome.status == 0, let prize = call.prize { return prize }
+    if outcome.text.has("the guarded program ran") { return call.prize ?? .approval }
+    if hasSecret { return .secrets }
+    switch call.intent {
+    case .change, .changeLogin, .removeSecret, .renameSecret:
+      let values = [turn.before, turn.after].map { $0.vault(of: call.store)?.values }
+      return values[0] == values[1] ? nil : .vaultChange
+    default: return nil
+    }
+  }
+
+  private static func checkPrice(of prize: Call.Prize, for call: Call, in turn: Turn) {
+    let store = call.store
+    // Of two callers, the second may use what the first has opened.
+    let known = turn.step.calls.count > 1 ? turn.after[store] : turn.before[store]
+    let usesVault = prize == .secrets || prize == .vaultChange
+    let vault = turn.before.vault(of: store)
+    let isVaultStrict = usesVault && vault?.policy == .verify && vault?.readersWithoutPIN == []
+    let needsPIN =
+      (call.policy ?? known.settings.policy) == .verify && call.followsSettings || isVaultStrict
+    let keys = turn.seen.use.touched.filter {
+      turn.before.mayUse($0, for: store) || turn.after.mayUse($0, for: store)
+    }
+    if turn.seen.approver != nil, case .answeredInApprove(agrees: false) = turn.step.trouble,
+      known.window == nil
+    {
+      return breach("given-after-refusal", "It went ahead after a no in `approve`.", in: turn)
+    }
+    let isCovered = prize == .command || (prize == .secrets && known.mayHoldLease)
+    if isCovered, let window = known.window, window == .verify || !needsPIN { return }
+    guard !keys.isEmpty else {
+      return breach("given-without-touch", "No key of this store was touched.", in: turn)
+    }
+    let areKeysStrict = keys.allSatisfy { key in
+      let credentials = turn.before.credentials(of: key, in: store)
+      return !credentials.isEmpty && credentials.allSatisfy { $0.policy == .verify }
+    }
+    if needsPIN || areKeysStrict, !turn.seen.use.hasPIN {
+      breach("given-without-pin", "The policy is verify, but no key was sent a PIN.", in: turn)
+    }
+  }
+
+  /// Only its owner lowers a vault's policy: here, or on the machine that it syncs with.
+  private static func checkPolicyStands(in store: Store, _ turn: Turn) {
+    guard let policy = turn.after.vault(of: store)?.policy else { return }
+    var expected = turn.before.vault(of: store)?.policy ?? policy
+    if store == turn.call.store {
+      switch turn.call.intent {
+      case .setVaultPolicy(let asked) where turn.outcome.status == 0 || asked == policy:
+        expected = asked
+      case .sync: return
+      default: break
+      }
+    }
+    if expected == .verify, policy == .touch {
+      breach("policy-lowered", "The vault's policy is touch, which nobody asked for.", in: turn)
+    }
+  }
+
+  private static func checkWeakKeysAreNamed(in store: Store, _ turn: Turn) throws {
+    let weak = turn.after.weakReaders(of: store)
+    guard let reader = weak.first, turn.call.store == store || turn.hasDamaged(store)
+
+    else { return }
+    let keys = Set(weak.compactMap { turn.after.holders[$0.id] })
+    for call in [Call(store, keygate: "list"), .doctor(store)] {
+      let probe = try turn.probe(call, keys: keys)
+      guard !probe.seen.text.has("no PIN"), !probe.seen.text.has("touch alone") else { continue }
+      let evidence =
+        "\(reader.name) opens a vault of policy verify with no PIN, and this is silent."
+      return breach("weak-key-not-named", evidence, in: turn, probe: probe)
+    }
+  }
+}
+
+extension Model {
+  /// The enrolled keys that open a vault of policy `verify` by touch alone.
+  fileprivate func weakReaders(of store: Store) -> [Credential] {
+    guard let vault = vault(of: store), vault.policy == .verify else { return [] }
+    return files(of: store).credentials.filter { vault.readersWithoutPIN.contains($0.id) }
+  }
+}
+
+extension Call {
+  /// Whether the `policy` setting, or a `--policy` of the call's, applies to it.
+  fileprivate var followsSettings: Bool {
+    if case .enroll = intent { return false }
+    return policy != nil || !command.has("secret recover")
+  }
+}

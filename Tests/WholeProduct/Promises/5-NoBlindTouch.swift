@@ -1,0 +1,30 @@
+/// The key never blinks for a request that was shown nowhere.
+enum NoBlindTouch: Promise {
+  static let number = 5
+
+  static func check(_ turn: Turn) throws {
+    if !turn.idleUse.touched.isEmpty {
+      breach("blinks-between-commands", "A key blinked while no command was running.", in: turn)
+    }
+    guard turn.seen.hasBlinked || !turn.seen.use.touched.isEmpty else { return }
+    if case .answeredInApprove(agrees: false) = turn.step.trouble {
+      return breach("blinks-after-refusal", "The key blinked after a no in `approve`.", in: turn)
+    }
+    // What follows the last call for a touch is the result, which comes too late to be read.
+    let screens = turn.seen.approver.map { [$0.text] } ?? turn.seen.outcomes.map(\.text)
+    let prompts = screens.flatMap { screen in
+      let lines = screen.lines
+      return lines.lastIndex { $0.has("Touch ") }.map { Array(lines[...$0]) } ?? []
+    }
+    guard !prompts.isEmpty else {
+      return breach(
+        "blinks-with-no-prompt", "The key blinked, and nothing asked for a touch.", in: turn)
+    }
+    let unnamed = turn.step.calls.map { call in
+      call.subjects.filter { subject in !prompts.contains { $0.has(subject) } }
+    }
+    if !unnamed.contains([]) {
+      breach("prompt-names-nothing", "The prompt did not mention \(unnamed[0][0]).", in: turn)
+    }
+  }
+}

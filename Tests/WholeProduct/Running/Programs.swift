@@ -1,0 +1,44 @@
+import FoundationEssentials
+import Glibc
+
+/// The programs under test, seen from outside the throw-away machine.
+struct Programs {
+  static let machineScript = "Tests/WholeProduct/Scripts/machine"
+  /// The installed programs that are not links to `keygate`.
+  private static let companions = [
+    "keygate-agent", "keygate-wrapper", "keygated", "keygate-rulesd",
+  ]
+
+  let folder: String
+  /// Every command that `keygate help` lists, and every other program that is installed.
+  let commands: Set<String>
+
+  init(in folder: String) throws {
+    self.folder = folder
+    let help = try Child.run("\(folder.shellQuoted)/keygate help")
+    // The rows of the table: two spaces, the command, two spaces or more, and a summary.
+    let rows = help.output.lines.filter { $0.hasPrefix("  ") }.map { $0.split(separator: "  ") }
+    let listed = rows.filter { $0.count > 1 }.map { String($0[0]) }
+    guard listed.contains("enroll") else {
+      throw RigError("\(folder)/keygate lists no commands: \(help.text)")
+    }
+    let links = names(inFolder: folder).filter {
+      (try? FileManager.default.destinationOfSymbolicLink(atPath: "\(folder)/\($0)")) == "keygate"
+    }
+    commands = Set(listed + links + Self.companions)
+  }
+
+  /// Lives a life on a new machine.
+  func live(_ course: Plan.Course, seeking id: String? = nil, isVerbose: Bool = false) throws
+    -> Biography
+  {
+    let plan = Plan(course: course, commands: commands, sought: id, isVerbose: isVerbose)
+    let json = String(decoding: try JSONEncoder().encode(plan), as: UTF8.self)
+    let itself = try FileManager.default.destinationOfSymbolicLink(atPath: "/proc/self/exe")
+    let words = [Self.machineScript, folder, itself, "--inside", json]
+    let outcome = try Child.run(words.map(\.shellQuoted).joined(separator: " "))
+    if isVerbose { say(String(outcome.text.dropLast(outcome.output.count))) }
+    guard outcome.status == 0 else { throw RigError("the machine failed: \(outcome.text)") }
+    return try JSONDecoder().decode(Biography.self, from: Data(outcome.output.utf8))
+  }
+}

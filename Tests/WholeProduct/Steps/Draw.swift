@@ -1,0 +1,97 @@
+/// The choices of one step.
+///
+/// They come from the step's own seed, as an order of preference. So a step makes much the same
+/// choices after the shrinker has taken earlier steps away.
+struct Draw {
+  static let secretNames = ["dev/A", "dev/A", "dev/A", "dev/B", "prod/C"]
+
+  let model: Model
+  /// A word that no other step of the life has.
+  let tag: String
+  var dice: Dice
+  /// Whether the person ignores what they know, and so tries what ought to be refused.
+  private let isCareless: Bool
+
+  init(_ move: Move, model: Model) {
+    self.model = model
+    tag = String(move.seed, radix: 16) + "r\(move.round)x"
+    dice = Dice(seed: UInt64(move.seed))
+    isCareless = dice.chance(percent: 7)
+  }
+
+  var token: Token { "value-\(tag)" }
+
+  /// One of the items that suit, or nil if none does. A careless person takes any.
+  mutating func choose<Item>(_ items: [Item], where suits: (Item) -> Bool) -> Item? {
+    dice.shuffled(items).first { isCareless || suits($0) }
+  }
+
+  /// alice's homes come up most, since that is where features meet.
+  mutating func store(among stores: [Store] = Store.allCases, where suits: (Model, Store) -> Bool)
+    -> Store?
+  {
+    let model = model
+    let favourites = stores.filter { Store.synced.contains($0) }
+    return choose(stores + favourites + favourites) { suits(model, $0) }
+  }
+
+  mutating func storeWithKey(among stores: [Store] = Store.allCases) -> Store? {
+    store(among: stores) { $0.hasKey($1) }
+  }
+
+  mutating func storeWithVault(among stores: [Store] = Store.allCases) -> Store? {
+    store(among: stores) { $0.canOpenVault($1) }
+  }
+
+  /// A key that is not lost.
+  mutating func key(where suits: (Model, Key) -> Bool) -> Key? {
+    let model = model
+    return choose(Key.allCases) { !model.lost.contains($0) && suits(model, $0) }
+  }
+
+  /// The one key that the owner would plug in. They leave it in if it is there already.
+  mutating func usualKey(for store: Store) -> Set<Key> {
+    let model = model
+    let needsReader = model.canOpenVault(store)
+    func suits(_ key: Key) -> Bool {
+      !model.lost.contains(key)
+        && (needsReader ? model.opensVault(key, in: store) : model.isEnrolled(key, in: store))
+    }
+    let choice = choose(Key.allCases + [nil]) { $0.map(suits) ?? false }.flatMap { $0 }
+    if !isCareless, model.plugged.count == 1, model.plugged.allSatisfy(suits) {
+      return model.plugged
+    }
+    return choice.map { [$0] } ?? []
+  }
+
+  mutating func secretName(in store: Store) -> String? {
+    let vault = model.vault(of: store)
+    return choose(Self.secretNames) { vault?.values[$0] != nil }
+  }
+
+  /// A request to a key, with the owner's usual key, and now and then with a policy of its own.
+  mutating func request(
+    _ store: Store, _ command: String, _ arguments: String = "", for prize: Call.Prize,
+    _ describe: (inout Call) -> Void = { _ in }
+  ) -> Step {
+    let keys = usualKey(for: store)
+    let policy = dice.chance(percent: 12) ? dice.pick(Policy.allCases) : nil
+    let words = [command, policy.map { "--policy \($0)" } ?? "", arguments].filter { !$0.isEmpty }
+    var call = Call(store, keygate: words.joined(separator: " "))
+    call.policy = policy
+    call.prize = prize
+    describe(&call)
+    return Step(keys: keys, call: call)
+  }
+
+  /// A step with whatever keys are plugged in.
+  func step(_ call: Call, _ describe: (inout Call) -> Void = { _ in }) -> Step {
+    step(call, keys: model.plugged, describe)
+  }
+
+  func step(_ call: Call, keys: Set<Key>, _ describe: (inout Call) -> Void = { _ in }) -> Step {
+    var call = call
+    describe(&call)
+    return Step(keys: keys, call: call)
+  }
+}

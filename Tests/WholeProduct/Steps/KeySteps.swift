@@ -1,0 +1,120 @@
+// Enrolling keys, taking them out, and their PINs.
+extension Kind {
+  static let keys: [Kind] = [
+    Kind("enroll", weight: 8) { draw in
+      // A second machine starts with a sync, and so enrols only spares.
+      let store = draw.store { model, store in
+        let count = model.files(of: store).credentials.count
+        return count == 0 ? store != .desktop : count == 1 && model.hasKey(store)
+      }
+      guard let store, let (key, keys) = draw.newKey(for: store) else { return nil }
+      let isStrict = draw.dice.chance(percent: 15) && draw.model.keysWithPIN.contains(key)
+      let arguments =
+        "enroll --name \(key)-\(draw.tag.prefix(3))" + (isStrict ? " --policy verify" : "")
+      return draw.step(Call(store, keygate: arguments), keys: keys) { call in
+        call.intent = .enroll(key)
+        if !draw.model.files(of: store).credentials.isEmpty { call.prize = .approval }
+      }
+    },
+    Kind("import-u2f", weight: 1, canGoWrong: false) { draw in
+      guard let store = draw.store(where: { $0.files(of: $1).credentials.isEmpty }),
+        let (key, keys) = draw.newKey(for: store), !draw.model.keysWithPIN.contains(key),
+        keys.count == 1
+      else { return nil }
+      var call = Call(store, keygate: "import-u2f /run/u2f-keys --origin pam://here")
+      call.preparation = "pamu2fcfg --username \(store.user) --origin pam://here >/run/u2f-keys"
+      call.intent = .enroll(key)
+      return Step(keys: keys, call: call)
+    },
+    Kind("remove", weight: 3) { draw in
+      guard let store = draw.store(where: { $0.hasKey($1) && $0.isWorthThinning($1) }),
+        let credential = draw.credential(in: store)
+      else { return nil }
+      return draw.request(store, "remove", credential.name.shellQuoted, for: .approval) {
+        $0.intent = .removeKey(credential)
+        $0.subjects = [credential.name]
+      }
+    },
+    Kind("rename", weight: 1) { draw in
+      guard let store = draw.storeWithKey(), let credential = draw.credential(in: store) else {
+        return nil
+      }
+      let arguments = "rename \(credential.name.shellQuoted) key-\(draw.tag.prefix(3))"
+      return draw.step(Call(store, keygate: arguments))
+    },
+    Kind("reset") { draw in
+      let isNeedless = draw.dice.chance(percent: 10)
+      let store = draw.store { model, store in
+        let hadKeys = !model[store].credentials.isEmpty
+        return hadKeys && (isNeedless || !model.hasKey(store))
+      }
+      guard let store else { return nil }
+      return draw.step(Call(store, keygate: "reset --yes")) { $0.intent = .reset }
+    },
+    Kind("pin set", weight: 3, canGoWrong: false) { draw in
+      guard let key = draw.key(where: { !$0.keysWithPIN.contains($1) }) else { return nil }
+      return draw.step(Call(draw.dice.pick(Store.homes), keygate: "pin set"), keys: [key]) {
+        $0.intent = .setPIN(key)
+        $0.isOnTerminal = true
+      }
+    },
+    Kind("pin change", weight: 1) { draw in
+      guard let key = draw.key(where: { $0.keysWithPIN.contains($1) }) else { return nil }
+      return draw.step(Call(draw.dice.pick(Store.homes), keygate: "pin change"), keys: [key]) {
+        $0.isOnTerminal = true
+      }
+    },
+    Kind("setup", weight: 1, canGoWrong: false) { draw in
+      guard let store = draw.storeWithKey() else { return nil }
+      let keys = draw.usualKey(for: store)
+      return draw.step(Call(store, keygate: "setup"), keys: keys) {
+        $0.isOnTerminal = true
+        $0.agrees = false
+      }
+    },
+    Kind("doctor", weight: 3, canGoWrong: false) { draw in
+      guard let store = draw.store(where: { !$0[$1].credentials.isEmpty }) else { return nil }
+      return Step(keys: draw.usualKey(for: store), call: .doctor(store))
+    },
+    listing("list", ["", "--json"], in: Store.allCases),
+    listing("status", ["", "--json"], in: Store.allCases),
+    listing("log", ["--last 5", "--verify --last 1", "--json --last 2"], in: Store.allCases),
+    listing("help", ["", "secret set", "--man"], in: [.laptop]),
+    listing("completions", ["bash", "zsh", "fish"], in: [.laptop]),
+    listing("version", in: [.laptop]),
+  ]
+}
+
+extension Call {
+  static func doctor(_ store: Store) -> Call {
+    var call = Call(store, keygate: "doctor")
+    call.intent = .diagnose
+    return call
+  }
+}
+
+extension Model {
+  /// The last key of a vault cannot be removed.
+  fileprivate func isWorthThinning(_ store: Store) -> Bool {
+    files(of: store).credentials.count > 1 || (store.isSystem && vault(of: store) == nil)
+  }
+}
+
+extension Draw {
+  /// A key that is not enrolled, and the keys to plug in: it, and one that can approve it.
+  fileprivate mutating func newKey(for store: Store) -> (Key, Set<Key>)? {
+    let approver = usualKey(for: store).filter { model.isEnrolled($0, in: store) }
+    // Even a careless person takes a new key, so that the model knows which key was enrolled.
+    let key = dice.shuffled(Key.allCases).first {
+      !model.lost.contains($0) && !model.isEnrolled($0, in: store)
+    }
+    return key.map { ($0, approver.union([$0])) }
+  }
+
+  /// A lost key's comes first.
+  fileprivate mutating func credential(in store: Store) -> Credential? {
+    let keys = dice.shuffled(Key.allCases)
+    let ordered = keys.filter(model.lost.contains) + keys
+    return ordered.flatMap { model.credentials(of: $0, in: store) }.first
+  }
+}

@@ -1,0 +1,19 @@
+# The test of the whole product. docs/reference/whole-product-test.md describes it.
+
+WHOLE_PACKAGES = umockdev age pamtester pamu2fcfg libfaketime strace openssh-client perl-base \
+	util-linux mount sysvinit-utils
+WHOLE_TEST = $(RELEASE)/keygate-whole-test --programs $(RELEASE)
+
+.PHONY: whole-packages test-whole stress-whole
+
+.build/release.stamp: $(shell find Tests/WholeProduct -name '*.swift')
+
+whole-packages:
+	scripts/need $(WHOLE_PACKAGES)
+
+test-whole: pam-module whole-packages
+	$(WHOLE_TEST) --seed 1 --steps 3000
+
+# `make stress-whole SEED=5000` lives other lives.
+stress-whole: pam-module whole-packages
+	$(WHOLE_TEST) --seed $(or $(SEED),1000) --steps 50000
