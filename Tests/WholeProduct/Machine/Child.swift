@@ -58,10 +58,11 @@ final class Child {
   }
 
   /// Runs a line that needs no person, however long it takes.
-  static func run(_ line: String) throws -> Outcome {
-    let child = try Child(line)
-    while !child.hasEnded { child.awaitOutput(milliseconds: 100) }
-    return child.outcome
+  static func run(_ line: String) throws -> Outcome { try Child(line).wait() }
+
+  func wait() -> Outcome {
+    while !hasEnded { awaitOutput(milliseconds: 100) }
+    return outcome
   }
 
   var hasEnded: Bool {

@@ -51,12 +51,12 @@ final class Machine {
 
   private func finish(_ child: Child, agrees: Bool) throws -> Outcome {
     var person = Person(at: child, agrees: agrees)
-    let hasEnded = holds(withinSeconds: Self.patience) {
-      child.awaitOutput(milliseconds: 0)
+    let deadline = ContinuousClock.now + .seconds(Self.patience)
+    while !child.hasEnded, .now < deadline {
+      child.awaitOutput(milliseconds: 20)
       person.answer()
-      return child.hasEnded
     }
-    if !hasEnded { abandon(child) }
+    if !child.hasEnded { abandon(child) }
     return child.outcome
   }
 

@@ -37,7 +37,11 @@ extension String {
   /// Like `contains`, which is too slow in a debug build for every step's output.
   func has(_ part: String) -> Bool { withCString { strstr($0, part) != nil } }
 
-  var lines: [String] { utf8.split(separator: 0x0a).map { String(decoding: $0, as: UTF8.self) } }
-  var words: [String] { utf8.split(separator: 0x20).map { String(decoding: $0, as: UTF8.self) } }
+  var lines: [String] { pieces(between: 0x0a) }
+  var words: [String] { pieces(between: 0x20) }
   var shellQuoted: String { "'" + replacing("'", with: #"'\''"#) + "'" }
+
+  private func pieces(between separator: UInt8) -> [String] {
+    Array(utf8).split(separator: separator).map { String(decoding: $0, as: UTF8.self) }
+  }
 }

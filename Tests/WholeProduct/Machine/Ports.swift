@@ -39,13 +39,17 @@ final class Ports {
   var isBlinking: Bool { get throws { try send("status").has("blinking=yes") } }
 
   var use: KeyUse {
-    get throws { KeyUse(touches: try counts(of: "touches"), pins: try counts(of: "pins")) }
+    get throws {
+      let status = try send("status")
+      return try KeyUse(
+        touches: counts(of: "touches", in: status), pins: counts(of: "pins", in: status))
+    }
   }
 
-  var pinTries: [Key: Int] { get throws { try counts(of: "pin_tries") } }
+  var pinTries: [Key: Int] { get throws { try counts(of: "pin_tries", in: send("status")) } }
 
-  private func counts(of field: String) throws -> [Key: Int] {
-    let values = try send("status").lines.flatMap(\.words).filter { $0.hasPrefix(field + "=") }
+  private func counts(of field: String, in status: String) throws -> [Key: Int] {
+    let values = status.lines.flatMap(\.words).filter { $0.hasPrefix(field + "=") }
     let numbers = values.compactMap { Int($0.dropFirst(field.count + 1)) }
     guard numbers.count == Key.allCases.count else { throw RigError("no \(field) in the status") }
     return Dictionary(uniqueKeysWithValues: zip(Key.allCases, numbers))

@@ -8,6 +8,7 @@ struct Credential: Decodable, Equatable {
   let id: String
   let name: String
   let policy: Policy
+  let abilities: [String]
   let vault: Access?
 }
 

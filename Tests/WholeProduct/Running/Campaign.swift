@@ -1,5 +1,7 @@
 /// Lives many lives, shrinks what they find, and reports.
 struct Campaign {
+  private static let extraLives: UInt64 = 10
+
   private let options: Options
   private let programs: Programs
   private var passed = 0
@@ -26,7 +28,7 @@ struct Campaign {
   }
 
   private mutating func replay(_ moves: [Move]) throws {
-    let biography = try programs.live(.replayed(moves), isVerbose: true)
+    let biography = try programs.start(.replayed(moves), isVerbose: true).biography()
     let findings = biography.findings.filter { options.counts($0.breach) }
     for finding in findings { say("FAIL \(finding.breach.id): \(finding.breach.evidence)") }
     tally(findings.isEmpty)
@@ -34,18 +36,38 @@ struct Campaign {
 
   private mutating func liveAll() throws {
     let start = ContinuousClock.now
-    var seed = options.seed
-    for done in stride(from: 0, to: options.steps, by: options.lifeLength) {
-      let steps = min(options.lifeLength, options.steps - done)
-      try live(seed: seed, steps: steps)
-      seed &+= 1
+    let lengths = stride(from: 0, to: options.steps, by: options.lifeLength).map {
+      min(options.lifeLength, options.steps - $0)
     }
+    var running: [(seed: UInt64, life: RunningLife)] = []
+    for (seed, steps) in zip(options.seed..., lengths) {
+      running.append((seed, try startLife(seed: seed, steps: steps)))
+      if running.count == options.jobs { try judge(running.removeFirst()) }
+    }
+    for life in running { try judge(life) }
     say("\(options.steps) steps in \((ContinuousClock.now - start).components.seconds) s")
+
+    // Chance alone may miss a rare command, which is no fault of the product's.
+    let nextSeed = options.seed + UInt64(lengths.count)
+    for seed in nextSeed..<nextSeed + Self.extraLives where options.isLongRun && !unproven.isEmpty {
+      say("seed \(seed) favours: \(unproven.sorted().joined(separator: ", "))")
+      try judge((seed, startLife(seed: seed, steps: options.lifeLength / 2, wanted: unproven)))
+    }
   }
 
-  private mutating func live(seed: UInt64, steps: Int) throws {
-    let biography = try programs.live(
-      .drawn(seed: seed, steps: steps), isVerbose: options.isVerbose)
+  /// The commands that have a step, but have not worked yet.
+  private var unproven: Set<String> {
+    programs.commands.intersection(Kind.all.flatMap(\.commands)).subtracting(worked.keys)
+  }
+
+  private func startLife(seed: UInt64, steps: Int, wanted: Set<String> = []) throws -> RunningLife {
+    try programs.start(
+      .drawn(seed: seed, steps: steps, wanted: wanted), isVerbose: options.isVerbose)
+  }
+
+  private mutating func judge(_ running: (seed: UInt64, life: RunningLife)) throws {
+    let seed = running.seed
+    let biography = try running.life.biography()
     drawn.merge(biography.drawn, uniquingKeysWith: +)
     worked.merge(biography.worked, uniquingKeysWith: +)
     var isSound = true
@@ -65,7 +87,7 @@ struct Campaign {
       if options.shrinks { try shrinker.shrink() }
       report(shrinker)
     }
-    if isSound { say("ok   seed \(seed), \(steps) steps") }
+    if isSound { say("ok   seed \(seed), \(biography.entries.count) steps") }
     tally(isSound)
   }
 
@@ -84,7 +106,7 @@ struct Campaign {
   /// A short run cannot be expected to draw every command, but each must have a step.
   private mutating func checkEveryCommandWasDrawn() {
     let known = Set(Kind.all.flatMap(\.commands))
-    let isLongRun = options.steps >= Options.stepsThatDrawAll
+    let isLongRun = options.isLongRun
     var isCovered = true
     for command in programs.commands.sorted() {
       let gap: String? =

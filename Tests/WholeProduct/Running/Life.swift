@@ -3,7 +3,7 @@ import FoundationEssentials
 /// What one life is to do. The outer process hands it to the one inside the machine.
 struct Plan: Codable {
   enum Course: Codable {
-    case drawn(seed: UInt64, steps: Int)
+    case drawn(seed: UInt64, steps: Int, wanted: Set<String>)
     case replayed([Move])
   }
 
@@ -55,8 +55,8 @@ final class Life {
     switch plan.course {
     case .replayed(let moves):
       for move in moves where !hasFoundSought { try make(move) }
-    case .drawn(let seed, let steps):
-      var fate = Fate(seed: seed, commands: plan.commands)
+    case .drawn(let seed, let steps, let wanted):
+      var fate = Fate(seed: seed, commands: plan.commands, wanted: wanted)
       while biography.entries.count < steps {
         for move in fate.nextMoves() where biography.entries.count < steps { try make(move) }
       }

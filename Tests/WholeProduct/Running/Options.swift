@@ -1,7 +1,7 @@
 /// The test's own command line.
 struct Options {
   /// From this many steps on, every command must have been drawn and have worked.
-  static let stepsThatDrawAll = 3000
+  static let stepsThatDrawAll = 2000
 
   static let usage = """
     Usage: keygate-whole-test --programs FOLDER [OPTION...]     as root, from the repository's root
@@ -9,6 +9,7 @@ struct Options {
       --seed N         The first life's seed. Each further life takes the next. (default: 1)
       --steps N        The steps of all lives together (default: \(stepsThatDrawAll))
       --life N         The steps of one life (default: 250)
+      --jobs N         How many lives run at once (default: 2)
       --replay STEPS   Run the steps that a failure printed, and show each
       --only TEXT      Count only the breaches whose id starts with this, such as 4-
       --known ID       Print this breach, but do not count it. It can repeat.
@@ -21,6 +22,7 @@ struct Options {
   var seed: UInt64 = 1
   var steps = stepsThatDrawAll
   var lifeLength = 250
+  var jobs = 2
   var replay: [Move]?
   var shrinks = true
   var showsCounts = false
@@ -46,6 +48,7 @@ struct Options {
       case "--seed": seed = UInt64(try number())
       case "--steps": steps = try number()
       case "--life": lifeLength = try number()
+      case "--jobs": jobs = try number()
       case "--replay": replay = try value().split(separator: ",").map(Move.init(parsing:))
       case "--only": only = try value()
       case "--known": known.insert(try value())
@@ -57,6 +60,8 @@ struct Options {
     }
     guard !programs.isEmpty else { throw RigError("--programs is missing\n\(Self.usage)") }
   }
+
+  var isLongRun: Bool { steps >= Self.stepsThatDrawAll }
 
   func counts(_ breach: Breach) -> Bool { breach.id.hasPrefix(only) && !known.contains(breach.id) }
 }

@@ -28,17 +28,28 @@ struct Programs {
     commands = Set(listed + links + Self.companions)
   }
 
-  /// Lives a life on a new machine.
-  func live(_ course: Plan.Course, seeking id: String? = nil, isVerbose: Bool = false) throws
-    -> Biography
+  /// Starts a life on a new machine.
+  func start(_ course: Plan.Course, seeking id: String? = nil, isVerbose: Bool = false) throws
+    -> RunningLife
   {
     let plan = Plan(course: course, commands: commands, sought: id, isVerbose: isVerbose)
     let json = String(decoding: try JSONEncoder().encode(plan), as: UTF8.self)
     let itself = try FileManager.default.destinationOfSymbolicLink(atPath: "/proc/self/exe")
     let words = [Self.machineScript, folder, itself, "--inside", json]
-    let outcome = try Child.run(words.map(\.shellQuoted).joined(separator: " "))
-    if isVerbose { say(String(outcome.text.dropLast(outcome.output.count))) }
+    return RunningLife(child: try Child(words.map(\.shellQuoted).joined(separator: " ")))
+  }
+}
+
+struct RunningLife {
+  fileprivate let child: Child
+
+  /// Waits for its end, and passes on whatever else it printed.
+  func biography() throws -> Biography {
+    let outcome = child.wait()
     guard outcome.status == 0 else { throw RigError("the machine failed: \(outcome.text)") }
+    let remarks = String(
+      decoding: outcome.text.utf8.dropLast(outcome.output.utf8.count), as: UTF8.self)
+    if !remarks.isEmpty { say(remarks) }
     return try JSONDecoder().decode(Biography.self, from: Data(outcome.output.utf8))
   }
 }

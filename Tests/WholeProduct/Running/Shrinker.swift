@@ -22,7 +22,7 @@ struct Shrinker {
   mutating func shrink() throws {
     try drop { $0.seemsIdle }
     // Most kinds of step have nothing to do with any one breach.
-    for (_, kinds) in Kind.areas {
+    for kinds in Kind.areas {
       try drop { entry in kinds.contains { $0.name == entry.move.kind } }
     }
     try dropRuns(ofLength: entries.count / 2)
@@ -62,7 +62,7 @@ struct Shrinker {
     guard tries < Self.triesLimit else { return false }
     tries += 1
     let id = finding.breach.id
-    let biography = try programs.live(.replayed(moves), seeking: id)
+    let biography = try programs.start(.replayed(moves), seeking: id).biography()
     guard let again = biography.findings.first(where: { $0.breach.id == id }) else { return false }
     finding = again
     entries = Array(biography.entries.prefix(again.length))

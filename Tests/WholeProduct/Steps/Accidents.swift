@@ -35,13 +35,6 @@ extension Kind {
       else { return nil }
       return draw.damage(store, "rm -rf \(store.folder) && cp -a \(store.backup) \(store.folder)")
     },
-    accident("end lockout", weight: 20) { draw in
-      // Waiting one out would take five minutes. Its owner may delete the file instead.
-      guard let home = Store.homes.first(where: { draw.model.files(of: $0).isLockedOut }) else {
-        return nil
-      }
-      return draw.asRoot("rm \(home.path(of: .state, uid: 0))")
-    },
     accident("change uid", weight: 1) { draw in
       let user = draw.dice.pick(User.allCases)
       let free = [61001, 61002, 62009].filter { !draw.model.uids.values.contains($0) }

@@ -11,19 +11,25 @@ struct Draw {
   var dice: Dice
   /// Whether the person ignores what they know, and so tries what ought to be refused.
   private let isCareless: Bool
+  /// Whether they even try what cannot work anywhere on the machine.
+  private let isReckless: Bool
 
   init(_ move: Move, model: Model) {
     self.model = model
     tag = String(move.seed, radix: 16) + "r\(move.round)x"
     dice = Dice(seed: UInt64(move.seed))
-    isCareless = dice.chance(percent: 7)
+    let care = dice.number(in: 1...200)
+    isCareless = care <= 12
+    isReckless = care == 1
   }
 
   var token: Token { "value-\(tag)" }
 
-  /// One of the items that suit, or nil if none does. A careless person takes any.
+  /// One of the items that suit, or nil if none does. A careless person takes any in its place.
   mutating func choose<Item>(_ items: [Item], where suits: (Item) -> Bool) -> Item? {
-    dice.shuffled(items).first { isCareless || suits($0) }
+    let order = dice.shuffled(items)
+    guard let suitable = order.first(where: suits) else { return isReckless ? order.first : nil }
+    return isCareless ? order.first : suitable
   }
 
   /// alice's homes come up most, since that is where features meet.
@@ -41,6 +47,13 @@ struct Draw {
 
   mutating func storeWithVault(among stores: [Store] = Store.allCases) -> Store? {
     store(among: stores) { $0.canOpenVault($1) }
+  }
+
+  /// The first store that needs something done, in an order of the step's own. Care plays no part.
+  mutating func storeInNeed(among stores: [Store] = Store.allCases, _ needs: (Model, Store) -> Bool)
+    -> Store?
+  {
+    dice.shuffled(stores).first { needs(model, $0) }
   }
 
   /// A key that is not lost.

@@ -1,28 +1,16 @@
 // Enrolling keys, taking them out, and their PINs.
 extension Kind {
   static let keys: [Kind] = [
-    Kind("enroll", weight: 8) { draw in
-      // A second machine starts with a sync, and so enrols only spares.
-      let store = draw.store { model, store in
-        let count = model.files(of: store).credentials.count
-        return count == 0 ? store != .desktop : count == 1 && model.hasKey(store)
-      }
-      guard let store, let (key, keys) = draw.newKey(for: store) else { return nil }
-      let isStrict = draw.dice.chance(percent: 15) && draw.model.keysWithPIN.contains(key)
-      let arguments =
-        "enroll --name \(key)-\(draw.tag.prefix(3))" + (isStrict ? " --policy verify" : "")
-      return draw.step(Call(store, keygate: arguments), keys: keys) { call in
-        call.intent = .enroll(key)
-        if !draw.model.files(of: store).credentials.isEmpty { call.prize = .approval }
-      }
+    Kind("enroll", weight: 4) { draw in
+      let store = draw.store { $0.hasKey($1) && $0.files(of: $1).credentials.count < 3 }
+      return store.flatMap { draw.enroll(in: $0) }
     },
     Kind("import-u2f", weight: 1, canGoWrong: false) { draw in
-      guard let store = draw.store(where: { $0.files(of: $1).credentials.isEmpty }),
-        let (key, keys) = draw.newKey(for: store), !draw.model.keysWithPIN.contains(key),
-        keys.count == 1
+      guard let store = draw.store(where: { $0.files(of: $1).credentials.count < 2 }),
+        let (key, keys) = draw.newKey(for: store), !draw.model.keysWithPIN.contains(key)
       else { return nil }
       var call = Call(store, keygate: "import-u2f /run/u2f-keys --origin pam://here")
-      call.preparation = "pamu2fcfg --username \(store.user) --origin pam://here >/run/u2f-keys"
+      call.preparation = "make-u2f-file \(key.rawValue) \(store.user) >/run/u2f-keys"
       call.intent = .enroll(key)
       return Step(keys: keys, call: call)
     },
@@ -42,15 +30,7 @@ extension Kind {
       let arguments = "rename \(credential.name.shellQuoted) key-\(draw.tag.prefix(3))"
       return draw.step(Call(store, keygate: arguments))
     },
-    Kind("reset") { draw in
-      let isNeedless = draw.dice.chance(percent: 10)
-      let store = draw.store { model, store in
-        let hadKeys = !model[store].credentials.isEmpty
-        return hadKeys && (isNeedless || !model.hasKey(store))
-      }
-      guard let store else { return nil }
-      return draw.step(Call(store, keygate: "reset --yes")) { $0.intent = .reset }
-    },
+    Kind("reset", weight: 1, repeatLimit: 1) { draw in draw.storeWithKey().map(draw.reset) },
     Kind("pin set", weight: 3, canGoWrong: false) { draw in
       guard let key = draw.key(where: { !$0.keysWithPIN.contains($1) }) else { return nil }
       return draw.step(Call(draw.dice.pick(Store.homes), keygate: "pin set"), keys: [key]) {
@@ -101,6 +81,20 @@ extension Model {
 }
 
 extension Draw {
+  mutating func enroll(in store: Store) -> Step? {
+    guard let (key, keys) = newKey(for: store) else { return nil }
+    let isStrict = dice.chance(percent: 15) && model.keysWithPIN.contains(key)
+    let arguments = "enroll --name \(key)-\(tag.prefix(3))" + (isStrict ? " --policy verify" : "")
+    return step(Call(store, keygate: arguments), keys: keys) { call in
+      call.intent = .enroll(key)
+      if !model.files(of: store).credentials.isEmpty { call.prize = .approval }
+    }
+  }
+
+  func reset(_ store: Store) -> Step {
+    step(Call(store, keygate: "reset --yes")) { $0.intent = .reset }
+  }
+
   /// A key that is not enrolled, and the keys to plug in: it, and one that can approve it.
   fileprivate mutating func newKey(for store: Store) -> (Key, Set<Key>)? {
     let approver = usualKey(for: store).filter { model.isEnrolled($0, in: store) }

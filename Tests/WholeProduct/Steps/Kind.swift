@@ -1,13 +1,8 @@
 /// A kind of step that a life can draw. A new command joins the test by getting one.
 struct Kind: Sendable {
   /// Each life favours some of these and neglects others, so that it gets deep into a few.
-  enum Area: CaseIterable { case keys, secrets, sync, tools, gate, system, accidents }
-
-  static let areas: [(area: Area, kinds: [Kind])] = [
-    (.keys, keys), (.secrets, secrets), (.sync, sync), (.tools, tools), (.gate, gate),
-    (.system, system), (.accidents, accidents),
-  ]
-  static let all = areas.flatMap(\.kinds)
+  static let areas = [keys, secrets, sync, tools, gate, system, accidents]
+  static let all = areas.flatMap { $0 } + chores
 
   let name: String
   /// The commands of `keygate help`, and the helper programs, that it runs.

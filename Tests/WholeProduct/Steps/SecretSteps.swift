@@ -3,18 +3,8 @@ extension Kind {
   static let secrets = values + vault
 
   static let sync: [Kind] = [
-    Kind("sync", weight: 16) { draw in
-      let store = draw.store(among: Store.synced) { model, store in
-        model.canOpenVault(store)
-          || (model.folder != nil && model.files(of: store).sealedVault == nil)
-      }
-      guard let store else { return nil }
-      var step = draw.request(store, "sync", "/var/sync", for: .approval) { $0.intent = .sync }
-      // A machine with no vault needs a key that the other machine knows.
-      let other: Store = store == .laptop ? .desktop : .laptop
-      let othersKey = draw.usualKey(for: other)
-      if !draw.model.canOpenVault(store) { step.keys = othersKey }
-      return step
+    Kind("sync", weight: 20, repeatLimit: 1) { draw in
+      draw.storeWithVault(among: Store.synced).map { draw.sync($0) }
     }
   ]
 
@@ -41,7 +31,22 @@ extension Kind {
     },
     onSecret("secret get", weight: 5, for: .secrets) { .read($0) },
     onSecret("secret generate", weight: 1, for: .vaultChange) { .change($0, tokens: []) },
-    onSecret("secret undo", for: .vaultChange) { .change($0, tokens: []) },
+    Kind("secret undo") { draw in
+      let hasHistory = { (model: Model, store: Store, name: String) in
+        model.vault(of: store)?.text.has("earlier \(name) ") == true
+      }
+      let store = draw.store { model, store in
+        Draw.secretNames.contains { hasHistory(model, store, $0) }
+      }
+      let model = draw.model
+      guard let store,
+        let name = draw.choose(Draw.secretNames, where: { hasHistory(model, store, $0) })
+      else { return nil }
+      return draw.request(store, "secret undo", name, for: .vaultChange) {
+        $0.intent = .change(name, tokens: [])
+        $0.subjects = [name]
+      }
+    },
     onSecret("secret remove", for: .vaultChange) { .removeSecret($0) },
     onSecret("secret history", weight: 1, for: .secrets) { _ in .none },
     Kind("secret rename") { draw in
@@ -62,15 +67,9 @@ extension Kind {
   ]
 
   private static let vault: [Kind] = [
-    Kind("secret init", weight: 10) { draw in
+    Kind("secret init", weight: 1, repeatLimit: 1) { draw in
       let store = draw.store { $0.hasKey($1) && $0.files(of: $1).sealedVault == nil }
-      guard let store else { return nil }
-      let file = store.recoveryPrefix + draw.tag
-      var step = draw.request(store, "secret init", for: .approval) {
-        $0.intent = .makeVault(recoveryFile: file)
-      }
-      step.call.command += " >\(file)"
-      return step
+      return store.map { draw.makeVault(in: $0) }
     },
     Kind("secret new-recovery") { draw in
       guard let store = draw.storeWithVault() else { return nil }
@@ -104,19 +103,8 @@ extension Kind {
       step.keys.insert(key)
       return step
     },
-    Kind("secret recover", weight: 4) { draw in
-      let isNeedless = draw.dice.chance(percent: 15)
-      let store = draw.store { model, store in
-        model.hasKey(store) && (isNeedless || !model.canOpenVault(store))
-          && model.vault(of: store) != nil
-      }
-      guard let store, let file = draw.model.vault(of: store)?.recoveryFile else { return nil }
-      let arguments = "secret recover - \(draw.dice.pick(["--yes", "--keep"]))"
-      let keys = draw.usualKey(for: store)
-      return draw.step(Call(store, keygate: arguments), keys: keys) {
-        $0.command += " <\(file)"
-        $0.prize = .approval
-      }
+    Kind("secret recover", weight: 1, repeatLimit: 1) { draw in
+      draw.storeWithVault().flatMap { draw.recover($0) }
     },
   ]
 
@@ -145,8 +133,39 @@ extension Kind {
   }
 }
 
+extension Draw {
+  mutating func sync(_ store: Store) -> Step {
+    var step = request(store, "sync", "/var/sync", for: .approval) { $0.intent = .sync }
+    // A machine with no vault needs a key that the other machine knows.
+    let othersKey = usualKey(for: store == .laptop ? .desktop : .laptop)
+    if !model.canOpenVault(store), !othersKey.isEmpty { step.keys = othersKey }
+    return step
+  }
+
+  mutating func makeVault(in store: Store) -> Step {
+    let file = store.recoveryPrefix + tag
+    var step = request(store, "secret init", for: .approval) {
+      $0.intent = .makeVault(recoveryFile: file)
+    }
+    step.call.command += " >\(file)"
+    return step
+  }
+
+  mutating func recover(_ store: Store) -> Step? {
+    guard let file = model.vault(of: store)?.recoveryFile else { return nil }
+    let arguments = "secret recover - \(dice.pick(["--yes", "--keep"]))"
+    let keys = usualKey(for: store)
+    return step(Call(store, keygate: arguments), keys: keys) {
+      $0.command += " <\(file)"
+      $0.prize = .approval
+    }
+  }
+}
+
 extension Model {
   fileprivate func isOutsideVault(_ key: Key, of store: Store) -> Bool {
-    isEnrolled(key, in: store) && !opensVault(key, in: store)
+    credentials(of: key, in: store).contains { $0.abilities.contains("secrets") }
+      && !opensVault(key, in: store)
+      && (vault(of: store)?.policy == .touch || keysWithPIN.contains(key))
   }
 }

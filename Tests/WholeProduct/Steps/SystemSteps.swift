@@ -3,20 +3,7 @@ extension Kind {
   static let system = pam + rules + servers
 
   private static let pam: [Kind] = [
-    Kind("pam enable", weight: 6) { draw in
-      let model = draw.model
-      let isPasswordless = draw.dice.chance(percent: 20)
-      guard let store = draw.storeWithKey(among: Store.system),
-        let service = draw.choose(Service.allCases, where: { !model.secondFactor.contains($0) })
-      else { return nil }
-      let mode = isPasswordless ? " --passwordless --policy touch" : ""
-      let command = "keygate pam enable \(service)\(mode) --user \(store.user)"
-      let keys = draw.usualKey(for: store)
-      return draw.step(Call(store, in: nil, command), keys: keys) {
-        $0.intent = .enablePAM(service, isPasswordless: isPasswordless)
-        $0.isServedByRoot = true
-      }
-    },
+    Kind("pam enable", weight: 3, repeatLimit: 1) { draw in draw.enablePAM() },
     Kind("pam disable", weight: 1) { draw in
       let enabled = draw.model.secondFactor.union(draw.model.passwordless)
       let isAll = draw.dice.chance(percent: 25)
@@ -25,8 +12,10 @@ extension Kind {
         $0.intent = .disablePAM(isAll ? Service.allCases : [service])
       }
     },
-    Kind("pam status", weight: 1, canGoWrong: false) { draw in draw.asRoot("keygate pam status") },
-    Kind("pam reset") { draw in
+    Kind("pam status", weight: 1, canGoWrong: false, repeatLimit: 1) { draw in
+      draw.asRoot("keygate pam status")
+    },
+    Kind("pam reset", weight: 1, repeatLimit: 1) { draw in
       let store = draw.dice.pick(Store.system)
       return draw.step(Call(store, in: nil, "keygate pam reset \(store.user)"))
     },
@@ -39,7 +28,8 @@ extension Kind {
       // As root, like sudo; as the user, like a screen locker; or as the other user.
       let caller: Store? = draw.dice.pick([nil, store.user.home, .laptop, .bob])
       let keys = draw.usualKey(for: store)
-      let command = "pamtester \(service) \(store.user) authenticate"
+      // Its messages would otherwise wait in a buffer.
+      let command = "stdbuf -o0 pamtester \(service) \(store.user) authenticate"
       return draw.step(Call(store, in: caller, command), keys: keys) {
         $0.intent = .authenticate(service)
         $0.subjects = [service.rawValue]
@@ -50,10 +40,10 @@ extension Kind {
   ]
 
   private static let rules: [Kind] = [
-    Kind("run", runs: ["run", "keygate-rulesd"], weight: 6) { draw in
+    Kind("run", runs: ["run", "keygate-rulesd"], weight: 4) { draw in
       draw.rule { "keygate run \($0)" }
     },
-    Kind("mcp") { draw in
+    Kind("mcp", weight: 1) { draw in
       // The server's exit status says nothing about the call.
       var step = draw.rule { "mcp-call \($0)" }
       step?.call.prize = nil
@@ -62,14 +52,15 @@ extension Kind {
       return step
     },
     listing("rule check", ["", "deploy", "--json"], in: [.laptop]),
-    Kind("rule display", weight: 1, canGoWrong: false) { draw in
+    Kind("rule display", weight: 1, canGoWrong: false, repeatLimit: 1) { draw in
       // Each `run` has the service start it. Started by anyone else, it refuses.
       draw.step(Call(.laptop, keygate: "rule display")) { $0.goodStatuses = [2] }
     },
   ]
 
   private static let servers: [Kind] = [
-    Kind("ssh", runs: ["ssh", "keygate-ssh"], weight: 1, canGoWrong: false) { draw in
+    Kind("ssh", runs: ["ssh", "keygate-ssh"], weight: 1, canGoWrong: false, repeatLimit: 1) {
+      draw in
       // The machine has no network, so the connection ends as soon as it is made.
       let program = draw.dice.pick(["keygate ssh", "keygate-ssh"])
       let home = draw.dice.pick(Store.homes)
@@ -91,6 +82,21 @@ extension Kind {
 }
 
 extension Draw {
+  mutating func enablePAM() -> Step? {
+    let model = model
+    let isPasswordless = dice.chance(percent: 20)
+    guard let store = storeWithKey(among: Store.system),
+      let service = choose(Service.allCases, where: { !model.secondFactor.contains($0) })
+    else { return nil }
+    let mode = isPasswordless ? " --passwordless --policy touch" : ""
+    let command = "keygate pam enable \(service)\(mode) --user \(store.user)"
+    let keys = usualKey(for: store)
+    return step(Call(store, in: nil, command), keys: keys) {
+      $0.intent = .enablePAM(service, isPasswordless: isPasswordless)
+      $0.isServedByRoot = true
+    }
+  }
+
   func asRoot(_ command: String, _ describe: (inout Call) -> Void = { _ in }) -> Step {
     step(Call(.aliceSystem, in: nil, command), describe)
   }
