@@ -95,6 +95,5 @@ final class Child {
     if let terminal { _ = write(terminal.screen.descriptor, text, text.utf8.count) }
   }
 
-  /// Signals the whole job, as a shell or a terminal does.
-  func signal(_ number: Int32) { kill(-id, number) }
+  func signal(_ number: Int32, toWholeJob: Bool = true) { kill(toWholeJob ? -id : id, number) }
 }

@@ -46,7 +46,10 @@ final class Machine {
   }
 
   private func start(_ step: Step) throws -> Child {
-    try Child(step.lines[0], onTerminal: step.call.isOnTerminal)
+    // With no shell in between, this process is the caller, so a lease outlasts its step.
+    let line = step.lines[0]
+    return try Child(
+      line.hasPrefix("as ") ? "exec \(line)" : line, onTerminal: step.call.isOnTerminal)
   }
 
   private func finish(_ child: Child, agrees: Bool) throws -> Outcome {
@@ -76,7 +79,7 @@ final class Machine {
       return seen.hasBlinked || child.hasEnded
     }
     // The key and the prompt are not in step, so the prompt may still be on its way.
-    if seen.hasBlinked { _ = holds(withinSeconds: 1) { child.text.has("ouch") } }
+    if seen.hasBlinked { _ = holds(withinSeconds: 3) { child.text.has("ouch") } }
     return !child.hasEnded
   }
 
@@ -86,7 +89,7 @@ final class Machine {
     let child = try start(step)
     if try reach(moment, in: child, agrees: step.call.agrees) {
       seen.wasSignalled = true
-      child.signal(signal.number)
+      child.signal(signal.number, toWholeJob: !step.call.isSignalledAlone)
       if !holds(withinSeconds: 1, { child.hasEnded && Processes.strays.isEmpty }), !child.hasEnded {
         abandon(child)
       }
@@ -111,7 +114,7 @@ final class Machine {
     let first = try start(step)
     _ = try reach(.blink, in: first, agrees: step.call.agrees)
     let second = try Child(step.lines[1])
-    _ = holds(withinSeconds: 1) { second.hasEnded || !second.text.isEmpty }
+    _ = holds(withinSeconds: 3) { second.hasEnded || !second.text.isEmpty }
     try ports.set(.now)
     seen.outcomes = [
       try finish(first, agrees: step.call.agrees), try finish(second, agrees: false),

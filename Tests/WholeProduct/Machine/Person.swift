@@ -38,6 +38,6 @@ struct Person {
     if question.hasSuffix("] ") { return agrees ? "y\n" : "n\n" }
     if question.has("\"yes\"") { return agrees ? "yes\n" : "no\n" }
     if question.has("PIN") { return Self.pin + "\n" }
-    return question.has("Password") ? Self.password + "\n" : nil
+    return question.has("assword") ? Self.password + "\n" : nil
   }
 }

@@ -46,6 +46,13 @@ struct OpenedVault {
     }
   }
 
+  /// The latest copy in the sync folder.
+  init?(inSyncFolderWith recoveryFile: String) throws {
+    let copies = names(inFolder: "/var/sync").filter { $0.hasPrefix("keygate-vault-") }
+    guard let latest = copies.last else { return nil }
+    try self.init(at: "/var/sync/\(latest)", recoveryFile: recoveryFile)
+  }
+
   func isCurrent(_ token: Token) -> Bool { values.values.contains { $0.has(token) } }
 }
 

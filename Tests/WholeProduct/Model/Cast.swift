@@ -12,7 +12,7 @@ enum User: String, CaseIterable { case alice, bob }
 enum Policy: String, CaseIterable, Decodable { case touch, verify }
 
 /// The PAM services of the machine.
-enum Service: String, CaseIterable { case admin, vpn }
+enum Service: String, CaseIterable { case sudo, vpn }
 
 /// A value that is unique in a life, so that it can be recognised wherever it turns up.
 typealias Token = String

@@ -7,6 +7,11 @@ extension Model {
       uids[step.call.store.user] = uid
     }
     try refreshFiles()
+    if case .sync = step.call.intent, seen.outcomes[0].status == 0 {
+      folder = try vault(of: step.call.store).flatMap {
+        try OpenedVault(inSyncFolderWith: $0.recoveryFile)
+      }
+    }
     for (call, outcome) in zip(step.calls, seen.outcomes) {
       let isDone = outcome.status == 0
       let mayBeDone = isDone || step.trouble.canCutShort
@@ -28,7 +33,6 @@ extension Model {
       let kept = files(of: store).credentials.map(\.id)
       take(
         before.files(of: store).credentials.map(\.id).filter { !kept.contains($0) }, outOf: store)
-      folder = vault(of: store)
     case .enablePAM(let service, isPasswordless: false):
       secondFactor.insert(service)
       passwordless.remove(service)

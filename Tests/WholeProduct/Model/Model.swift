@@ -33,7 +33,7 @@ struct Model {
   var secondFactor: Set<Service> = []
   var passwordless: Set<Service> = []
 
-  /// The vault as the last whole sync left it in the folder.
+  /// The copy that the last whole sync left in the folder.
   var folder: OpenedVault?
   /// The recovery keys that their owner replaced, on a machine where they worked.
   var retiredRecoveryFiles: Set<String> = []
@@ -68,6 +68,23 @@ struct Model {
   /// Whether a key that is not lost is enrolled.
   func hasKey(_ store: Store) -> Bool {
     Key.allCases.contains { !lost.contains($0) && isEnrolled($0, in: store) }
+  }
+
+  /// A key that was imported from pam_u2f cannot.
+  func canJoinVault(_ key: Key, in store: Store) -> Bool {
+    !lost.contains(key)
+      && credentials(of: key, in: store).contains { $0.abilities.contains("secrets") }
+  }
+
+  func canHaveVault(_ store: Store) -> Bool {
+    Key.allCases.contains { canJoinVault($0, in: store) }
+  }
+
+  /// The keys that open the sync folder's copy, and are not lost.
+  var keysOfFolder: [Key] {
+    Key.allCases.filter { key in
+      !lost.contains(key) && folder?.readers.contains { holders[$0] == key } == true
+    }
   }
 
   func canOpenVault(_ store: Store) -> Bool {

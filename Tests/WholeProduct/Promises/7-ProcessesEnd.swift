@@ -13,7 +13,8 @@ enum ProcessesEnd: Promise {
     var terminals = turn.seen.outcomes + (turn.seen.approver.map { [$0] } ?? [])
     if case .signalled(let signal, _) = turn.step.trouble, turn.seen.wasSignalled {
       // Nothing can tidy up after SIGKILL, and under PAM the terminal is the calling program's.
-      if signal == .kill || turn.call.command.has("pamtester") { terminals = [] }
+      if signal == .kill { terminals = [] }
+      if case .authenticate = turn.call.intent { terminals = [] }
       if turn.outcome.status == 0 {
         breach("signal-ends-in-success", "It was cut short, but its status is 0.", in: turn)
       }

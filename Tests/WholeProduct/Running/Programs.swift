@@ -36,20 +36,22 @@ struct Programs {
     let json = String(decoding: try JSONEncoder().encode(plan), as: UTF8.self)
     let itself = try FileManager.default.destinationOfSymbolicLink(atPath: "/proc/self/exe")
     let words = [Self.machineScript, folder, itself, "--inside", json]
-    return RunningLife(child: try Child(words.map(\.shellQuoted).joined(separator: " ")))
+    return RunningLife(
+      child: try Child(words.map(\.shellQuoted).joined(separator: " ")), isVerbose: isVerbose)
   }
 }
 
 struct RunningLife {
   fileprivate let child: Child
+  fileprivate let isVerbose: Bool
 
-  /// Waits for its end, and passes on whatever else it printed.
+  /// Waits for its end.
   func biography() throws -> Biography {
     let outcome = child.wait()
     guard outcome.status == 0 else { throw RigError("the machine failed: \(outcome.text)") }
     let remarks = String(
       decoding: outcome.text.utf8.dropLast(outcome.output.utf8.count), as: UTF8.self)
-    if !remarks.isEmpty { say(remarks) }
+    if isVerbose { say(remarks) }
     return try JSONDecoder().decode(Biography.self, from: Data(outcome.output.utf8))
   }
 }

@@ -71,6 +71,8 @@ struct Call {
   var isServedByRoot = false
   /// Whether another program runs it, and cannot be told to wait.
   var isHelper = false
+  /// Whether a signal goes to it alone, so that what it has started must notice its going.
+  var isSignalledAlone = false
   /// Whether its output must hold no secret.
   var isMasked = false
   /// The exit statuses that show that it worked.

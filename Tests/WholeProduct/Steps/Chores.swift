@@ -13,13 +13,14 @@ extension Kind {
     chore("first vault", runs: "secret init") { draw in
       let store = draw.storeInNeed { model, store in
         let canSync = store == .desktop || (store == .laptop && model.folder != nil)
-        return model.hasKey(store) && model.files(of: store).sealedVault == nil && !canSync
+        return model.canHaveVault(store) && model.files(of: store).sealedVault == nil && !canSync
       }
       return store.map { draw.makeVault(in: $0) }
     },
     chore("first sync", runs: "sync") { draw in
       let store = draw.storeInNeed(among: Store.synced) { model, store in
-        model.folder == nil ? model.canOpenVault(store) : model.files(of: store).sealedVault == nil
+        guard model.folder != nil else { return model.canOpenVault(store) }
+        return model.files(of: store).sealedVault == nil && !model.keysOfFolder.isEmpty
       }
       return store.map { draw.sync($0) }
     },
@@ -31,7 +32,7 @@ extension Kind {
     },
     chore("regain vault", runs: "secret recover") { draw in
       let store = draw.storeInNeed {
-        $0.hasKey($1) && $0.vault(of: $1) != nil && !$0.canOpenVault($1)
+        $0.canHaveVault($1) && $0.vault(of: $1) != nil && !$0.canOpenVault($1)
       }
       return store.flatMap { draw.recover($0) }
     },

@@ -65,10 +65,11 @@ struct Draw {
   /// The one key that the owner would plug in. They leave it in if it is there already.
   mutating func usualKey(for store: Store) -> Set<Key> {
     let model = model
-    let needsReader = model.canOpenVault(store)
     func suits(_ key: Key) -> Bool {
-      !model.lost.contains(key)
-        && (needsReader ? model.opensVault(key, in: store) : model.isEnrolled(key, in: store))
+      guard !model.lost.contains(key) else { return false }
+      if model.canOpenVault(store) { return model.opensVault(key, in: store) }
+      return model.canHaveVault(store)
+        ? model.canJoinVault(key, in: store) : model.isEnrolled(key, in: store)
     }
     let choice = choose(Key.allCases + [nil]) { $0.map(suits) ?? false }.flatMap { $0 }
     if !isCareless, model.plugged.count == 1, model.plugged.allSatisfy(suits) {

@@ -137,8 +137,8 @@ extension Draw {
   mutating func sync(_ store: Store) -> Step {
     var step = request(store, "sync", "/var/sync", for: .approval) { $0.intent = .sync }
     // A machine with no vault needs a key that the other machine knows.
-    let othersKey = usualKey(for: store == .laptop ? .desktop : .laptop)
-    if !model.canOpenVault(store), !othersKey.isEmpty { step.keys = othersKey }
+    let known = dice.shuffled(Key.allCases).first(where: model.keysOfFolder.contains)
+    if let known, !model.canOpenVault(store) { step.keys = [known] }
     return step
   }
 
@@ -164,7 +164,7 @@ extension Draw {
 
 extension Model {
   fileprivate func isOutsideVault(_ key: Key, of store: Store) -> Bool {
-    credentials(of: key, in: store).contains { $0.abilities.contains("secrets") }
+    canJoinVault(key, in: store)
       && !opensVault(key, in: store)
       && (vault(of: store)?.policy == .touch || keysWithPIN.contains(key))
   }

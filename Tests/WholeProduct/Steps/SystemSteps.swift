@@ -26,13 +26,15 @@ extension Kind {
         let store = draw.store(among: Store.system, where: { $0.mustUseKey.contains($1.user) })
       else { return nil }
       // As root, like sudo; as the user, like a screen locker; or as the other user.
-      let caller: Store? = draw.dice.pick([nil, store.user.home, .laptop, .bob])
+      let caller: Store? = draw.dice.pick([nil, nil, store.user.home, .laptop, .bob])
       let keys = draw.usualKey(for: store)
       // Its messages would otherwise wait in a buffer.
-      let command = "stdbuf -o0 pamtester \(service) \(store.user) authenticate"
+      let command = "stdbuf -o0 pamtester -E JOB=restart-web \(service) \(store.user) authenticate"
+      // The arguments of root's caller are what sudo would run.
+      let isSudo = service == .sudo && caller == nil
       return draw.step(Call(store, in: caller, command), keys: keys) {
         $0.intent = .authenticate(service)
-        $0.subjects = [service.rawValue]
+        $0.subjects = isSudo ? ["restart-web"] : [service.rawValue]
         $0.isOnTerminal = true
         $0.isServedByRoot = true
       }
@@ -54,7 +56,7 @@ extension Kind {
     listing("rule check", ["", "deploy", "--json"], in: [.laptop]),
     Kind("rule display", weight: 1, canGoWrong: false, repeatLimit: 1) { draw in
       // Each `run` has the service start it. Started by anyone else, it refuses.
-      draw.step(Call(.laptop, keygate: "rule display")) { $0.goodStatuses = [2] }
+      return draw.step(Call(.laptop, keygate: "rule display")) { $0.goodStatuses = [2] }
     },
   ]
 

@@ -7,7 +7,7 @@ extension Kind {
   private static let registry = Login(secretName: "docker/registry.test", account: "me")
 
   private static let git: [Kind] = [
-    Kind("git store", runs: gitCommands, weight: 4, repeatLimit: 12) { draw in
+    Kind("git store", runs: gitCommands, weight: 3, repeatLimit: 12) { draw in
       let login = draw.gitLogin()
       let password = draw.token
       return draw.git(
@@ -23,7 +23,7 @@ extension Kind {
       return draw.git(
         "store", login, fields, .changeLogin(login, tokens: [password, refresh]), in: store)
     },
-    Kind("git get", runs: gitCommands, weight: 5) { draw in
+    Kind("git get", runs: gitCommands, weight: 4) { draw in
       let login = draw.gitLogin()
       return draw.git("get", login, [], .readLogin(login))
     },
@@ -34,15 +34,20 @@ extension Kind {
   ]
 
   private static let docker: [Kind] = [
-    Kind("docker store", runs: dockerCommands) { draw in
+    Kind("docker store", runs: dockerCommands, weight: 3) { draw in
       let input = #"{"ServerURL":"registry.test","Username":"me","Secret":"\#(draw.token)"}"#
       let intent = Call.Intent.changeLogin(registry, tokens: [draw.token])
       return draw.helper("docker-credential-keygate store", input, intent, about: "registry.test")
     },
     Kind("docker get", runs: dockerCommands) { draw in
-      draw.helper(
-        "docker-credential-keygate get", "registry.test", .readLogin(registry),
-        about: "registry.test")
+      let store = draw.store(among: Store.homes) {
+        $0.vault(of: $1)?.values[registry.secretName] != nil
+      }
+      return store.flatMap {
+        draw.helper(
+          "docker-credential-keygate get", "registry.test", .readLogin(registry),
+          about: "registry.test", in: $0)
+      }
     },
     Kind("docker erase", runs: dockerCommands, weight: 1) { draw in
       let intent = Call.Intent.changeLogin(registry, tokens: [])
@@ -88,6 +93,7 @@ extension Kind {
       return draw.step(Call(store, in: store, "age -d -i identity file.age"), keys: keys) {
         $0.prize = .approval
         $0.isHelper = true
+        $0.isSignalledAlone = true
       }
     },
   ]
