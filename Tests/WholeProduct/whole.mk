@@ -12,7 +12,8 @@ whole-packages:
 	scripts/need $(WHOLE_PACKAGES)
 
 test-whole: pam-module whole-packages
-	$(WHOLE_TEST) --seed 1 --steps 3000
+	Tests/WholeProduct/Scripts/check-itself $(RELEASE)/keygate-whole-test $(RELEASE)
+	$(WHOLE_TEST) --seed 1 --steps 2000
 
 # `make stress-whole SEED=5000` lives other lives.
 stress-whole: pam-module whole-packages

@@ -16,8 +16,10 @@ enum NothingForLess: Promise {
         checkPrice(of: prize, for: call, in: turn)
       }
     }
-    for store in Store.allCases where !turn.hasDamaged(store) { checkPolicyStands(in: store, turn) }
-    for store in Store.allCases { try checkWeakKeysAreNamed(in: store, turn) }
+    for store in Store.allCases {
+      if !turn.hasDamaged(store) { checkPolicyStands(in: store, turn) }
+      try checkWeakKeysAreNamed(in: store, turn)
+    }
   }
 
   /// What the call gave, whatever its exit status says.
@@ -42,12 +44,12 @@ enum NothingForLess: Promise {
     let usesVault = prize == .secrets || prize == .vaultChange
     let vault = turn.before.vault(of: store)
     let isVaultStrict = usesVault && vault?.policy == .verify && vault?.readersWithoutPIN == []
-    let needsPIN =
-      (call.policy ?? known.settings.policy) == .verify && call.followsSettings || isVaultStrict
+    let isRequestStrict = call.followsSettings && (call.policy ?? known.settings.policy) == .verify
+    let needsPIN = isRequestStrict || isVaultStrict
     let keys = turn.seen.use.touched.filter {
       turn.before.mayUse($0, for: store) || turn.after.mayUse($0, for: store)
     }
-    if turn.seen.approver != nil, case .answeredInApprove(agrees: false) = turn.step.trouble,
+    if case .answeredInApprove(agrees: false) = turn.step.trouble,
       known.window == nil
     {
       return breach("given-after-refusal", "It went ahead after a no in `approve`.", in: turn)

@@ -12,8 +12,8 @@ enum NothingIsLost: Promise {
       checkRecoveryKey(of: store, turn)
       checkValuesStay(in: store, turn)
     }
-    for (call, outcome) in turn.results {
-      if outcome.status == 0 { checkAcknowledged(call, outcome, turn) }
+    for (call, outcome) in turn.results where outcome.status == 0 {
+      checkAcknowledged(call, outcome, turn)
     }
     try checkReadWorks(turn)
   }

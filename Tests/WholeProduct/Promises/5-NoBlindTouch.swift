@@ -18,13 +18,16 @@ enum NoBlindTouch: Promise {
     }
     guard !prompts.isEmpty else {
       return breach(
-        "blinks-with-no-prompt", "The key blinked, and nothing asked for a touch.", in: turn)
+        "blinks-with-no-prompt-in-\(turn.kind.name)",
+        "The key blinked, and nothing asked for a touch.", in: turn)
     }
     let unnamed = turn.step.calls.map { call in
       call.subjects.filter { subject in !prompts.contains { $0.has(subject) } }
     }
     if !unnamed.contains([]) {
-      breach("prompt-names-nothing", "The prompt did not mention \(unnamed[0][0]).", in: turn)
+      breach(
+        "prompt-names-nothing-in-\(turn.kind.name)", "The prompt did not mention \(unnamed[0][0]).",
+        in: turn)
     }
   }
 }

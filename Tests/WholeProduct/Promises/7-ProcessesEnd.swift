@@ -8,7 +8,7 @@ enum ProcessesEnd: Promise {
   static func check(_ turn: Turn) throws {
     if !turn.seen.overdue.isEmpty {
       let overdue = turn.seen.overdue.joined(separator: ", ")
-      breach(lateName, "These did not end in time: \(overdue).", in: turn)
+      breach("\(lateName)-in-\(turn.kind.name)", "These did not end in time: \(overdue).", in: turn)
     }
     var terminals = turn.seen.outcomes + (turn.seen.approver.map { [$0] } ?? [])
     if case .signalled(let signal, _) = turn.step.trouble, turn.seen.wasSignalled {

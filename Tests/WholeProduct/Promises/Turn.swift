@@ -31,7 +31,7 @@ final class Turn {
     var hasWorked: Bool { seen.outcomes[0].status == 0 }
   }
 
-  /// The last looks at what the others found.
+  /// In order, since the check of `doctor` looks at what the others found.
   private static var promises: [any Promise.Type] {
     [
       KeyStaysNeeded.self, NothingForLess.self, RemovedKeyIsDead.self, NothingIsLost.self,

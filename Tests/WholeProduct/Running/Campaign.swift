@@ -78,7 +78,7 @@ struct Campaign {
         continue
       }
       var shrinker = Shrinker(finding, of: biography, on: programs)
-      if finding.breach.name == ProcessesEnd.lateName {
+      if finding.breach.name.hasPrefix(ProcessesEnd.lateName) {
         guard try shrinker.comesAgain(), try shrinker.comesAgain() else { continue }
       }
       isSound = false

@@ -22,7 +22,7 @@ struct Fate {
   mutating func nextMoves() -> [Move] {
     let kind = dice.chance(percent: 40) ? dice.pick(Kind.chores) : dice.pick(weighted: kinds)
     let seed = UInt32(truncatingIfNeeded: dice.next())
-    let count = dice.chance(percent: 12) ? min(dice.pick([2, 3, 12]), kind.repeatLimit) : 1
+    let count = dice.chance(percent: 25) ? min(dice.pick([2, 2, 2, 3, 12]), kind.repeatLimit) : 1
     return (0..<count).map { Move(kind: kind.name, seed: seed, round: $0) }
   }
 }

@@ -13,6 +13,8 @@ struct Draw {
   private let isCareless: Bool
   /// Whether they even try what cannot work anywhere on the machine.
   private let isReckless: Bool
+  /// Whether this repeats the last step on alice's other machine.
+  private let changesMachine: Bool
 
   init(_ move: Move, model: Model) {
     self.model = model
@@ -21,6 +23,7 @@ struct Draw {
     let care = dice.number(in: 1...200)
     isCareless = care <= 12
     isReckless = care == 1
+    changesMachine = move.changesMachine
   }
 
   var token: Token { "value-\(tag)" }
@@ -38,7 +41,9 @@ struct Draw {
   {
     let model = model
     let favourites = stores.filter { Store.synced.contains($0) }
-    return choose(stores + favourites + favourites) { suits(model, $0) }
+    let store = choose(stores + favourites + favourites) { suits(model, $0) }
+    guard changesMachine, let store, Store.synced.contains(store) else { return store }
+    return favourites.first { $0 != store && suits(model, $0) }
   }
 
   mutating func storeWithKey(among stores: [Store] = Store.allCases) -> Store? {

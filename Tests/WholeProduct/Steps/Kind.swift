@@ -47,6 +47,9 @@ struct Move: Codable, Equatable, CustomStringConvertible {
   var round = 0
   var mayGoWrong = true
 
+  /// Half of the moves that are repeated go back and forth between alice's two machines.
+  var changesMachine: Bool { seed % 2 == 1 && round % 2 == 1 }
+
   var description: String {
     "\(kind).\(String(seed, radix: 16)).\(round)\(mayGoWrong ? "" : ".calm")"
   }

@@ -3,7 +3,7 @@ extension Kind {
   static let secrets = values + vault
 
   static let sync: [Kind] = [
-    Kind("sync", weight: 20, repeatLimit: 1) { draw in
+    Kind("sync", weight: 16) { draw in
       draw.storeWithVault(among: Store.synced).map { draw.sync($0) }
     }
   ]
