@@ -18,7 +18,7 @@ enum Service: String, CaseIterable { case sudo, vpn }
 typealias Token = String
 
 /// A place that has keys, attempts and perhaps a vault. The raw value of a home is its name for `as`.
-enum Store: String, CaseIterable {
+enum Store: String, CaseIterable, Codable {
   case laptop = "alice"
   case desktop = "alice-desktop"
   case bob

@@ -67,6 +67,7 @@ final class Life {
   private var hasFoundSought: Bool { biography.findings.contains { $0.breach.id == plan.sought } }
 
   private func make(_ move: Move) throws {
+    var move = move
     guard let (kind, step) = try move.step(for: model) else { return }
     let before = model
     let idleUse = try machine.ports.use.since(lastUse)

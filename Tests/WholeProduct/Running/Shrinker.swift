@@ -1,11 +1,11 @@
 /// Takes steps out of a life for as long as the same breach still comes.
 struct Shrinker {
-  /// Each try is a life of its own, so this bounds the time.
-  private static let triesLimit = 250
+  /// The steps of all tries together, which bounds the time.
+  private static let stepsLimit = 5000
 
   private let programs: Programs
   private var entries: [Biography.Entry]
-  private var tries = 0
+  private var stepsTried = 0
   private(set) var finding: Biography.Finding
 
   init(_ finding: Biography.Finding, of biography: Biography, on programs: Programs) {
@@ -20,8 +20,11 @@ struct Shrinker {
   mutating func comesAgain() throws -> Bool { try keepIfFailing(moves) }
 
   mutating func shrink() throws {
+    // Most stores, and most kinds of step, have nothing to do with any one breach.
+    for stores in [[.bob], Store.system, Store.synced] {
+      try drop { entry in stores.contains { $0 == entry.move.store } }
+    }
     try drop { $0.seemsIdle }
-    // Most kinds of step have nothing to do with any one breach.
     for kinds in Kind.areas {
       try drop { entry in kinds.contains { $0.name == entry.move.kind } }
     }
@@ -59,8 +62,8 @@ struct Shrinker {
 
   @discardableResult
   private mutating func keepIfFailing(_ moves: [Move]) throws -> Bool {
-    guard tries < Self.triesLimit else { return false }
-    tries += 1
+    guard stepsTried < Self.stepsLimit else { return false }
+    stepsTried += moves.count
     let id = finding.breach.id
     let biography = try programs.start(.replayed(moves), seeking: id).biography()
     guard let again = biography.findings.first(where: { $0.breach.id == id }) else { return false }

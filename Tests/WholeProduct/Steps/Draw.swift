@@ -1,7 +1,7 @@
 /// The choices of one step.
 ///
-/// They come from the step's own seed, as an order of preference. So a step makes much the same
-/// choices after the shrinker has taken earlier steps away.
+/// They come from the step's own seed, as an order of preference, and a replay keeps to the same store.
+/// So a step makes much the same choices after the shrinker has taken earlier steps away.
 struct Draw {
   static let secretNames = ["dev/A", "dev/A", "dev/A", "dev/B", "prod/C"]
 
@@ -9,6 +9,8 @@ struct Draw {
   /// A word that no other step of the life has.
   let tag: String
   var dice: Dice
+  /// The store that the step acts on, once it has chosen one.
+  private(set) var chosenStore: Store?
   /// Whether the person ignores what they know, and so tries what ought to be refused.
   private let isCareless: Bool
   /// Whether they even try what cannot work anywhere on the machine.
@@ -18,6 +20,7 @@ struct Draw {
 
   init(_ move: Move, model: Model) {
     self.model = model
+    chosenStore = move.store
     tag = String(move.seed, radix: 16) + "r\(move.round)x"
     dice = Dice(seed: UInt64(move.seed))
     let care = dice.number(in: 1...200)
@@ -42,8 +45,10 @@ struct Draw {
     let model = model
     let favourites = stores.filter { Store.synced.contains($0) }
     let store = choose(stores + favourites + favourites) { suits(model, $0) }
-    guard changesMachine, let store, Store.synced.contains(store) else { return store }
-    return favourites.first { $0 != store && suits(model, $0) }
+    guard changesMachine, let store, Store.synced.contains(store) else {
+      return settle(on: store, suits)
+    }
+    return settle(on: favourites.first { $0 != store && suits(model, $0) }, suits)
   }
 
   mutating func storeWithKey(among stores: [Store] = Store.allCases) -> Store? {
@@ -58,7 +63,15 @@ struct Draw {
   mutating func storeInNeed(among stores: [Store] = Store.allCases, _ needs: (Model, Store) -> Bool)
     -> Store?
   {
-    dice.shuffled(stores).first { needs(model, $0) }
+    settle(on: dice.shuffled(stores).first { needs(model, $0) }, needs)
+  }
+
+  private mutating func settle(on store: Store?, _ suits: (Model, Store) -> Bool) -> Store? {
+    guard let chosenStore else {
+      chosenStore = store
+      return store
+    }
+    return chosenStore == store || suits(model, chosenStore) ? chosenStore : nil
   }
 
   /// A key that is not lost.

@@ -46,21 +46,25 @@ struct Move: Codable, Equatable, CustomStringConvertible {
   /// A move can be repeated, with the same choices and a new value.
   var round = 0
   var mayGoWrong = true
+  var store: Store?
 
   /// Half of the moves that are repeated go back and forth between alice's two machines.
   var changesMachine: Bool { seed % 2 == 1 && round % 2 == 1 }
 
   var description: String {
-    "\(kind).\(String(seed, radix: 16)).\(round)\(mayGoWrong ? "" : ".calm")"
+    let extras = (store.map { [$0.rawValue] } ?? []) + (mayGoWrong ? [] : ["calm"])
+    return ([kind, String(seed, radix: 16), String(round)] + extras).joined(separator: ".")
   }
 
-  func step(for model: Model) throws -> (kind: Kind, step: Step)? {
-    guard let kind = Kind.all.first(where: { $0.name == kind }) else {
+  /// Draws the step, and notes which store it chose.
+  mutating func step(for model: Model) throws -> (kind: Kind, step: Step)? {
+    guard let kind = Kind.all.first(where: { [kind] in $0.name == kind }) else {
       throw RigError("there is no step called \(kind)")
     }
     var draw = Draw(self, model: model)
     guard var step = kind.draw(&draw) else { return nil }
     if kind.canGoWrong, mayGoWrong { draw.addTrouble(to: &step) }
+    store = draw.chosenStore
     return (kind, step)
   }
 }
@@ -71,6 +75,8 @@ extension Move {
     guard parts.count >= 3, let seed = UInt32(parts[1], radix: 16), let round = Int(parts[2]) else {
       throw RigError("\(text) is not a step that this test printed")
     }
-    self.init(kind: String(parts[0]), seed: seed, round: round, mayGoWrong: parts.count == 3)
+    self.init(
+      kind: String(parts[0]), seed: seed, round: round, mayGoWrong: parts.last != "calm",
+      store: parts.dropFirst(3).first.flatMap { Store(rawValue: String($0)) })
   }
 }
