@@ -77,7 +77,7 @@ docs:
 	docc convert Sources/KeyGate/KeyGate.docc --additional-symbol-graph-dir .build/symbols \
 		--warnings-as-errors --output-path .build/KeyGate.doccarchive
 
-test: lint test-swift test-pam test-install test-manual
+test: lint test-swift test-whole test-pam test-install test-manual
 
 lint:
 	scripts/need shellcheck gcc
@@ -116,7 +116,7 @@ test-hardware: build
 	$(RELEASE)/keygate doctor --self-test
 
 # `make test` runs the same stress tests in their short form.
-stress: test-races
+stress: test-races stress-whole
 	$(MAKE) fuzz FUZZ_RUNS=100000
 	KEYGATE_STRESS=full $(MAKE) test-swift ONLY='StressTests|StoreTests|RuleServiceTests|manyApprovals|DurabilityTests'
 
@@ -175,4 +175,4 @@ uninstall: $(if $(IS_SYSTEM_INSTALL),uninstall-system uninstall-rules)
 clean:
 	rm -rf .build
 
-include pam/pam.mk rules/rules.mk packaging/packaging.mk
+include pam/pam.mk rules/rules.mk packaging/packaging.mk Tests/WholeProduct/whole.mk

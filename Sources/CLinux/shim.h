@@ -13,7 +13,6 @@
 
 // glibc declares these only under _GNU_SOURCE, which Swift does not define.
 extern int memfd_create(const char *name, unsigned int flags);
-extern void *memmem(const void *text, size_t size, const void *wanted, size_t length);
 extern int pipe2(int descriptors[2], int flags);
 extern int accept4(int socket, struct sockaddr *address, socklen_t *length, int flags);
 extern int posix_spawn_file_actions_addchdir_np(posix_spawn_file_actions_t *, const char *path);

@@ -2,7 +2,7 @@ import Glibc
 
 /// The last line is a caller's value for every slot.
 func checkRule(_ bytes: [UInt8]) {
-  // Nested repeats would each use up a pattern's half second.
+  // Nested repeats would each use up a pattern's time limit.
   let repeats = bytes.indices.dropLast().count {
     bytes[$0] == UInt8(ascii: "{") && !bytes[$0 + 1].isASCIILetter
   }

@@ -12,10 +12,11 @@ package enum PatternTrial: Equatable {
   case tooCostly
 
   /// The limits, for a message.
-  package static let limits = "half a second or 64 MiB"
+  package static let limits = "a second or 192 MiB"
   /// Of processor time, so that a busy machine gives the same answer.
-  private static let microsecondLimit = 500_000
-  private static let memoryLimit = 64 << 20
+  private static let microsecondLimit = 1_000_000
+  /// glibc takes 130 MiB for `.{1,4096}`, which is as long as a value can be.
+  private static let memoryLimit = 192 << 20
 
   init(of pattern: String, on value: String) throws(SystemError) {
     let memory = rlim_t(try Self.addressSpaceInUse() + Self.memoryLimit)

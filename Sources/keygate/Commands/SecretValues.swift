@@ -93,6 +93,7 @@ extension Run {
       return try SecretBytes(
         reading: 0, named: "The value", limit: VaultContents.valueLimit, timeout: timeout())
     }
+    SudoTerminal.claim()
     guard
       let typed = try terminal.ask(
         "Value of \(operand) (hidden): ", echo: false, by: answerDeadline(),

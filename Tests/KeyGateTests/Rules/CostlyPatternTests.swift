@@ -20,13 +20,18 @@ import Testing
   @Test func aValueThatCostsTooMuchIsRefusedAndOthersStillRun() throws {
     try machine.allow("ping", script: "echo $1", arguments: "{a}", "argument a = \(Self.hostName)")
     try machine.run("keygate run ping \(String(repeating: "a", count: 4000))").ends(
-      125, "more than half a second or 64 MiB")
+      125, "more than a second or 192 MiB")
     #expect(machine.key.touchCount == 0)
     #expect(try machine.run("keygate run ping db1.example.org").ends(0).out == "db1.example.org\n")
   }
 
+  @Test func aCountAsLargeAsTheLongestValueStillServes() throws {
+    try machine.allow("say", script: "echo $1", arguments: "{a}", "argument a = [a-z ]{1,4096}")
+    #expect(try machine.run("keygate run say 'a message'").ends(0).out == "a message\n")
+  }
+
   @Test func theCheckNamesACostlyPattern() throws {
-    try check(Self.hostName).ends(0, "warning", "line 4: {a} takes more than half a second")
+    try check(Self.hostName).ends(0, "warning", "line 4: {a} takes more than a second")
     try check("(a{1,500}){1,500}").ends(1, "line 4", "whatever the value")
     #expect(try check(#"([a-z0-9-]{1,63}\.)+[a-z]{2,63}"#).out == "ok      ./draft\n")
   }
