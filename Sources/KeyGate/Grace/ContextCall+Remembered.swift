@@ -35,26 +35,24 @@ extension ContextCall {
   /// - Parameters:
   ///   - action: What is shown and signed.
   ///   - allowsLease: Whether a lease may stand in for the key.
-  ///   - leaseSuffices: Whether the values of a lease answer the request.
   ///   - byKey: Asks the key, in place of the usual release.
   func release(
     _ action: Action, allowsLease: Bool,
-    leaseSuffices: ([String: SecretBytes]) throws -> Bool = { _ in true },
     byKey: ((Session) throws -> ReleasedSecrets)? = nil
   ) throws -> Authorization {
     let caller = try caller()
     let selection = SecretSelection(action)
-    func byLease() throws -> Authorization? {
+    func byLease() -> Authorization? {
       guard allowsLease, let leased = agent?.leasedSecrets(for: caller.request(for: action)),
-        selection.isMet(by: leased.secrets.keys), try leaseSuffices(leased.secrets)
+        selection.isMet(by: leased.secrets.keys)
       else { return nil }
       return Authorization(remembered: leased.permit, secrets: leased.secrets)
     }
-    if let authorization = try byLease() { return authorization }
+    if let authorization = byLease() { return authorization }
     let keeper = selection.includesAgeFiles ? try startedAgent() : nil
     let session = try secrets.begin(action, for: caller)
     defer { withExtendedLifetime((keeper, session)) {} }
-    if session.hasWaited, let authorization = try byLease() { return authorization }
+    if session.hasWaited, let authorization = byLease() { return authorization }
     let released = try byKey?(session) ?? secrets.release(selection, in: session)
     if let identity = released.ageIdentity {
       try keeper?.agent.keep(

@@ -35,7 +35,7 @@ extension KeyGateContext {
       let action = Action.lease(patterns: patterns, length: length)
       let session = try call.secrets.begin(action, for: call.caller())
       defer { withExtendedLifetime((connection, session)) {} }
-      let released = try call.secrets.release(SecretSelection(action), in: session)
+      let released = try call.secrets.release(SecretSelection(action), in: session, forLease: true)
 
       try call.cancellation.check()
       let grace = call.engine.grace

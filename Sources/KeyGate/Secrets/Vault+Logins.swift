@@ -25,15 +25,10 @@ extension Vault {
   {
     try await context.perform { call in
       let name = place.secretName
-      func login(in secrets: [String: SecretBytes]) throws -> Login? {
-        try StoredLogins(secrets[name], for: place).login(matching: filter)
-      }
       let released = try call.release(
         .giveLogin(tool: place.tool, place: place.address, secrets: [name]), allowsLease: true,
-        // A lease has only the current value, which may lack an account from another machine.
-        leaseSuffices: { try $0.isEmpty || login(in: $0) != nil },
         byKey: { try call.secrets.releaseLogins(for: place, in: $0) })
-      let found = try login(in: released.secrets)
+      let found = try StoredLogins(released.secrets[name], for: place).login(matching: filter)
       for echo in found?.echoes ?? [] { call.agent?.noteGiven(try echo.digest, from: name) }
       if released.secrets.isEmpty { call.agent?.noteGiven(Self.noLogin, from: name) }
       return found

@@ -3,8 +3,8 @@ import KeyGateEngine
 import KeyGateModel
 import KeyGateOS
 
-/// `/var/lib/keygate` as a whole. Only this type makes that folder, and only once the list of
-/// accounts that must use a key exists. Its calls need root.
+/// `/var/lib/keygate` as a whole, and the list of accounts that must use a key. Only this type makes
+/// either, and only where that excuses nobody. Its calls need root.
 package struct SystemStore {
   private let accounts = PamAccounts()
   private let folder = PrivateFolder(path: Locations.systemFolder, isSystem: true)
@@ -26,14 +26,11 @@ package struct SystemStore {
   /// Makes the list and the folder where they are missing, and lists every account that has keys.
   /// Returns the names that are new on the list.
   package func upgrade() throws -> [String] {
-    let before = try accounts.loadIfPresent()
-    if before == nil { try checkNobodyIsForgotten() }
-    if try folder.open() == nil {
-      if before == nil { try accounts.save(PamAccountList()) }
-      _ = try PrivateFolder(path: folder.path).create()
-    }
+    if try accounts.loadIfPresent() == nil { try checkNobodyIsForgotten() }
+    _ = try PrivateFolder(path: folder.path).create()
     return try folder.locked(within: waitLimit) {
-      let old = try accounts.loadIfPresent()
+      let current = try accounts.loadIfPresent()
+      let old = try current ?? accounts.loadCopy()
       var list = old ?? PamAccountList()
       for owner in owners where !isSuperseded(owner) {
         if let keyring = try? keys(of: owner).load() {
@@ -43,7 +40,7 @@ package struct SystemStore {
           list.add(owner, keys: [], isRemoteOnly: false)
         }
       }
-      if list != old { try accounts.save(list) }
+      if list != current || list != (try? accounts.loadCopy()) { try accounts.save(list) }
       let known = (old?.accounts ?? []).map(\.name)
       return list.accounts.map(\.name).filter { !known.contains($0) }
     }
@@ -113,20 +110,35 @@ package struct SystemStore {
     return files.filter { access($0.path, F_OK) == 0 }
   }
 
-  /// A first list is made from the store. If that was lost, the list would excuse whoever had keys.
+  /// A new list is made from the store. Where a PAM line relies on it, the store must be known to be
+  /// whole: it is one that never had a list, and that has not lost its keys.
   private func checkNobodyIsForgotten() throws {
     let lines = PamFolder().uses.map(\.line).filter(\.excusesTheUnenrolled)
+    guard !lines.isEmpty else { return }
+    if let copy = try accounts.loadCopy() {
+      let names = copy.accounts.map(\.name.quoted).joined(separator: ", ")
+      throw KeyGateError(
+        .storeUnreadable,
+        "\(accounts.path) is missing, so PAM refuses every account that has no key. "
+          + "The store's copy of it lists \(names.isEmpty ? "nobody" : names).",
+        hint:
+          "If no other account must use a key, run `install -D -m 600 \(accounts.pathOfCopy) \(accounts.path)`. "
+          + "Otherwise restore it from a backup.")
+    }
     // `pam enable` writes its line only for an account with a key. A line that was written by hand
     // may have come before any.
-    let isLost = try folder.open() == nil || (owners.isEmpty && lines.contains(where: \.isManaged))
-    guard isLost, !lines.isEmpty else { return }
+    let hasOwnLine = lines.contains(where: \.isManaged)
+    guard try folder.open() == nil || (owners.isEmpty && hasOwnLine) else { return }
+    let startOver =
+      hasOwnLine
+      ? "run `keygate pam disable --all`, enrol each key, and enable each service"
+      : "run `mkdir -m 700 \(folder.path)` first, which excuses every account until it enrols"
     throw KeyGateError(
       .storeUnreadable,
-      "\(folder.path) has lost its keys, and nothing else says who must use one. "
+      "\(folder.path) has no keys, and nothing else says who must use one. "
         + "Until that is mended, PAM refuses everyone where it asks for a second factor.",
       hint: "Keep this root shell open. Restore that folder and run `keygate pam upgrade`. "
-        + "Or start over: run `keygate pam disable --all`, enrol each key, and enable each service."
-    )
+        + "To start over, \(startOver).")
   }
 }
 

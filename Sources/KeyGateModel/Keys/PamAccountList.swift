@@ -47,6 +47,7 @@ package struct PamAccountList: StoredDocument, Equatable {
       let entry = Entry(name: account.name, id: account.id, isRemoteOnly: isRemoteOnly, keys: keys)
       return accounts.append(entry)
     }
+    listHolder(ofFormerUIDOf: account)
     accounts[index].id = account.id
     accounts[index].isRemoteOnly = accounts[index].isRemoteOnly && isRemoteOnly
     accounts[index].keys.add(keys)
@@ -54,11 +55,22 @@ package struct PamAccountList: StoredDocument, Equatable {
 
   /// An account that had this uid before stays on the list, by its name.
   package mutating func remove(_ account: Account) {
+    listHolder(ofFormerUIDOf: account)
     removedKeys.add(accounts.filter { $0.name == account.name }.flatMap(\.keys))
     accounts.removeAll { $0.name == account.name }
     for index in accounts.indices where accounts[index].id == account.id {
       accounts[index].id = nil
     }
+  }
+
+  /// After `usermod -l`, the account that enrolled has the entry's uid, and another may have its
+  /// name. What is done for that other one must not excuse it.
+  private mutating func listHolder(ofFormerUIDOf account: Account) {
+    guard let entry = accounts.first(where: { $0.name == account.name }), entry.id != account.id,
+      let holder = entry.id.flatMap({ Account(id: $0) }),
+      !accounts.contains(where: { $0.name == holder.name })
+    else { return }
+    accounts.append(Entry(name: holder.name, id: holder.id, isRemoteOnly: entry.isRemoteOnly))
   }
 }
 

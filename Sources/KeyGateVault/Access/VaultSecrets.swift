@@ -43,7 +43,8 @@ package struct VaultSecrets {
   }
 
   /// Returns what the session's action names. One touch gives the vault and the age identity.
-  package func release(_ selection: SecretSelection, in session: Session) throws -> ReleasedSecrets
+  package func release(_ selection: SecretSelection, in session: Session, forLease: Bool = false)
+    throws -> ReleasedSecrets
   {
     if selection.patterns.isEmpty, selection.includesAgeFiles {
       let proof = try session.approve(secret: AgeKeyUse.open(0))
@@ -52,8 +53,10 @@ package struct VaultSecrets {
     }
     let proof = try session.approveOpeningVault(withAgeIdentity: selection.includesAgeFiles)
     let vault = try session.openVault(after: proof)
+    let values = try selection.values(in: vault.contents)
     return ReleasedSecrets(
-      approval: proof.approval, values: try selection.values(in: vault.contents),
+      approval: proof.approval,
+      values: forLease ? try vault.contents.joiningLogins(in: values) : values,
       completePatterns: selection.completePatterns(in: vault.contents), stamp: vault.stamp,
       ageIdentity: selection.includesAgeFiles ? try session.ageIdentity(0, after: proof) : nil)
   }

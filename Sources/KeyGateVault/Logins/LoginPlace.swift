@@ -6,6 +6,7 @@ import KeyGateOS
 /// What a login is for. Each place has a secret of its own, such as `git/https/github.com`.
 public struct LoginPlace: Equatable, Sendable {
   package static let dockerFolder = "docker/"
+  static let gitFolder = "git/"
   private static let addressLimit = 2048
 
   /// The secret that holds its logins.
@@ -30,7 +31,8 @@ public struct LoginPlace: Equatable, Sendable {
       !host.isEmpty || path != nil
     else { throw unusable(address) }
     let parts = [scheme, host] + (path.map { [$0] } ?? [])
-    return try Self(tool: "git", address: address, folder: "git/", parts: parts, hasManyUsers: true)
+    return try Self(
+      tool: "git", address: address, folder: gitFolder, parts: parts, hasManyUsers: true)
   }
 
   /// A container registry, exactly as Docker names it.
@@ -45,6 +47,14 @@ public struct LoginPlace: Equatable, Sendable {
     let host = address.trimmingPrefix("http://").trimmingPrefix("https://").prefix { $0 != "/" }
     let others = ["", "http://", "https://"].compactMap { try? Self.docker($0 + host) }
     return [self] + others.filter { $0 != self }
+  }
+
+  /// The git server whose logins are in this secret, which say that they are for `address`.
+  init(gitAddress address: String, storedAs name: String) {
+    secretName = name
+    tool = "git"
+    self.address = address
+    hasManyUsers = true
   }
 
   private init(tool: String, address: String, folder: String, parts: [String], hasManyUsers: Bool)

@@ -18,6 +18,18 @@ extension VaultContents {
     return erased
   }
 
+  /// `values` with each git host's logins joined in that way. A lease keeps no history to do it from.
+  func joiningLogins(in values: [String: SecretBytes]) throws -> [String: SecretBytes] {
+    var joined = values
+    for (name, value) in values where histories[name]?.earlier.isEmpty == false {
+      guard name.hasPrefix(LoginPlace.gitFolder), let stored = StoredLogins(decoding: value) else {
+        continue
+      }
+      joined[name] = try logins(for: LoginPlace(gitAddress: stored.place, storedAs: name)).value
+    }
+    return joined
+  }
+
   /// It looks back no further than a value that stands for the whole place: one that `undo` brought
   /// back, or that `secret set` or KeyGate 1.1.0 stored. None of those names its own change.
   private static func joining(_ versions: ArraySlice<SecretHistory.Version>, for place: LoginPlace)

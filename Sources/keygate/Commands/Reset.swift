@@ -11,7 +11,8 @@ extension Run {
       "The vault is kept, and then opens only with its recovery key: `keygate secret recover FILE`."
     let pamNote =
       invocation.has(.system)
-      ? " \(systemUser.quoted) then passes PAM with the password alone." : ""
+      ? " \(systemUser.quoted) then passes PAM with the password alone. "
+        + "Files that were made under another name or uid are set aside, a vault among them." : ""
     // A reset is also the way out of a file of keys that cannot be read.
     let keys = (try? await context.keys()) ?? []
     for warning in keys.compactMap(\.ageFilesWarning) { Output.note(warning) }

@@ -1,4 +1,5 @@
 import Glibc
+import KeyGateEngine
 import KeyGateOS
 
 /// The variables that lead to the person's files, agent, desktop and forwarded key.
@@ -7,11 +8,13 @@ import KeyGateOS
 /// started this one.
 @CommandActor
 enum LoginEnvironment {
-  private static let names = [
-    "XDG_RUNTIME_DIR", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME",
-    "DBUS_SESSION_BUS_ADDRESS", "DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "XDG_CURRENT_DESKTOP",
-    "SSH_AUTH_SOCK", "SSH_CONNECTION", "TMUX", "STY",
-  ]
+  private static let folders = ["XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME"]
+  private static let names =
+    folders + [
+      "XDG_RUNTIME_DIR",
+      "DBUS_SESSION_BUS_ADDRESS", "DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "XDG_CURRENT_DESKTOP",
+      "SSH_AUTH_SOCK", "SSH_CONNECTION", "TMUX", "STY",
+    ]
 
   private static var borrowed: [String] = []
 
@@ -20,6 +23,10 @@ enum LoginEnvironment {
     // Under sudo, the programs above are another user's.
     guard variable("SUDO_USER") == nil else { return }
     var found = names.allSatisfy { getenv($0) == nil } ? ofNearestAncestor() : [:]
+    // A script that unsets these to reach the keys in the usual place must not be led away from them.
+    if found["XDG_DATA_HOME"] != nil, hasKeysInUsualPlace {
+      for name in folders { found[name] = nil }
+    }
     let usualFolder = "/run/user/\(geteuid())"
     if found["XDG_RUNTIME_DIR"] == nil, access(usualFolder, W_OK) == 0 {
       found["XDG_RUNTIME_DIR"] = Array(usualFolder.utf8)
@@ -34,6 +41,10 @@ enum LoginEnvironment {
   static func giveBack() {
     for name in borrowed { unsetenv(name) }
     borrowed = []
+  }
+
+  private static var hasKeysInUsualPlace: Bool {
+    (try? Locations.user()).map { access($0.keys.path, F_OK) == 0 } ?? false
   }
 
   /// A process with another home has other files, so its variables are of no use.

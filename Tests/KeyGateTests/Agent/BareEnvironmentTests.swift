@@ -19,6 +19,13 @@ import Testing
     #expect(!variables.contains("XDG_"))
   }
 
+  @Test func keysInTheUsualPlaceStillServeAScriptThatClearsItsEnvironment() throws {
+    let desk = try Desk()
+    try desk.enroll()
+    desk.environment["XDG_DATA_HOME"] = desk.home["elsewhere"]
+    try desk.shell("\(Self.bare) keygate unlock; exit").ends(0)
+  }
+
   @Test func anotherHomeBorrowsNothing() throws {
     let desk = try Desk()
     desk.environment["XDG_DATA_HOME"] = desk.home["elsewhere"]

@@ -5,6 +5,7 @@ import Testing
 /// The machines `a` and `b` change the accounts of one git host before they sync.
 @Suite(.timeLimited, .needsDesk, .needs("age")) struct SyncedLoginTests {
   private static let secret = "git/https/example.org"
+  private static let lease = "keygate unlock --for 1m --secret-prefix git/https"
 
   let desk: Desk
   let key: VirtualKey
@@ -40,8 +41,7 @@ import Testing
   @Test func bothAccountsAreServedUnderALeaseToo() throws {
     try desk.shell("a helper store one 1 && b helper store two 2 && sync").ends(0)
     try expect(["one": "1", "two": "2", "old": "0"])
-    try desk.shell("keygate unlock --for 1m --secret-prefix git/https; helper get one; true")
-      .ends(0, "password=1")
+    try desk.shell("\(Self.lease); helper get one; true", touches: 1, of: key).ends(0, "password=1")
   }
 
   @Test func aNewPasswordAndAnErasureOutlastTheOtherMachinesLaterChange() throws {
@@ -49,6 +49,9 @@ import Testing
     try desk.shell("a helper store old new && a helper erase gone && b helper store two 2 && sync")
       .ends(0)
     try expect(["old": "new", "gone": "", "two": "2"])
+    let leased = try desk.shell(
+      "\(Self.lease) >&2; helper get old; helper get gone; true", touches: 1, of: key)
+    #expect(leased.out == "username=old\npassword=new\n")
   }
 
   @Test func replacingARejectedLoginKeepsTheOtherMachinesAccount() throws {

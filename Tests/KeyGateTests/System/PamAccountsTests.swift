@@ -88,11 +88,37 @@ struct PamAccountsTests {
     try machine.run("keygate pam status").ends(1, Self.list)
   }
 
+  @Test(arguments: ["rm \(store)/1001.*", "keygate remove blue --system --user alice"])
+  func aLostListIsNotMadeAgainBehindRootsBack(loss: String) throws {
+    try machine.run("\(loss) && rm -r /etc/keygate").ends(0)
+    try runWhatOnceMadeTheStoreAgain()
+    #expect(try !passesWithThePasswordAlone("alice") && !passesWithThePasswordAlone("bob"))
+    let hint = try machine.run("keygate pam upgrade").ends(6, #""root", "alice""#).err
+    try machine.run(String(hint.split(separator: "`")[1])).ends(0)
+    #expect(try !passesWithThePasswordAlone("alice") && passesWithThePasswordAlone("bob"))
+  }
+
+  @Test func aFolderThatStopsTheUpgradeLeavesTheEnrolledTheirSudo() throws {
+    try machine.run("rm \(Self.list) \(Self.store)/pam-accounts; chmod 775 /etc/keygate").ends(0)
+    try machine.run("keygate pam upgrade").ends(6, "chmod go-w /etc/keygate")
+    try sudo(as: "alice").ends(0)
+    try machine.run("chmod go-w /etc/keygate; keygate pam upgrade").ends(0)
+    #expect(try passesWithThePasswordAlone("bob"))
+  }
+
+  @Test func aNewAccountWithAnOldNameExcusesNobodyElse() throws {
+    try setAccounts(["alicia": 1001, "alice": 2002])
+    try machine.run("keygate reset --system --user alice --yes").ends(0)
+    #expect(try passesWithThePasswordAlone("alice") && !passesWithThePasswordAlone("alicia"))
+    try machine.run("keygate pam status").ends(1, "user alicia")
+  }
+
   @Test func anUpgradeListsTheEnrolledForEveryLineThatIsInstalled() throws {
     try machine.write([
       "sudo": "auth required pam_unix.so nodelay\nauth required pam_keygate.so nouserok"
     ])
-    try machine.run("rm \(Self.list); keygate pam upgrade").ends(0, "root, alice")
+    try machine.run("rm \(Self.list) \(Self.store)/pam-accounts; keygate pam upgrade").ends(
+      0, "root, alice")
     #expect(try machine.run("keygate pam upgrade").ends(0).out.isEmpty)
     try machine.run("rm \(Self.store)/*.json").ends(0)
     #expect(try !passesWithThePasswordAlone("alice") && passesWithThePasswordAlone("bob"))

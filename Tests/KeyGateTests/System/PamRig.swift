@@ -39,7 +39,7 @@ final class PamRig: Sendable {
       interaction: Silence(), cancellation: try Cancellation())
     _ = try KeyEnroller(engine).enroll(name: "blue", policy: .touch, for: caller)
     key.clearRecord()
-    accounts = PamAccounts(folder: home["etc"])
+    accounts = PamAccounts(folder: home["etc"], store: home["store"])
     try accounts.save(PamAccountList())
 
     var judge = PamJudge(

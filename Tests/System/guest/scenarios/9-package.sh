@@ -42,7 +42,7 @@ test_an_upgrade_lists_the_enrolled_and_a_lost_store_then_excuses_nobody() {
   enable_pam sudo
   stack locker nouserok
   echo "Version 1.1.0 kept no list."
-  rm /etc/keygate/pam-accounts
+  rm /etc/keygate/pam-accounts "$store/pam-accounts"
   prints "even if theirs are lost: alice, carol" dpkg --install /mnt/next.deb
 
   systemctl stop keygated.service
