@@ -39,7 +39,7 @@ final class Machine {
     case .none, .declined, .ignored, .wrongPIN, .fullDisk, .killedAtWrite:
       seen.outcomes = [try finish(start(step), agrees: step.call.agrees)]
     }
-    if !holds(withinSeconds: 1, { Processes.strays.isEmpty }) { seen.overdue += Processes.strays }
+    clearStrays()
     try calmKeys()
     seen.use = try ports.use.since(before)
     return seen
@@ -90,9 +90,8 @@ final class Machine {
     if try reach(moment, in: child, agrees: step.call.agrees) {
       seen.wasSignalled = true
       child.signal(signal.number, toWholeJob: !step.call.isSignalledAlone)
-      if !holds(withinSeconds: 1, { child.hasEnded && Processes.strays.isEmpty }), !child.hasEnded {
-        abandon(child)
-      }
+      if !holds(withinSeconds: 1, { child.hasEnded }) { abandon(child) }
+      clearStrays()
       // A killed process cannot tell the key to stop, but a service can.
       let canCancel = signal != .kill || step.call.isServedByRoot
       if try canCancel && !holds(withinSeconds: 1, { try !ports.isBlinking }) {
@@ -135,6 +134,15 @@ final class Machine {
     if !holds(withinSeconds: 1, { approver.hasEnded }) { abandon(approver) }
     seen.outcomes = [child.outcome]
     seen.approver = approver.outcome
+  }
+
+  /// Notes what the step has left running, and ends it, so that no later step is blamed for it.
+  private func clearStrays() {
+    guard !holds(withinSeconds: 1, { Processes.strays.isEmpty }) else { return }
+    for stray in Processes.strays {
+      seen.overdue.append(stray.name)
+      kill(stray.id, SIGKILL)
+    }
   }
 
   /// Ends any blinking that a killed command left, without a touch.

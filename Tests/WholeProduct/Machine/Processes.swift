@@ -5,15 +5,22 @@ enum Processes {
   private static let services = ["keygated", "keygate-rulesd"]
   private static let agent = "keygate-agent"
 
-  /// The names of the processes that some step has left behind. The agents and the listening
-  /// services are meant to stay.
-  static var strays: [String] {
-    let younger = names(inFolder: "/proc").compactMap { pid_t($0) }.filter { $0 > getpid() }
-    let running = younger.compactMap(status).filter { $0.state != "Z" && $0.name != agent }
-    return running.filter { !(services.contains($0.name) && $0.parent == 1) }.map(\.name)
+  struct Status {
+    let id: pid_t
+    let name: String
+    let state: String
+    let parent: pid_t?
   }
 
-  private static func status(of id: pid_t) -> (name: String, state: String, parent: Int?)? {
+  /// The processes that some step has left behind. The agents and the listening services are meant
+  /// to stay.
+  static var strays: [Status] {
+    let younger = names(inFolder: "/proc").compactMap { pid_t($0) }.filter { $0 > getpid() }
+    let running = younger.compactMap(status).filter { $0.state != "Z" && $0.name != agent }
+    return running.filter { !(services.contains($0.name) && $0.parent == 1) }
+  }
+
+  private static func status(of id: pid_t) -> Status? {
     let file = open("/proc/\(id)/stat", O_RDONLY)
     guard file >= 0 else { return nil }
     defer { close(file) }
@@ -22,6 +29,7 @@ enum Processes {
     }
     let fields = String(decoding: bytes, as: UTF8.self).words
     guard fields.count > 3 else { return nil }
-    return (String(fields[1].dropFirst().dropLast()), fields[2], Int(fields[3]))
+    let name = String(fields[1].dropFirst().dropLast())
+    return Status(id: id, name: name, state: fields[2], parent: pid_t(fields[3]))
   }
 }
