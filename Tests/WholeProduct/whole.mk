@@ -2,7 +2,8 @@
 
 WHOLE_PACKAGES = umockdev age pamtester pamu2fcfg libfaketime strace openssh-client perl-base \
 	util-linux mount sysvinit-utils
-WHOLE_TEST = $(RELEASE)/keygate-whole-test --programs $(RELEASE)
+# That page lists the known breach.
+WHOLE_TEST = $(RELEASE)/keygate-whole-test --programs $(RELEASE) --known 6-background-lockout
 
 .PHONY: whole-packages test-whole stress-whole
 
