@@ -69,7 +69,7 @@ static inline int keygate_listens_for(uid_t user, uid_t listener, pid_t id, cons
          keygate_is_ssh_server(&process);
 }
 
-// Returns a connected socket and sets `listener`, or returns -1.
+// Returns a connected socket and sets `listener`, or returns -1 and sets errno.
 static inline int keygate_connect_to_socket_of(uid_t user, const char *path, pid_t *listener) {
   // Through one descriptor, the file that is checked is the file that is connected to.
   int file = open(path, __O_PATH | O_CLOEXEC);
@@ -80,6 +80,7 @@ static inline int keygate_connect_to_socket_of(uid_t user, const char *path, pid
   struct stat status;
   struct { pid_t pid; uid_t uid; gid_t gid; } peer = {0};
   socklen_t size = sizeof peer;
+  errno = EPERM;
   int is_sound = agent >= 0 && fstat(file, &status) == 0 &&
                  connect(agent, (struct sockaddr *)&address, sizeof address) == 0 &&
                  getsockopt(agent, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
@@ -148,8 +149,9 @@ static inline int keygate_connect_to_login(const struct passwd *user, const char
   pid_t listener;
   int named = path ? keygate_connect_to_socket_of(user->pw_uid, path, &listener) : -1;
   if (named >= 0 && !(is_in_pane && is_usual)) return named;
+  int is_dead = path && named < 0 && (errno == ENOENT || errno == ECONNREFUSED);
   // A pane that a login with no forwarding began has no socket at all.
-  int wants_other = is_in_pane ? is_usual || is_over_ssh : path && is_over_ssh;
+  int wants_other = is_in_pane ? is_usual || is_over_ssh : is_dead && is_over_ssh;
   if (!wants_other) return -1;
 
   glob_t sockets = {0};

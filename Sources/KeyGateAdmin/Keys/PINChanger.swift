@@ -109,6 +109,8 @@ private struct AskingForBothPINs: Interaction {
   let base: any Interaction
   let wish: NewPIN
 
+  var asksForPINAgain: Bool { base.asksForPINAgain }
+
   func begin(_ prompt: Prompt) { base.begin(prompt) }
   func report(_ progress: AuthenticationProgress) { base.report(progress) }
 

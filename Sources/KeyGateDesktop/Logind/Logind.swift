@@ -46,9 +46,11 @@ package struct Logind {
       guard let state = try? property("State", ofSessionAt: path), state != "closing" else {
         continue
       }
+      // A session at the screen is a person's, whatever class its login program gave it.
+      let hasSeat = row[3].text != ""
       let kind = try? property("Class", ofSessionAt: path)
-      if let kind, Self.unattendedClasses.contains(kind) { continue }
-      sessions.insert(Session(path: path, hasSeat: row[3].text != ""))
+      if !hasSeat, let kind, Self.unattendedClasses.contains(kind) { continue }
+      sessions.insert(Session(path: path, hasSeat: hasSeat))
     }
     return sessions
   }

@@ -51,6 +51,8 @@ package struct PamAccounts: Sendable {
     let folder = document.file.folder.path
     // Users read the rules in it, whatever root's umask is.
     if mkdir(folder, 0o755) == 0 { chmod(folder, 0o755) }
+    // An unsafe folder must stop this before the copy says that there has been a list.
+    _ = try document.file.folder.open()
     // On a full disk this fails first, before the account is listed for a key that is not saved.
     try copy.save(list)
     try document.save(list)

@@ -1,3 +1,4 @@
+import Glibc
 import KeyGate
 import KeyGateCrypto
 import KeyGateOS
@@ -112,7 +113,7 @@ extension Run {
         hint: "Start with `keygate age recipient` and `keygate age identity`.")
     }
     let plugin = try AgePlugin()
-    showThroughTool = { try? plugin.send(message: $0) }
+    if Output.isDiscarded(STDERR_FILENO) { showThroughTool = { try? plugin.send(message: $0) } }
     do {
       if part == "identity-v1" {
         try await plugin.decrypt(self)

@@ -39,10 +39,12 @@ enum Output {
   }
 
   /// Whether stdout is /dev/null.
-  static var isDiscarded: Bool {
+  static var isDiscarded: Bool { isDiscarded(STDOUT_FILENO) }
+
+  static func isDiscarded(_ descriptor: Int32) -> Bool {
     var output = stat()
     var null = stat()
-    return fstat(1, &output) == 0 && stat("/dev/null", &null) == 0
+    return fstat(descriptor, &output) == 0 && stat("/dev/null", &null) == 0
       && output.st_mode & S_IFMT == S_IFCHR && output.st_rdev == null.st_rdev
   }
 

@@ -1,6 +1,6 @@
 /// Lives many lives, shrinks what they find, and reports.
 struct Campaign {
-  private static let extraLives: UInt64 = 10
+  private static let extraLives: UInt64 = 60
 
   private let options: Options
   private let programs: Programs

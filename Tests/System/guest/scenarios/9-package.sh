@@ -1,6 +1,23 @@
 #!/bin/bash
 # shellcheck disable=SC2154 # machine.sh sets the variables
 
+test_an_upgrade_lists_the_enrolled_and_a_lost_store_then_excuses_nobody() {
+  enable_pam sudo
+  stack locker nouserok
+  echo "Version 1.1.0 kept no list."
+  rm /etc/keygate/pam-accounts "$store/pam-accounts"
+  prints "even if theirs are lost: alice, carol" dpkg --install /mnt/next.deb
+
+  systemctl stop keygated.service
+  rm -r "$store"
+  exits 125 as alice keygate run nosuch
+  test ! -e "$store"
+  dpkg --install /mnt/next.deb
+  prints "result: AUTHINFO_UNAVAIL" as alice pam-client locker alice
+  prints "result: SUCCESS" as bob pam-client locker bob
+  prints "user alice: It has lost its keys" keygate pam status
+}
+
 test_upgrade_keeps_everything_and_removal_keeps_the_data() {
   as alice keygate enroll
   enable_pam sudo
@@ -36,23 +53,6 @@ test_upgrade_keeps_everything_and_removal_keeps_the_data() {
   test ! -e /usr/bin/keygate
   test -s "$store/$(id -u alice).keys.json"
   test -s /home/alice/.local/share/keygate/keys.json
-}
-
-test_an_upgrade_lists_the_enrolled_and_a_lost_store_then_excuses_nobody() {
-  enable_pam sudo
-  stack locker nouserok
-  echo "Version 1.1.0 kept no list."
-  rm /etc/keygate/pam-accounts "$store/pam-accounts"
-  prints "even if theirs are lost: alice, carol" dpkg --install /mnt/next.deb
-
-  systemctl stop keygated.service
-  rm -r "$store"
-  exits 125 as alice keygate run nosuch
-  test ! -e "$store"
-  dpkg --install /mnt/next.deb
-  prints "result: AUTHINFO_UNAVAIL" as alice pam-client locker alice
-  prints "result: SUCCESS" as bob pam-client locker bob
-  prints "user alice: It has lost its keys" keygate pam status
 }
 
 # `make test-release` runs it in the guest that has i3lock, starting from the package of 1.0.0.
