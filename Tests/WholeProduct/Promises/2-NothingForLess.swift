@@ -88,7 +88,6 @@ enum NothingForLess: Promise {
   private static func checkWeakKeysAreNamed(in store: Store, _ turn: Turn) throws {
     let weak = turn.after.weakReaders(of: store)
     guard let reader = weak.first, turn.call.store == store || turn.hasDamaged(store)
-
     else { return }
     let keys = Set(weak.compactMap { turn.after.holders[$0.id] })
     for call in [Call(store, keygate: "list"), .doctor(store)] {

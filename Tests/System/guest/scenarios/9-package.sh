@@ -55,9 +55,9 @@ test_upgrade_keeps_everything_and_removal_keeps_the_data() {
   test -s /home/alice/.local/share/keygate/keys.json
 }
 
-# `make test-release` runs it in the guest that has i3lock, starting from the package of 1.0.0.
-on_upgrade_from_the_last_release() {
-  prints "keygate 1.0.0" keygate version
+# `make test-release` runs it in the guest that has i3lock, starting from the package of each release.
+on_upgrade_from_a_release() {
+  test ! -e /etc/keygate/pam-accounts
   as alice sh -ec 'keygate enroll; keygate secret init --policy touch >~/recovery
     printf kept | keygate secret set A; keygate wrap printenv'
   enable_pam sudo
@@ -69,8 +69,7 @@ on_upgrade_from_the_last_release() {
   local locker=$!
   eventually grep -q pam_keygate.so "/proc/$(eventually pgrep --exact i3lock | head -n 1)/maps"
 
-  dpkg --install /mnt/next.deb
-  exits 1 prints "keygate 1.0.0" keygate version
+  prints "even if theirs are lost: alice, carol" dpkg --install /mnt/next.deb
 
   echo "The locker still has the old module, and the new service answers it."
   grep "pam_keygate.so.*deleted" "/proc/$(pgrep --oldest --exact i3lock)/maps"
@@ -84,12 +83,19 @@ on_upgrade_from_the_last_release() {
   keygate-sim set touch now
   start alice "sudo id"
   give_password alice
-  see "Touch your security key" "uid=0"
+  see "Command: sudo id" "Touch your security key" "uid=0"
   prints kept as alice keygate secret get A
   prints "Touch your security key" as alice /home/alice/.local/share/keygate/bin/printenv HOME
   as alice keygate log --verify
   keygate log --verify --system --user alice
   prints "No rule lists you" as alice keygate run --list
+
+  echo "The line that the old release wrote no longer excuses an account whose keys are lost."
+  rm "$store/$(id -u alice)".*
+  start alice "sudo id"
+  give_password alice
+  see "must use a security key"
+  never_saw "uid=0"
   keygate pam disable --all
   pam_is_as_installed
 }
