@@ -55,11 +55,7 @@ extension Run {
     let outlook = PamOutlook(
       service: service, mode: mode, asksForPIN: asksForPIN, changes: changes, folder: setup.folder)
     try Output.result(outlook.lines.map(\.escaped).joined(separator: "\n"))
-    if !mode.isPasswordless {
-      for user in PamDoctor().users() where user.level != .ok {
-        try Output.result(user.lines.joined(separator: "\n"))
-      }
-    }
+    if !mode.isPasswordless { try showWhoMustUseAKey(in: mode) }
     guard !invocation.has(.dryRun) else {
       return try Output.result("A dry run: nothing was changed.")
     }
@@ -70,6 +66,16 @@ extension Run {
     try Output.result(
       "Try it in another terminal while a root shell is open. "
         + "To undo it: `keygate pam disable \(service)`. Backups are in \(setup.backups.path).")
+  }
+
+  /// After a start from nothing, this is how root sees that an account has not enrolled again.
+  private func showWhoMustUseAKey(in mode: PamMode) throws {
+    let listed = try PamAccounts().load().accounts.filter { mode.isRemote || !$0.isRemoteOnly }
+    let names = listed.map(\.name.escaped).joined(separator: ", ")
+    try Output.result("Only these accounts must use a key: \(names).")
+    for user in PamDoctor().users() where user.level != .ok {
+      try Output.result(user.lines.joined(separator: "\n"))
+    }
   }
 
   /// Leaving `--remote` out is too easily done by mistake to switch off someone's second factor.

@@ -40,7 +40,7 @@ struct PamOutlook {
     guard mode.isPasswordless else {
       return [
         "Users with an enrolled key need their password and the key.",
-        "Users who never enrolled a key need their password alone, as before.",
+        "Other users need their password alone, as before.",
         mode.isRemote
           ? "Users with only a remote key are refused wherever it is not forwarded, the console included."
           : "SSH logins cannot reach the key: there, users with an enrolled key are refused.",

@@ -77,7 +77,7 @@ struct PamAccountsTests {
     try machine.run("keygate pam status").ends(1, "is missing")
 
     try machine.run("keygate pam disable --all && keygate enroll --system").ends(0)
-    try machine.enable("sudo").ends(0)
+    try machine.enable("sudo").ends(0, "Only these accounts must use a key: root.\n")
     #expect(try passesWithThePasswordAlone("bob") && !passesWithThePasswordAlone("root"))
   }
 
