@@ -43,8 +43,8 @@ import Testing
     spare.unplug()
     main.clearRecord()
     try desk.run("secret", "policy", "verify").ends(1, "\"spare\" would no longer open", "--yes")
-    try desk.onTerminal("secret", "policy", "verify").awaits("drops \"spare\"").type("no\n").wait()
-      .ends(1)
+    try desk.onTerminal("secret", "policy", "verify").awaits("drops \"spare\"").awaits("Type")
+      .type("no\n").wait().ends(1)
     #expect(main.touchCount == 0)
     try desk.run("secret", "policy", "verify", "--yes").ends(
       0, "and drop 1 key", "Dropped \"spare\"")
