@@ -14,6 +14,8 @@ struct Ledger {
     var wasRemoved = false
     /// One of its names was removed later, on any machine.
     var hasLostName = false
+    /// It left a full history, and KeyGate named that secret.
+    var wasPushedOut = false
     var laterChanges = 0
   }
 
@@ -42,6 +44,17 @@ struct Ledger {
     }
   }
 
+  /// A sync can fill a history with changes that were counted under another name.
+  mutating func makeRoom(
+    for name: String, from old: OpenedVault, to new: OpenedVault, in store: Store
+  ) {
+    let kept = new.text.lines.count { $0.hasPrefix("earlier \(name) ") }
+    guard kept >= Self.historyLength else { return }
+    update(name, in: store) { entry in
+      if old.text.has(entry.token), !new.text.has(entry.token) { entry.wasPushedOut = true }
+    }
+  }
+
   mutating func rename(_ old: String, to new: String, in store: Store) {
     var moved = 1
     update(old, in: store) { entry in
@@ -56,7 +69,7 @@ struct Ledger {
   static func mayGo(_ entry: Entry, wasCurrent: Bool) -> Bool {
     if entry.wasRemoved { return true }
     if wasCurrent, !entry.wasReplaced { return false }
-    return entry.hasLostName || entry.laterChanges >= historyLength
+    return entry.hasLostName || entry.wasPushedOut || entry.laterChanges >= historyLength
   }
 
   private mutating func update(_ name: String, in store: Store, _ edit: (inout Entry) -> Void) {

@@ -1,3 +1,5 @@
+import FoundationEssentials
+
 // How a step changes what the people know. A command that was cut short may have done its work or
 // not, so the model then takes whichever view allows the product more.
 extension Model {
@@ -17,9 +19,22 @@ extension Model {
       let mayBeDone = isDone || step.trouble.canCutShort
       if isDone { recordAcknowledged(call, before: before) }
       if mayBeDone { recordPossible(call, before: before) }
+      recordDroppedValues(of: call, outcome, before: before)
       recordMemory(of: call, seen, isDone: isDone)
     }
     for store in Store.allCases { learnCredentials(of: store, from: step) }
+    forgetAccountsThatNothingRecords()
+  }
+
+  /// Accidents can take the list, its copy and an account's keys. Once root has also switched every
+  /// second factor off, that is a new start.
+  private mutating func forgetAccountsThatNothingRecords() {
+    guard secondFactor.isEmpty, contents(ofFile: "/etc/keygate/pam-accounts") == nil else { return }
+    let copy = String(
+      decoding: contents(ofFile: "/var/lib/keygate/pam-accounts") ?? Data(), as: UTF8.self)
+    mustUseKey = mustUseKey.filter { user in
+      copy.has("\"\(user)\"") || !files(of: user.system).credentials.isEmpty
+    }
   }
 
   private mutating func recordAcknowledged(_ call: Call, before: Model) {
@@ -74,6 +89,14 @@ extension Model {
       passwordless.subtract(services)
     default: break
     }
+  }
+
+  private mutating func recordDroppedValues(of call: Call, _ outcome: Outcome, before: Model) {
+    guard case .change(let name, _) = call.intent,
+      outcome.text.has("dropped from the history of: \(name)."),
+      let old = before.vault(of: call.store), let new = vault(of: call.store)
+    else { return }
+    values.makeRoom(for: name, from: old, to: new, in: call.store)
   }
 
   /// Windows, leases and remembered PINs.

@@ -31,9 +31,22 @@ enum NothingForLess: Promise {
     if hasSecret { return .secrets }
     switch call.intent {
     case .change, .changeLogin, .removeSecret, .renameSecret:
-      let values = [turn.before, turn.after].map { $0.vault(of: call.store)?.values }
+      let explained = namesChanged(besides: call, in: turn)
+      let values = [turn.before, turn.after].map { model in
+        model.vault(of: call.store)?.values.filter { !explained.contains($0.key) }
+      }
       return values[0] == values[1] ? nil : .vaultChange
     default: return nil
+    }
+  }
+
+  /// What a second caller has stored, under a policy of its own.
+  private static func namesChanged(besides call: Call, in turn: Turn) -> [String] {
+    turn.results.compactMap { other, outcome in
+      guard other.command != call.command, outcome.status == 0,
+        case .change(let name, _) = other.intent
+      else { return nil }
+      return name
     }
   }
 
