@@ -57,8 +57,10 @@ extension VaultContents {
     try Self.check(name: name, value: value)
     set(name, to: value, at: time)
     // The change has its id only now.
-    var logins = logins
-    logins.change = histories[name]?.versions[0].stamp.id
-    histories[name]?.versions[0].value = try logins.value.map(SecretHistory.Value.init)
+    var marked = logins
+    marked.change = histories[name]?.versions[0].stamp.id
+    // Swift 6.0 crashes on a `try` inside the assignment.
+    let markedValue = try marked.value.map(SecretHistory.Value.init)
+    histories[name]?.versions[0].value = markedValue
   }
 }

@@ -44,7 +44,7 @@ final class JobRefusals {
       _ = try? WaitLimit(timeout: .seconds(1)).retry { try opened.tryLock() }
       file = opened
     }
-    guard recent().contains(where: endsThisRequest) else { return }
+    guard recent().contains(where: { endsThisRequest($0) }) else { return }
     file = nil
     throw KeyGateError(
       .notApproved,

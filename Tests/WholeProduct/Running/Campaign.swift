@@ -94,12 +94,15 @@ struct Campaign {
   private func report(_ shrinker: Shrinker) {
     let finding = shrinker.finding
     let script = options.shrinks ? finding.script : Array(finding.script.suffix(4))
-    let lines =
-      ["Promise \(finding.breach.promise) is broken. \(finding.breach.evidence)"]
-      + ["In `\(Programs.machineScript) \(programs.folder) sh`, and nowhere else, run:"]
-      + script.map { "  " + $0 }
-      + ["That ends by printing:"] + finding.output.lines.suffix(20).map { "  " + $0 }
-      + ["To check it again: --replay " + shrinker.moves.map(\.description).joined(separator: ",")]
+    let moves = shrinker.moves.map(\.description).joined(separator: ",")
+    var lines = [
+      "Promise \(finding.breach.promise) is broken. \(finding.breach.evidence)",
+      "In `\(Programs.machineScript) \(programs.folder) sh`, and nowhere else, run:",
+    ]
+    lines += script.map { "  " + $0 }
+    lines.append("That ends by printing:")
+    lines += finding.output.lines.suffix(20).map { "  " + $0 }
+    lines.append("To check it again: --replay \(moves)")
     for line in lines { say("     " + line) }
   }
 
