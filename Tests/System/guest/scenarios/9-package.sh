@@ -69,7 +69,8 @@ on_upgrade_from_a_release() {
   local locker=$!
   eventually grep -q pam_keygate.so "/proc/$(eventually pgrep --exact i3lock | head -n 1)/maps"
 
-  prints "even if theirs are lost: alice, carol" dpkg --install /mnt/next.deb
+  dpkg --install /mnt/next.deb >/tmp/upgrade
+  grep "even if theirs are lost: alice, carol" /tmp/upgrade
 
   echo "The locker still has the old module, and the new service answers it."
   grep "pam_keygate.so.*deleted" "/proc/$(pgrep --oldest --exact i3lock)/maps"
@@ -92,9 +93,8 @@ on_upgrade_from_a_release() {
 
   echo "The line that the old release wrote no longer excuses an account whose keys are lost."
   rm "$store/$(id -u alice)".*
-  start alice "sudo id"
-  give_password alice
-  see "must use a security key"
+  start alice "echo $password | sudo -S id"
+  see "must use a security key" "[exit 1]"
   never_saw "uid=0"
   keygate pam disable --all
   pam_is_as_installed
