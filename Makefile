@@ -9,8 +9,6 @@ HELPERS = git-credential-keygate docker-credential-keygate age-plugin-keygate ke
 # Unlike Debian's compilers, it comes with the libFuzzer runtime.
 SWIFT_CLANG = $(dir $(realpath $(shell command -v swiftc)))clang
 FUZZ_RUNS ?= 10000
-# A name in it that has gone is passed over. `make startup-code` renews it, as after a new toolchain.
-STARTUP_CODE = packaging/startup-code.txt
 # Without it, a target can import any other that happens to be built before it.
 CHECK_IMPORTS = --explicit-target-dependency-import-check error
 SHARE = $(DESTDIR)$(PREFIX)/share
@@ -19,16 +17,14 @@ IS_SYSTEM_INSTALL = $(or $(DESTDIR),$(filter 0,$(shell id -u)))
 IS_SYSTEM_PREFIX = $(filter /usr /usr/local,$(PREFIX))
 IS_LIVE_INSTALL = $(if $(DESTDIR),,$(IS_SYSTEM_PREFIX))
 
-# The static C++ library, which the linker takes from a folder that holds no other, and packed
-# relocations, where the C library's loader knows them, each save about 1 MiB of memory.
+# A program starts sooner with the static C++ library, which the linker takes from a folder that holds
+# no other, and with packed relocations, where the C library's loader knows them.
 # The linker can drop unused code only if the programs export none.
-# Putting the code that every request runs side by side saves 2 MiB more.
 HAS_PACKED_RELOCATIONS = $(shell grep -ls GLIBC_ABI_DT_RELR "$$($(SWIFT_CLANG) -print-file-name=libc.so.6)")
 LINK_FLAGS = -Xswiftc -use-ld=lld -Xlinker --gc-sections -Xlinker --no-export-dynamic \
-	-Xlinker --symbol-ordering-file="$(CURDIR)/$(STARTUP_CODE)" -Xlinker --no-warn-symbol-ordering \
 	-Xswiftc -L"$(CURDIR)/.build/static" $(if $(HAS_PACKED_RELOCATIONS),-Xlinker -zpack-relative-relocs)
 
-BUILD_PACKAGES = libfido2-dev libcbor-dev libudev-dev libssl-dev age
+BUILD_PACKAGES = libfido2-dev libcbor-dev libudev-dev libssl-dev libseccomp-dev age
 TEST_PACKAGES = umockdev fido2-tools pamu2fcfg libpam-u2f shellcheck python3-dotenv zsh fish git \
 	man-db util-linux mount strace hostname pamtester gcc pinentry-tty perl-base \
 	i3lock xvfb xdotool make dbus-daemon dbus-bin python3-dbusmock dunst pinentry-gtk2 \
@@ -37,7 +33,7 @@ SCRIPTS = $(shell grep -rlE '^\#!.*\b(ba)?sh$$' .ci scripts packaging pam Tests 
 	--exclude-dir=Fixtures)
 
 .PHONY: build demo recording docs lint test test-swift test-races test-install test-manual test-hardware stress fuzz bench \
-	startup-code install uninstall clean
+	check install uninstall clean
 .NOTPARALLEL:
 
 # With no trace of the folder that it is built in, a commit gives the same bytes anywhere.
@@ -48,7 +44,7 @@ SAME_BYTES = -Xswiftc -file-prefix-map -Xswiftc "$(CURDIR)=." -Xcc -ffile-prefix
 
 # A stamp, so that `sudo make install` after `make build` needs no Swift on root's PATH.
 build: .build/release.stamp
-.build/release.stamp: Package.swift $(STARTUP_CODE) $(shell find Sources Benchmarks Tests/KeyGateTestSupport)
+.build/release.stamp: Package.swift $(shell find Sources Benchmarks Tests/KeyGateTestSupport Tests/HostileChild)
 	scripts/need $(BUILD_PACKAGES)
 	mkdir -p .build/static .build/tmp && ln -sf "$$($(SWIFT_CLANG) -print-file-name=libstdc++.a)" .build/static/
 	TMPDIR="$(CURDIR)/.build/tmp" swift build $(CHECK_IMPORTS) -c release -Xswiftc -Osize \
@@ -73,7 +69,7 @@ docs:
 	swift symbolgraph-extract -module-name KeyGate -output-dir .build/symbols \
 		-target "$$(swiftc -print-target-info | sed -n 's/.*"triple": "\(.*\)".*/\1/p')" \
 		-I .build/debug/Modules $(addprefix -I ,$(dir $(shell find Sources -name module.modulemap))) \
-		-experimental-allowed-reexported-modules=KeyGateOS,KeyGateModel,KeyGateEngine,KeyGateAgent,KeyGateVault,KeyGateWrappers,KeyGateAdmin
+		-experimental-allowed-reexported-modules=$$(sed -n 's/^@_exported import [a-z]* \([A-Za-z]*\)\..*/\1/p' Sources/KeyGate/Exports.swift | uniq | paste -sd,)
 	docc convert Sources/KeyGate/KeyGate.docc --additional-symbol-graph-dir .build/symbols \
 		--warnings-as-errors --output-path .build/KeyGate.doccarchive
 
@@ -132,12 +128,6 @@ bench: pam-module
 	if [ "$$(id -u)" = 0 ]; then Tests/Server/root >/dev/null && $(RELEASE)/keygate-bench as-root; \
 		else echo "The parts on rules and servers need root."; fi
 
-startup-code: build
-	scripts/need umockdev valgrind binutils
-	scripts/list-startup-code $(RELEASE) >.build/startup-code.txt
-	mv .build/startup-code.txt $(STARTUP_CODE)
-	rm $(RELEASE)/keygate $(RELEASE)/keygate-agent $(RELEASE)/keygated
-
 install: build
 	scripts/need age || echo "Everything but secrets works without it."
 	install -D -m 755 -t "$(DESTDIR)$(PREFIX)/bin" $(RELEASE)/keygate $(RELEASE)/keygate-wrapper \
@@ -157,10 +147,6 @@ install: build
 ifneq ($(IS_SYSTEM_INSTALL),)
 	install -D -m 644 -t "$(DESTDIR)$(UDEVDIR)" udev/61-keygate.rules
 	$(MAKE) install-system
-ifneq ($(IS_LIVE_INSTALL),)
-	getent group keygate >/dev/null || groupadd --system keygate
-	if [ -d /run/udev ]; then udevadm control --reload && udevadm trigger -s hidraw; fi
-endif
 endif
 
 ZSH_COMPLETION = $(SHARE)/zsh/$(if $(filter /usr,$(PREFIX)),vendor-completions,site-functions)/_keygate

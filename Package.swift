@@ -1,6 +1,12 @@
 // swift-tools-version: 6.0
 import PackageDescription
 
+/// The target `KeyGate<name>`, which may import the targets `KeyGate<other>` and all that they do.
+func room(_ name: String, on others: [String], c: [String] = []) -> Target {
+  let names = others.map { "KeyGate" + $0 } + c
+  return .target(name: "KeyGate" + name, dependencies: names.map { .byName(name: $0) })
+}
+
 let package = Package(
   name: "KeyGate",
   products: [
@@ -11,48 +17,72 @@ let package = Package(
     .executable(name: "keygate-wrapper", targets: ["keygate-wrapper"]),
     .executable(name: "keygated", targets: ["keygated"]),
     .executable(name: "keygate-rulesd", targets: ["keygate-rulesd"]),
+    .executable(name: "keygate-sandbox", targets: ["keygate-sandbox"]),
     .executable(name: "keygate-sim", targets: ["keygate-sim"]),
   ],
   targets: [
     .systemLibrary(name: "CFido2", providers: [.apt(["libfido2-dev"])]),
     .systemLibrary(name: "CCrypto", providers: [.apt(["libssl-dev"])]),
-    .systemLibrary(name: "CLinux", providers: [.apt(["libudev-dev"])]),
+    .systemLibrary(name: "CUdev", providers: [.apt(["libudev-dev"])]),
+    .systemLibrary(name: "CSeccomp", providers: [.apt(["libseccomp-dev"])]),
     .systemLibrary(name: "CVirtualKey", providers: [.apt(["libcbor-dev", "libssl-dev"])]),
+    .systemLibrary(name: "CLinux"),
+    .systemLibrary(name: "CForking"),
+    .systemLibrary(name: "CForwardedAgent"),
+    .systemLibrary(name: "CPAM"),
     .target(name: "CArguments"),
     .target(name: "CWrapper"),
 
-    // The layers, lowest first. docs/reference/architecture.md gives the job of each.
-    .target(name: "KeyGateOS", dependencies: ["CArguments", "CLinux"]),
-    .target(name: "KeyGateModel", dependencies: ["KeyGateOS"]),
-    .target(name: "KeyGateFIDO", dependencies: ["KeyGateModel", "CFido2"]),
-    .target(name: "KeyGateEngine", dependencies: ["KeyGateFIDO"]),
-    .target(name: "KeyGateWire", dependencies: ["KeyGateModel"]),
-    .target(name: "KeyGateRemote", dependencies: ["KeyGateEngine", "KeyGateWire"]),
-    .target(name: "KeyGatePAMService", dependencies: ["KeyGateRemote"]),
+    // What runs as root, lowest first. docs/reference/architecture.md gives the job of each target.
+    room("OS", on: [], c: ["CArguments", "CCrypto", "CLinux"]),
+    room("Proof", on: ["OS"], c: ["CFido2"]),
+    room("Wire", on: ["Proof"]),
+    room("Hidraw", on: ["Proof"]),
+    room("Monitor", on: ["Hidraw", "Wire"]),
+    room("PAMService", on: ["Monitor"]),
+    room("Rules", on: ["Monitor"]),
     .executableTarget(name: "keygated", dependencies: ["KeyGatePAMService"]),
-
-    // keygated links nothing from here on.
-    .target(name: "KeyGateProcess", dependencies: ["KeyGateOS", "CWrapper"]),
-    .target(name: "KeyGateCrypto", dependencies: ["KeyGateOS", "CCrypto"]),
-    .target(
-      name: "KeyGateVault", dependencies: ["KeyGateCrypto", "KeyGateEngine", "KeyGateProcess"]),
-    .target(name: "KeyGateRules", dependencies: ["KeyGateVault", "KeyGateWire"]),
-    .executableTarget(name: "keygate-rulesd", dependencies: ["KeyGateRemote", "KeyGateRules"]),
+    .executableTarget(name: "keygate-rulesd", dependencies: ["KeyGateRules"]),
 
     // No root service links anything from here on.
-    .target(name: "KeyGateDesktop", dependencies: ["KeyGateOS"]),
-    .target(
-      name: "KeyGateAgent",
-      dependencies: ["KeyGateCrypto", "KeyGateEngine", "KeyGateProcess", "KeyGateWire"]),
+    room("Process", on: ["OS"], c: ["CForking", "CWrapper"]),
+    room("Crypto", on: ["OS"]),
+    room("Desktop", on: ["Process"]),
+    room("Messages", on: ["Wire"]),
+    room("Store", on: ["Process", "Proof"]),
+    room("Log", on: ["Proof"]),
+    room("Keys", on: ["Hidraw", "Store"], c: ["CUdev"]),
+    room("Prompts", on: ["Desktop", "Messages", "Store"]),
+    room("Remote", on: ["Keys", "Monitor"], c: ["CForwardedAgent"]),
+    room("Vault", on: ["Crypto", "Keys"]),
+    room("Sync", on: ["Vault"]),
+    room("Projects", on: ["Vault"]),
+    room("Logins", on: ["Vault"]),
+    room("Age", on: ["Vault"]),
+    room("Agent", on: ["Crypto", "Keys", "Messages"]),
     .executableTarget(name: "keygate-agent", dependencies: ["KeyGateAgent", "KeyGateDesktop"]),
-    .target(name: "KeyGateWrappers", dependencies: ["KeyGateEngine", "KeyGateProcess"]),
+    room("RuleCheck", on: ["Process", "Rules"]),
+    room("RuleClient", on: ["Prompts", "Remote", "Rules"]),
+    room("Children", on: ["Projects", "RuleCheck", "RuleClient"], c: ["CSeccomp"]),
+    .executableTarget(name: "keygate-sandbox", dependencies: ["KeyGateChildren"]),
+    room("PAMEditor", on: ["PAMService", "Remote"], c: ["CPAM"]),
+    room("Enrollment", on: ["PAMEditor", "Vault"]),
+    room("Wrappers", on: ["Agent"]),
+    room("Doctor", on: ["PAMEditor", "RuleCheck", "RuleClient", "Vault", "Wrappers"]),
+    room("Exec", on: ["Projects", "Wrappers"]),
+    room("Helpers", on: ["Age", "Logins"]),
+    room("MCP", on: ["RuleClient"]),
+    room("SSH", on: ["Enrollment", "Prompts"]),
+    // The public library.
     .target(
-      name: "KeyGateAdmin",
+      name: "KeyGate",
       dependencies: [
-        "KeyGateAgent", "KeyGateDesktop", "KeyGateRemote", "KeyGateRules", "KeyGateWrappers",
+        "KeyGateAge", "KeyGateDoctor", "KeyGateEnrollment", "KeyGateLog", "KeyGateLogins",
+        "KeyGateProjects", "KeyGateSync",
       ]),
-    .target(name: "KeyGate", dependencies: ["KeyGateAdmin"]),
-    .executableTarget(name: "keygate", dependencies: ["KeyGate"]),
+    .executableTarget(
+      name: "keygate",
+      dependencies: ["KeyGate", "KeyGateExec", "KeyGateHelpers", "KeyGateMCP", "KeyGateSSH"]),
     // The flag leaves out Swift's runtime, which takes longer to start than a wrapper may.
     .executableTarget(
       name: "keygate-wrapper", dependencies: ["CWrapper"],
@@ -61,16 +91,19 @@ let package = Package(
     // No installed program links anything from here on.
     .target(name: "KeyGateSimulator", dependencies: ["KeyGate", "CVirtualKey"]),
     .executableTarget(name: "keygate-sim", dependencies: ["KeyGateSimulator"]),
+    .systemLibrary(name: "CSpawn", path: "Tests/CSpawn"),
     .target(
-      name: "KeyGateTestSupport", dependencies: ["KeyGateSimulator"],
+      name: "KeyGateTestSupport", dependencies: ["KeyGateSimulator", "CSpawn"],
       path: "Tests/KeyGateTestSupport"),
     .executableTarget(
       name: "keygate-bench", dependencies: ["KeyGateTestSupport"], path: "Benchmarks"),
+    .executableTarget(
+      name: "keygate-hostile-child", dependencies: ["KeyGateChildren"], path: "Tests/HostileChild"),
     // It knows the product only by its command line, so it imports none of it.
     .executableTarget(
       name: "keygate-whole-test", path: "Tests/WholeProduct", exclude: ["Scripts", "whole.mk"]),
     .testTarget(
-      name: "KeyGateTests", dependencies: ["KeyGatePAMService", "KeyGateTestSupport"],
+      name: "KeyGateTests", dependencies: ["KeyGateChildren", "KeyGateTestSupport"],
       exclude: ["Fixtures"]),
   ]
 )

@@ -2,6 +2,7 @@ import FoundationEssentials
 import Glibc
 import KeyGate
 import KeyGateOS
+import KeyGateProcess
 import KeyGateSimulator
 import KeyGateTestSupport
 

@@ -1,5 +1,6 @@
 import KeyGate
 import KeyGateOS
+import KeyGateProcess
 import KeyGateSimulator
 import KeyGateTestSupport
 

@@ -1,8 +1,8 @@
 import FoundationEssentials
 import Glibc
 import KeyGate
-import KeyGateEngine
 import KeyGateOS
+import KeyGateProof
 import KeyGateSimulator
 import KeyGateTestSupport
 import KeyGateWire

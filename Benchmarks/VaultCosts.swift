@@ -1,4 +1,3 @@
-import KeyGateOS
 import KeyGateSimulator
 import KeyGateTestSupport
 

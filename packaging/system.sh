@@ -1,28 +1,53 @@
 #!/bin/sh
-# The steps around installing as root, for the .rpm, the Arch package and the tarball.
+# The steps around installing as root, for `make install`, the .rpm, the Arch package and the tarball.
 
 keygate_has_systemd() { [ -d /run/systemd/system ]; }
 
-keygate_activate() {
+# This comes before any program is replaced: the services refuse every request without the account.
+keygate_make_accounts() {
   getent group keygate >/dev/null || groupadd --system keygate
-  keygate_reload
-  if command -v systemctl >/dev/null; then systemctl enable keygated.socket keygate-rulesd.socket; fi
-  if keygate_has_systemd; then systemctl start keygated.socket keygate-rulesd.socket; fi
+  getent passwd keygate-sandbox >/dev/null ||
+    useradd --system --user-group --no-create-home --home-dir /nonexistent --shell /bin/false keygate-sandbox
 }
 
-# The sockets stay open through an upgrade, and the next request starts the new keygated. The rule
-# service is left to exit when it is idle, since stopping it would end its commands.
+keygate_activate() {
+  keygate_reload
+  if command -v systemctl >/dev/null; then systemctl enable keygated.socket keygate-rulesd.path; fi
+  if keygate_has_systemd; then systemctl start keygated.socket keygate-rulesd.path; fi
+}
+
 keygate_reload() {
   # It says why if it fails. PAM then refuses, and a half-made install would only add to that.
   "${prefix:-/usr}/bin/keygate" pam upgrade || true
-  if keygate_has_systemd; then systemctl daemon-reload && systemctl stop keygated.service; fi
+  if keygate_has_systemd; then
+    systemctl daemon-reload
+    # PAM's socket stays open, and its next request starts the new keygated.
+    systemctl stop keygated.service
+    # Stopping the rule service would end its commands, so only an idle one is stopped.
+    if [ "$(systemctl show --value -p TasksCurrent keygate-rulesd.service)" = 1 ]; then
+      systemctl stop keygate-rulesd.service
+    fi
+  fi
+  keygate_replace_rule_socket
   # That gives keys that are plugged in already their group.
   if [ -S /run/udev/control ]; then udevadm control --reload && udevadm trigger --subsystem-match=hidraw; fi
 }
 
+# Version 1.1.0 had a socket unit, which listened with rules or none.
+keygate_replace_rule_socket() {
+  link=/etc/systemd/system/sockets.target.wants/keygate-rulesd.socket
+  [ -L $link ] || return 0
+  rm $link
+  systemctl enable keygate-rulesd.path
+  if keygate_has_systemd; then
+    systemctl stop keygate-rulesd.socket 2>/dev/null || true
+    systemctl start keygate-rulesd.path
+  fi
+}
+
 keygate_deactivate() {
   if keygate_has_systemd; then
-    systemctl stop keygated.socket keygated.service keygate-rulesd.socket keygate-rulesd.service
+    systemctl stop keygated.socket keygated.service keygate-rulesd.path keygate-rulesd.service
   fi
-  if command -v systemctl >/dev/null; then systemctl disable keygated.socket keygate-rulesd.socket; fi
+  if command -v systemctl >/dev/null; then systemctl disable keygated.socket keygate-rulesd.path; fi
 }

@@ -12,12 +12,12 @@ PAM_HARDENING = -O2 -D_FORTIFY_SOURCE=2 -fstack-protector-strong -Wl,-z,relro,-z
 PAM_SANITIZERS = -g -fsanitize=address,undefined -fno-sanitize-recover=all
 PAM_WRAPPED = socket setsockopt getsockopt connect signalfd send recv poll clock_gettime \
 	pam_get_user pam_get_item
-PAM_PARSER_SOURCES = Wire/Frame Wire/PamRequest Wire/PamVerdict Model/Requests/Policy
+PAM_PARSER_SOURCES = $(addprefix PAMService/Frames/,Frame PamRequest PamVerdict) Proof/Requests/Policy
 PAM_TESTS = .build/pam-tests
 
 LOCKER_PACKAGES = sway swaylock wtype xsecurelock
 
-.PHONY: locker-packages test-lockers pam-module test-pam fuzz-pam install-system uninstall-system
+.PHONY: locker-packages test-lockers pam-module test-pam fuzz-pam install-sandbox install-system uninstall-system
 
 # Not a file target: SwiftPM makes .build/release, a link, and must get there first.
 pam-module: build
@@ -51,12 +51,20 @@ fuzz-pam:
 	cd $(PAM_TESTS) && ./fuzz_relay -seed=1 -runs=$(FUZZ_RUNS) -verbosity=0 corpus
 	printf '\1\1\0\16\2\1\1\54alice\0test' >$(PAM_TESTS)/corpus/request
 	swiftc -O -sanitize=fuzzer,address -use-ld=lld -parse-as-library -package-name KeyGate \
-		-module-name KeyGateModel -suppress-warnings \
+		-module-name KeyGateProof -suppress-warnings \
 		-o $(PAM_TESTS)/fuzz_request pam/tests/fuzz_request.swift \
 		$(patsubst %,Sources/KeyGate%.swift,$(PAM_PARSER_SOURCES))
 	cd $(PAM_TESTS) && ./fuzz_request -seed=1 -runs=$(FUZZ_RUNS) -verbosity=0 -detect_leaks=0 corpus
 
-install-system: pam-module
+# Before either service, which refuses every request without the account and this program.
+install-sandbox: build
+ifneq ($(IS_LIVE_INSTALL),)
+	. packaging/system.sh && keygate_make_accounts
+endif
+	install -D -m 755 $(RELEASE)/keygate-sandbox "$(DESTDIR)$(LIBEXECDIR)/keygate-sandbox"
+	install -D -m 644 -t "$(SHARE)/man/man8" pam/keygate-sandbox.8
+
+install-system: pam-module install-sandbox
 	install -D -m 644 $(RELEASE)/pam_keygate.so "$(DESTDIR)$(PAMDIR)/pam_keygate.so"
 	install -D -m 755 $(RELEASE)/keygated "$(DESTDIR)$(LIBEXECDIR)/keygated"
 	install -D -m 644 -t "$(SHARE)/man/man8" pam/pam_keygate.8 pam/keygated.8
@@ -64,9 +72,7 @@ install-system: pam-module
 	sed 's|@LIBEXECDIR@|$(LIBEXECDIR)|' pam/keygated.service.in | \
 		install -m 644 /dev/stdin "$(DESTDIR)$(UNITDIR)/keygated.service"
 ifneq ($(IS_LIVE_INSTALL),)
-	"$(PREFIX)/bin/keygate" pam upgrade || true
-	if [ -d /run/systemd/system ]; then systemctl daemon-reload && \
-		systemctl enable --now keygated.socket && systemctl try-restart keygated.service; fi
+	prefix="$(PREFIX)" && . packaging/system.sh && keygate_activate
 endif
 
 # The PAM lines go first: a stack that requires a missing module denies everyone.
@@ -78,4 +84,5 @@ ifneq ($(IS_LIVE_INSTALL),)
 endif
 	rm -f "$(DESTDIR)$(PAMDIR)/pam_keygate.so" "$(DESTDIR)$(LIBEXECDIR)/keygated" \
 		"$(DESTDIR)$(UNITDIR)/keygated.socket" "$(DESTDIR)$(UNITDIR)/keygated.service" \
-		"$(SHARE)/man/man8/pam_keygate.8" "$(SHARE)/man/man8/keygated.8"
+		"$(SHARE)/man/man8/pam_keygate.8" "$(SHARE)/man/man8/keygated.8" \
+		"$(DESTDIR)$(LIBEXECDIR)/keygate-sandbox" "$(SHARE)/man/man8/keygate-sandbox.8"

@@ -25,7 +25,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "../Sources/CLinux/forwarded_agent.h"
+#include "../Sources/CForwardedAgent/forwarded_agent.h"
 #include "../Sources/CLinux/passing.h"
 
 #define SOCKET_PATH "/run/keygate/socket"

@@ -1,7 +1,6 @@
 import KeyGateCrypto
-import KeyGateEngine
-import KeyGateModel
 import KeyGateOS
+import KeyGateProof
 
 /// What the agent made of an age file.
 package enum LeasedUnwrapping {
@@ -27,7 +26,7 @@ extension AgentClient {
   package func unwrap(
     _ candidates: [WrappedFileKey], with label: AgeIdentityLabel, for request: Request
   ) -> LeasedUnwrapping {
-    let reply = LeaseUse(request).flatMap { ask(.unwrap(candidates, label, $0)) }
+    let reply = ask(.unwrap(candidates, label, LeaseUse(request)))
     return switch reply?.message {
     case .unwrapped: .tried(fileKey: reply?.secrets.first)
     case .otherAgeIdentity: .wouldKeep

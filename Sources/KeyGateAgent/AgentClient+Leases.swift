@@ -1,7 +1,6 @@
-import KeyGateEngine
-import KeyGateModel
 import KeyGateOS
-import KeyGateWire
+import KeyGateProof
+import KeyGateStore
 
 extension AgentClient {
   private static let leaseSizeLimit = 4 << 20
@@ -27,7 +26,7 @@ extension AgentClient {
   package func leasedSecrets(for request: Request) -> (
     permit: Permit, secrets: [String: SecretBytes]
   )? {
-    guard let use = LeaseUse(request), let reply = ask(.read(use)),
+    guard let reply = ask(.read(LeaseUse(request))),
       case .secrets(let ticket, let names) = reply.message,
       reply.secrets.count == names.count,
       let permit = engine.grace.permit(byLease: ticket, policy: request.policy)

@@ -1,23 +1,36 @@
 import Glibc
-import KeyGateEngine
-import KeyGateFIDO
-import KeyGateModel
+import KeyGateKeys
 import KeyGateOS
-import KeyGateWire
+import KeyGateProof
 
 extension AgentClient: PINKeeper {
-  package func source(for node: KeyNode, info: KeyInfo) -> (any AuthenticatorSource)? {
-    guard case .done = ask(.holdsPIN(node))?.message else { return nil }
-    return KeysThroughAgent(agent: self, info: info)
+  /// The signature is verified by the session, like any other.
+  package func finish<Value>(_ pending: PendingPIN<Value>, through asker: KeyAsker) throws -> Value?
+  {
+    guard case .done = ask(.holdsPIN(pending.node))?.message else { return nil }
+    let keys = KeysThroughAgent(agent: self, info: pending.info)
+    do {
+      return try asker.race(on: pending.node, through: keys) {
+        try pending.work($0, .rememberedPIN)
+      }
+    } catch let error as KeyGateError where error.code == .wrongPIN {
+      // Nobody mistyped anything, so this costs no attempt.
+      asker.caller.interaction.report(.retrying(error))
+      return nil
+    } catch let error as KeyGateError where error.code == .pinUnavailable {
+      return nil
+    }
   }
 
-  package func remember(_ pin: SecretBytes, acceptedIn proof: Proof) {
-    guard
+  /// An observer for a request. Best effort: if the PIN cannot be kept, it is asked for again.
+  package func rememberPIN(from proof: Proof) {
+    guard let pin = proof.answer.typedPIN,
       let ticket = try? engine.grace.ticket(
         after: proof.approval, length: engine.settings.rememberPIN, for: nil),
       let channel = try? start()
     else { return }
-    _ = try? ask(.keepPIN(ticket, proof.node, proof.key.credential), secrets: [pin], over: channel)
+    _ = try? ask(
+      .keepPIN(ticket, proof.answer.node, proof.key.credential), secrets: [pin], over: channel)
   }
 }
 

@@ -1,7 +1,7 @@
-import KeyGateEngine
-import KeyGateModel
+import KeyGateKeys
 import KeyGateOS
 import KeyGateProcess
+import KeyGateProof
 import KeyGateWire
 
 /// The way to this user's agent. Where it is absent, dead or hung, it simply holds nothing.

@@ -1,10 +1,9 @@
 import FoundationEssentials
 import Glibc
 import KeyGateCrypto
-import KeyGateEngine
-import KeyGateFIDO
-import KeyGateModel
-import KeyGateOS
+import KeyGateKeys
+import KeyGateMessages
+import KeyGateProof
 import KeyGateWire
 
 /// What a client asks of the agent. A change to these messages takes a new name for the socket.
@@ -51,24 +50,18 @@ package enum AgentReply: Codable {
   case signed(Assertion, Credential)
   /// The key's own refusal, as a `FidoStatus`.
   case refusedByKey(Int32)
-  case failed(KeyGateError.Code, message: String, hint: String)
+  case failed(RelayedError)
   case holds([HeldItem])
 
   package init(_ error: any Error) {
-    let described = KeyGateError(error)
-    self =
-      if let status = error as? FidoStatus {
-        .refusedByKey(status.code)
-      } else {
-        .failed(described.code, message: described.message, hint: described.hint)
-      }
+    self = (error as? FidoStatus).map { .refusedByKey($0.code) } ?? .failed(RelayedError(error))
   }
 
   /// Throws the error that this reply carries, if it is one.
   func check() throws {
     switch self {
     case .refusedByKey(let code): throw FidoStatus(code)
-    case .failed(let code, let message, let hint): throw KeyGateError(code, message, hint: hint)
+    case .failed(let relayed): throw relayed.error
     default: break
     }
   }
@@ -104,6 +97,6 @@ extension Locations {
   package func agentSocket() throws -> UserSocket {
     // A checksum is enough, and loading SHA-256 would take a quarter of a leased read's time.
     let store = "\(data)\0\(state)".utf8.reduce(UInt64(0)) { $0 &* 1_000_003 &+ UInt64($1) }
-    return UserSocket(named: "agent-2-\(String(store, radix: 16))", in: try runtimeFolder())
+    return UserSocket(named: "agent-3-\(String(store, radix: 16))", in: try runtimeFolder())
   }
 }

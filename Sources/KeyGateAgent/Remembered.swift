@@ -1,4 +1,4 @@
-import KeyGateModel
+import KeyGateProof
 
 /// What the agent holds for this person. None of it is secret.
 public struct Remembered: Equatable, Sendable {

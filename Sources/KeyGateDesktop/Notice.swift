@@ -1,5 +1,6 @@
 import Glibc
 import KeyGateOS
+import KeyGateProcess
 
 /// The one desktop notice of a request. It is best effort, and has a thread of its own, so that a
 /// desktop that hangs holds up no request.

@@ -1,4 +1,5 @@
 import KeyGateOS
+import KeyGateProcess
 
 /// The conversation with the desktop's notification service.
 final class NoticeDisplay {

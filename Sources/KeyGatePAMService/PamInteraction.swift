@@ -1,12 +1,11 @@
 import Glibc
-import KeyGateEngine
-import KeyGateModel
 import KeyGateOS
+import KeyGateProof
 import KeyGateWire
 
 /// Puts a request's prompts to the person through the module.
 final class PamInteraction: Interaction {
-  private let connection: PamConnection
+  private let connection: Channel
   /// What the touch approves, which for PAM is the service's name.
   private var service = ""
   /// The command that it approves, until that has been shown.
@@ -21,7 +20,7 @@ final class PamInteraction: Interaction {
   var isForwarded = false
   var showsCommand = true
 
-  init(_ request: PamRequest, over connection: PamConnection) {
+  init(_ request: PamRequest, over connection: Channel) {
     self.connection = connection
     manner = request.manner
     isSilent = request.service == "xscreensaver" && request.manner != .conversing
@@ -40,7 +39,7 @@ final class PamInteraction: Interaction {
       if manner == .inParallel, hasCued { return }
       hasCued = true
       // With no terminal, sudo would print it in the midst of the command's own output.
-      if isForwarded, ProcessStatus(of: connection.process)?.terminal ?? 0 == 0 { return }
+      if isForwarded, ProcessStatus(of: connection.peer)?.terminal ?? 0 == 0 { return }
       // A key has no screen, so the cue says what the touch approves.
       showCommand()
       show(.info, "\(progress.message.dropLast()) for \(service).")
@@ -72,7 +71,8 @@ final class PamInteraction: Interaction {
     }
     // A caller may put its own words in place of the prompt's, but not of this line's.
     connection.send(
-      Frame(.info, text: "The next prompt is for your security key's PIN, not your password."))
+      frame:
+        Frame(.info, text: "The next prompt is for your security key's PIN, not your password."))
     let asked = ContinuousClock.now
     let pin = try ask("PIN of \(request.keyName.quoted) for \(service): ", by: deadline)
     let screening = PINScreening(
@@ -89,15 +89,16 @@ final class PamInteraction: Interaction {
   private func confirm(_ request: PINRequest, by deadline: ContinuousClock.Instant) throws -> Bool {
     let tries = counted(request.triesLeft, "PIN try", plural: "PIN tries")
     connection.send(
-      Frame(
-        .info,
-        text: "The key has \(tries) left. If that was its PIN and not your password, type yes."))
+      frame:
+        Frame(
+          .info,
+          text: "The key has \(tries) left. If that was its PIN and not your password, type yes."))
     let answer = try ask("Send it to the key? ", by: deadline)
     return ["yes", "Yes", "YES"].contains { answer.matches(SecretBytes($0)) }
   }
 
   private func ask(_ prompt: String, by deadline: ContinuousClock.Instant) throws -> SecretBytes {
-    connection.send(Frame(.prompt, text: prompt))
+    connection.send(frame: Frame(.prompt, text: prompt))
     do { return try connection.receive(.answer, by: deadline) } catch let error as SystemError
       where error.code == ETIMEDOUT
     {
@@ -113,7 +114,7 @@ final class PamInteraction: Interaction {
     let hint: String? =
       switch error.code {
       case .keyBusy, .keyUnresponsive, .pinMalformed, .pinTriesLow, .pinNotSet, .pinChangeRequired,
-        .pinBlockedUntilReplug, .invalidSettings:
+        .pinBlockedUntilReplug, .invalidSettings, .serviceUnavailable:
         error.hint
       case .storeUnreadable, .storeUnsafe, .storeTooNew, .storeUnwritable:
         "As root, run `keygate pam status`."
@@ -129,11 +130,11 @@ final class PamInteraction: Interaction {
   /// A long one takes several messages, since PAM would cut off its end.
   private func showCommand() {
     guard let command = unshownCommand.take() else { return }
-    for frame in Frame.frames(.info, text: "Command: \(command)") { connection.send(frame) }
+    for frame in Frame.frames(.info, text: "Command: \(command)") { connection.send(frame: frame) }
   }
 
   private func show(_ kind: Frame.Kind, _ text: String) {
-    if !isSilent { connection.send(Frame(kind, text: text)) }
+    if !isSilent { connection.send(frame: Frame(kind, text: text)) }
   }
 }
 

@@ -1,20 +1,26 @@
 import Glibc
-import KeyGateEngine
-import KeyGateFIDO
-import KeyGateModel
+import KeyGateHidraw
+import KeyGateMonitor
 import KeyGateOS
-import KeyGateRemote
+import KeyGateProof
 import KeyGateWire
 
 /// Takes one connection from its request to its verdict.
 package struct PamJudge: Sendable {
+  /// The account has no key and needs none. `nouserok` lets it pass, so this has a type of its own,
+  /// which nothing that a child says can become.
+  private struct NeedsNoKey: Error {}
+
+  package static let limits = SocketServer.Limits(perUser: 8, forRoot: 64, forAllUsers: 256)
+
   package var locations: @Sendable (Account) -> Locations = Locations.system
   package var accounts = PamAccounts()
-  package var source: any AuthenticatorSource = HIDAuthenticators()
+  package var bus: any KeyBus = HidrawBus()
   /// How long a peer may take to send its request.
   package var patience = Duration.seconds(5)
-  package var isRemote: @Sendable (PamConnection) -> Bool
+  package var isRemote: @Sendable (Channel) -> Bool
   package let log: @Sendable (String) -> Void
+  private let sandbox: any Sandbox
   private let throttle = RefusalThrottle()
   private let standby = Standby()
 
@@ -24,18 +30,31 @@ package struct PamJudge: Sendable {
   private static let shortestRound = Duration.milliseconds(250)
 
   package init(
-    isRemote: @escaping @Sendable (PamConnection) -> Bool, log: @escaping @Sendable (String) -> Void
+    sandbox: any Sandbox, isRemote: @escaping @Sendable (Channel) -> Bool,
+    log: @escaping @Sendable (String) -> Void
   ) {
+    self.sandbox = sandbox
     self.isRemote = isRemote
     self.log = log
   }
 
-  package func serve(_ connection: PamConnection) {
-    let peer = "peer_uid=\(connection.user) peer_pid=\(connection.process)"
+  package func makeServer() -> SocketServer {
+    SocketServer(
+      Self.limits, serve: { serve($0) },
+      refuse: {
+        logRefusal("dropped a peer with too many connections: peer_uid=\($0.peerUser)", of: $0)
+      })
+  }
+
+  private func serve(_ connection: Channel) {
+    let peer = "peer_uid=\(connection.peerUser) peer_pid=\(connection.peer)"
     let request: PamRequest
     let forwarding: PamForwarding?
     do {
-      request = try connection.receiveRequest(by: .now + patience)
+      guard let received = try connection.receiveRequest(by: .now + patience) else {
+        return checkSandbox(for: connection)
+      }
+      request = received
       forwarding =
         request.allowsForwarding ? try connection.receiveForwarding(by: .now + patience) : nil
     } catch {
@@ -48,24 +67,27 @@ package struct PamJudge: Sendable {
     let verdict: PamVerdict
     var detail = ""
     switch account {
-    case _ where connection.user != 0 && account?.id != connection.user:
+    case _ where connection.peerUser != 0 && account?.id != connection.peerUser:
       verdict = .forbidden
     case nil: verdict = .unknownUser
     case let account?:
       do {
-        let approval = try authenticate(account, for: request, forwarding, connection, interaction)
+        let proof = try authenticate(account, for: request, forwarding, connection, interaction)
         verdict = .granted
-        detail = " key=\(approval.keyName.quoted)"
+        detail = " key=\(proof.key.name.quoted)"
+      } catch is NeedsNoKey {
+        verdict = .notEnrolled
+        detail = Self.detail(of: .nothingEnrolled)
       } catch {
         let error = KeyGateError(error)
         if request.manner == .inParallel, error.isWorthWaitingOut {
           // Nobody asked, so nobody was refused. The module starts another round.
           usleep(UInt32(Self.shortestRound.seconds * 1e6))
-          return connection.send(.verdict(.timedOut))
+          return connection.send(frame: .verdict(.timedOut))
         }
         verdict = PamVerdict(error)
-        detail = " error=\(error.code.rawValue): \(error.message)"
-        if verdict != .notEnrolled { interaction.explain(error) }
+        detail = Self.detail(of: error)
+        interaction.explain(error)
       }
     }
     // An unknown name may be a password typed at the wrong prompt.
@@ -73,28 +95,39 @@ package struct PamJudge: Sendable {
     let line =
       "user=\(user) service=\(Self.field(request.service)) verdict=\(verdict) \(peer)\(detail)"
     if verdict == .granted { log(line) } else { logRefusal(line, of: connection) }
-    connection.send(.verdict(verdict.fitted(to: request.service)))
+    connection.send(frame: .verdict(verdict.fitted(to: request.service)))
   }
 
-  func logRefusal(_ line: String, of connection: PamConnection) {
+  private func checkSandbox(for connection: Channel) {
+    do {
+      try sandbox.check([.asker])
+      connection.send(frame: Frame(.info, text: ""))
+    } catch { connection.send(frame: Frame(.error, text: KeyGateError(error).message)) }
+  }
+
+  private static func detail(of error: KeyGateError) -> String {
+    " error=\(error.code.rawValue): \(error.message)"
+  }
+
+  private func logRefusal(_ line: String, of connection: Channel) {
     if let line = throttle.admit(line, from: connection.invoker) { log(line) }
   }
 
   /// Whether the account's name has more behind it than an unprivileged peer's word.
   private func isGenuine(
-    _ account: Account?, in request: PamRequest, from connection: PamConnection
+    _ account: Account?, in request: PamRequest, from connection: Channel
   ) -> Bool {
     guard let account else { return false }
-    if request.userID == nil || connection.user == 0 { return true }
+    if request.userID == nil || connection.peerUser == 0 { return true }
     // The store refuses keys that were enrolled under another name.
     return (try? keyring(at: locations(account)))?.allKeys.isEmpty == false
   }
 
   private func authenticate(
     _ account: Account, for asked: PamRequest, _ forwarding: PamForwarding?,
-    _ connection: PamConnection,
+    _ connection: Channel,
     _ interaction: PamInteraction
-  ) throws -> Approval {
+  ) throws -> Proof {
     let locations = locations(account)
     guard try locations.keys.folder.open() != nil else {
       throw FileError.missingSystemFolder(locations.data)
@@ -105,12 +138,12 @@ package struct PamJudge: Sendable {
     guard !keys.isEmpty else {
       // `nouserok` lets the unenrolled pass, so an absence of keys is not enough to be one of them.
       let isListed = try accounts.load().requiresKey(of: account, allowingRemote: forwarding != nil)
-      throw isListed ? KeyGateError.keysAreGone : .nothingEnrolled
+      guard isListed else { throw NeedsNoKey() }
+      throw KeyGateError.keysAreGone
     }
     let isOverSSH = asked.isRemote || isRemote(connection)
-    let forwardedKey = forwarding.flatMap {
-      ForwardedKey(in: keyring, isOverSSH: isOverSSH, over: $0.agent, for: asked.service)
-    }
+    let forwardedKey =
+      forwarding == nil ? nil : ForwardedKey(in: keyring, isOverSSH: isOverSSH, for: asked.service)
     guard !isOverSSH || forwardedKey != nil else { throw KeyGateError.remoteLogin }
 
     let settings = try Settings(at: locations)
@@ -118,28 +151,30 @@ package struct PamJudge: Sendable {
     let timeout = asked.timeout ?? Self.timeout(for: asked.manner, under: settings)
     // Outside a prompt the module sends nothing, so a readable socket means that it has gone.
     let cancellation = Cancellation(watching: connection.socket)
-    let engine = Engine(
-      locations, settings: settings, source: source, timeout: timeout, cancellation: cancellation)
+    let store = Store(locations, settings: settings, timeout: timeout, cancellation: cancellation)
     // Empty unless the kernel shows it, which it does not inside the unit's sandbox.
-    let folder = resolvedPath(Array("/proc/\(connection.process)/cwd".utf8)) ?? []
+    let folder = resolvedPath(Array("/proc/\(connection.peer)/cwd".utf8)) ?? []
     var caller = Caller(
-      Requester(process: connection.process, folder: folder),
+      Requester(process: connection.peer, folder: folder),
       policy: policy, timeout: timeout, interaction: interaction,
       cancellation: cancellation)
     caller.isUnattended = true
-    interaction.knownPINs = try engine.attempts.load().pinShapes?.map(\.value) ?? []
-    connection.send(.accepted(seconds: UInt16(timeout.wholeSeconds)))
+    caller.observers = [store.keepPINShape]
+    interaction.knownPINs = try store.attempts.load().pinShapes?.map(\.value) ?? []
+    connection.send(frame: .accepted(seconds: UInt16(timeout.wholeSeconds)))
     if let forwardedKey {
       interaction.isForwarded = true
       // `keygate ssh` shows it on the laptop, and a stock ssh-agent does not.
       interaction.showsCommand = !keyring.remoteKeys.allSatisfy(\.credential.isForKeyGate)
       let action = Action.pam(service: asked.service, command: forwarding?.command)
-      return try forwardedKey.approve(in: Session(action, for: caller, on: engine)).approval
+      return try forwardedKey.approve(
+        in: Session(action, for: caller, in: store), over: forwarding?.agent, sandbox)
     }
-    caller.standsBy = asked.manner == .inParallel
-    if caller.standsBy { caller.patience = .forEverything }
+    if asked.manner == .inParallel { Standby.prepare(&caller) }
     let action = Action.pam(service: asked.service, command: connection.command(for: asked.service))
-    let approve = { try Session.approve(action, for: caller, on: engine) }
+    let approve = {
+      try Session(action, for: caller, in: store).approve(for: .approve, sandbox, on: bus)
+    }
 
     switch asked.manner {
     case .inParallel:
@@ -174,6 +209,13 @@ package struct PamJudge: Sendable {
   }
 }
 
+extension Action {
+  /// `command` is the calling program's arguments, where they say what is to be run.
+  package static func pam(service: String, command: String? = nil) -> Action {
+    Action(.pam, service.shortened(to: 40), command: command)
+  }
+}
+
 extension KeyGateError {
   fileprivate static let keysAreGone = KeyGateError(
     .storeUnreadable, "This account must use a security key, but none is enrolled for it.",
@@ -181,14 +223,14 @@ extension KeyGateError {
 
   fileprivate static let remoteLogin = KeyGateError(
     .noKey, "A remote login cannot use this machine's security key.",
-    hint: "Log in at the machine itself.")
+    hint: "Log in at the machine itself.", cause: .remoteLogin)
 
   /// Whether it says only that no key was touched, so that waiting on may still help.
   fileprivate var isWorthWaitingOut: Bool {
     let codes: [Code] = [
       .timedOut, .cancelled, .noKey, .unplugged, .keyNotEnrolled, .keyBusy, .keyUnresponsive,
     ]
-    return codes.contains(code) && attempts == nil && self != .remoteLogin
+    return codes.contains(code) && attempts == nil && cause != .remoteLogin
   }
 }
 
@@ -207,7 +249,6 @@ extension PamVerdict {
       case .pinBlocked, .pinBlockedUntilReplug: .lockedOut
       case .timedOut, .cancelled: .timedOut
       case .pinUnavailable: .noAnswer
-      case .nothingEnrolled: .notEnrolled
       default: .unavailable
       }
   }

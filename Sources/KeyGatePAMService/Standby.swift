@@ -1,5 +1,6 @@
 import Glibc
 import KeyGateOS
+import KeyGateProof
 import KeyGateWire
 import Synchronization
 
@@ -9,7 +10,7 @@ import Synchronization
 /// or a sudo on another console.
 final class Standby: Sendable {
   private struct State {
-    var waiters: [PamConnection] = []
+    var waiters: [Channel] = []
     var requests = 0
   }
 
@@ -17,13 +18,19 @@ final class Standby: Sendable {
 
   private let state = Mutex(State())
 
+  /// Such a locker waits in case someone comes, so a round with no touch is no refusal to log.
+  static func prepare(_ caller: inout Caller) {
+    caller.patience = .forEverything
+    caller.isRefusal = { ![.timedOut, .cancelled].contains($0.code) }
+  }
+
   func hasWaiter(of user: uid_t) -> Bool {
-    state.withLock { $0.waiters.contains { $0.user == user } }
+    state.withLock { $0.waiters.contains { $0.peerUser == user } }
   }
 
   /// Runs `body` once no request is under way. The next request cancels it.
   func wait<Value>(
-    as connection: PamConnection, _ cancellation: Cancellation, _ body: () throws -> Value
+    as connection: Channel, _ cancellation: Cancellation, _ body: () throws -> Value
   ) throws -> Value {
     while !admit(connection) { try cancellation.sleep(for: Self.pause) }
     defer { state.withLock { $0.waiters.removeAll { $0.socket.raw == connection.socket.raw } } }
@@ -39,7 +46,7 @@ final class Standby: Sendable {
       guard state.requests == 1 else { return }
       let notice = "The key is now being asked for \(service.shortened(to: 40).quoted)."
       for waiter in state.waiters {
-        waiter.send(Frame(.error, text: notice))
+        waiter.send(frame: Frame(.error, text: notice))
         // That makes the socket readable, which cancels its request. The verdict can still go out.
         shutdown(waiter.socket.raw, Int32(SHUT_RD))
       }
@@ -52,7 +59,7 @@ final class Standby: Sendable {
     return try body()
   }
 
-  private func admit(_ connection: PamConnection) -> Bool {
+  private func admit(_ connection: Channel) -> Bool {
     state.withLock { state in
       if state.requests == 0 { state.waiters.append(connection) }
       return state.requests == 0

@@ -1,4 +1,4 @@
-import CLinux
+import CForking
 import Glibc
 import KeyGateOS
 

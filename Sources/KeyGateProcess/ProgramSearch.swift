@@ -55,8 +55,3 @@ package enum ProgramSearch {
     try systemCall { access(path, X_OK) }
   }
 }
-
-extension [UInt8] {
-  /// Of a path: what comes before its last slash.
-  package var folder: [UInt8] { Array(self[..<(lastIndex(of: UInt8(ascii: "/")) ?? 0)]) }
-}

@@ -77,31 +77,13 @@ package struct Subprocess {
     defer { withExtendedLifetime((output, errors, side)) {} }
     try writeAll(sideInput, to: side.writer.raw)
 
-    var actions = posix_spawn_file_actions_t()
-    posix_spawn_file_actions_init(&actions)
-    defer { posix_spawn_file_actions_destroy(&actions) }
-    for (number, end) in [input, output.writer, errors.writer, sideFile ?? side.reader].enumerated()
-    where number != STDERR_FILENO || !sharesTerminal {
-      posix_spawn_file_actions_adddup2(&actions, end.raw, Int32(number))
-    }
-    posix_spawn_file_actions_addclosefrom_np(&actions, 4)
-
-    var attributes = posix_spawnattr_t()
-    posix_spawnattr_init(&attributes)
-    defer { posix_spawnattr_destroy(&attributes) }
-    var noSignals = sigset_t()
-    posix_spawnattr_setsigmask(&attributes, &noSignals)
-    let group = sharesTerminal ? 0 : POSIX_SPAWN_SETPGROUP
-    posix_spawnattr_setflags(&attributes, Int16(POSIX_SPAWN_SETSIGMASK | group))
-
-    var id = pid_t()
-    let failure = withCStrings(arguments) { words in
-      withCStrings(Self.environment) { variables in
-        posix_spawn(&id, arguments[0].cString, &actions, &attributes, words, variables)
-      }
-    }
-    guard failure == 0 else { throw SystemError(failure) }
-    return (id, output.reader, errors.reader)
+    var spawn = Spawn(arguments[0], arguments: arguments)
+    spawn.environment = Self.environment.map { SecretBytes($0) }
+    spawn.descriptors = [
+      input, output.writer, sharesTerminal ? nil : errors.writer, sideFile ?? side.reader,
+    ]
+    spawn.leadsProcessGroup = !sharesTerminal
+    return (try spawn.start(), output.reader, errors.reader)
   }
 
   /// A helper may be a script that runs others by name, so its PATH is as strict as KeyGate's.

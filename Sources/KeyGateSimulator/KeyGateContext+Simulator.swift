@@ -1,9 +1,9 @@
 import Glibc
 import KeyGate
-import KeyGateEngine
-import KeyGateFIDO
-import KeyGateModel
+import KeyGateHidraw
+import KeyGateKeys
 import KeyGateOS
+import KeyGateProof
 
 extension KeyGateContext {
   /// A context that sees only `virtualKeys`, through real libfido2, and keeps its files under
@@ -28,12 +28,15 @@ extension Locations {
   }
 }
 
-private struct VirtualBus: KeyBus {
-  let keys: [VirtualKey]
+/// Keys in this process, reached over socket pairs.
+package struct VirtualBus: KeyBus {
+  private let keys: [VirtualKey]
 
-  func scan() -> [KeyNode] { keys.indices.compactMap(node) }
+  package init(keys: [VirtualKey]) { self.keys = keys }
 
-  func open(_ wanted: KeyNode) throws(SystemError) -> Descriptor {
+  package func scan() -> [KeyNode] { keys.indices.compactMap(node) }
+
+  package func open(_ wanted: KeyNode) throws(SystemError) -> Descriptor {
     guard let index = keys.indices.first(where: { node($0) == wanted }),
       let descriptor = keys[index].connect()
     else { throw SystemError(ENODEV) }

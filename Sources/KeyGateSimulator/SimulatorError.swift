@@ -1,5 +1,4 @@
 import Glibc
-import KeyGateOS
 
 /// The system refused something that the simulator needs.
 package struct SimulatorError: Error, CustomStringConvertible {

@@ -6,14 +6,8 @@ import KeyGateOS
 /// A connection between two of KeyGate's processes.
 ///
 /// A message is a count of parts, then each part after its length, all as big-endian 32-bit numbers.
-/// The first part is JSON. The rest are secrets, which never pass through a `String`.
+/// Root sends JSON, followed by any secrets. It reads only `Fields`, and messages that it knows whole.
 package final class Channel: Sendable {
-  /// One message, and the secrets that came with it.
-  package struct Delivery<Message: Decodable> {
-    package let message: Message
-    package let secrets: [SecretBytes]
-  }
-
   /// The most that one message from the peer may hold.
   package struct Limits: Sendable {
     let bytes: Int
@@ -21,6 +15,8 @@ package final class Channel: Sendable {
 
     /// Enough for a vault's secrets, or for a list of every rule.
     package static let wide = Limits(bytes: 16 << 20, parts: 1 << 17)
+    /// What root takes from a child: a signature, a call's values, or a rule's secrets.
+    package static let child = Limits(bytes: 8 << 20, parts: 1 << 14)
     /// What root takes from a user: one message and a PIN.
     package static let narrow = Limits(bytes: 64 << 10, parts: 2)
   }
@@ -31,22 +27,25 @@ package final class Channel: Sendable {
   package let peerUser: uid_t
   private let limits: Limits
 
-  /// Throws `EPERM` if the peer is another user's, root's included.
-  package convenience init(_ socket: Descriptor) throws {
-    try self.init(toAnyUser: socket, limits: .wide)
-    guard peerUser == geteuid() else { throw SystemError(EPERM) }
+  package convenience init(toAnyUser socket: Descriptor, limits: Limits) throws {
+    var peer = keygate_peer()
+    var size = socklen_t(MemoryLayout<keygate_peer>.size)
+    try systemCall { getsockopt(socket.raw, SOL_SOCKET, SO_PEERCRED, &peer, &size) }
+    self.init(socket, peer: peer.pid, peerUser: peer.uid, limits: limits)
   }
 
-  package init(toAnyUser socket: Descriptor, limits: Limits) throws {
-    let credentials = try socket.peer()
+  package init(_ socket: Descriptor, peer: pid_t, peerUser: uid_t, limits: Limits) {
     self.socket = socket
+    self.peer = peer
+    self.peerUser = peerUser
     self.limits = limits
-    peer = credentials.pid
-    peerUser = credentials.uid
   }
 
   package func send(_ message: some Encodable, secrets: [SecretBytes] = []) throws {
-    let parts = [SecretBytes(try message.json())] + secrets
+    try send(parts: [SecretBytes(message.json())] + secrets)
+  }
+
+  package func send(parts: [SecretBytes]) throws {
     let frame = SecretBytes(UInt32(parts.count).bigEndianBytes)
     for part in parts {
       frame.append(UInt32(part.count).bigEndianBytes)
@@ -56,9 +55,9 @@ package final class Channel: Sendable {
   }
 
   /// Throws `ETIMEDOUT` past the deadline, and `ECONNRESET` once the peer has gone.
-  package func receive<Message>(
-    _: Message.Type, by deadline: ContinuousClock.Instant?, _ cancellation: Cancellation? = nil
-  ) throws -> Delivery<Message> {
+  package func receiveParts(by deadline: ContinuousClock.Instant?, _ cancellation: Cancellation?)
+    throws -> [SecretBytes]
+  {
     func number(atMost limit: Int) throws -> Int {
       let bytes = try socket.receive(4, by: deadline, cancellation)
       let number = bytes.withUnsafeBytes { Int(UInt32(bigEndianBytes: $0)) }
@@ -72,10 +71,18 @@ package final class Channel: Sendable {
       room -= length
       parts.append(try socket.receive(length, by: deadline, cancellation))
     }
-    guard let json = parts.first?.withUnsafeBytes({ Data($0) }),
-      let message = try? JSONDecoder().decode(Message.self, from: json)
-    else { throw SystemError(EPROTO) }
-    return Delivery(message: message, secrets: Array(parts.dropFirst()))
+    return parts
+  }
+
+  /// The one of `expected` that the peer sends, byte for byte, and any secret that follows it.
+  package func receive<Message: Encodable>(
+    oneOf expected: [Message], by deadline: ContinuousClock.Instant?, _ cancellation: Cancellation?
+  ) throws -> (message: Message, secret: SecretBytes?) {
+    let parts = try receiveParts(by: deadline, cancellation)
+    for message in expected where try parts.first?.matches(SecretBytes(message.json())) == true {
+      return (message, parts.dropFirst().first)
+    }
+    throw SystemError(EPROTO)
   }
 
   package func pass(_ descriptor: Descriptor) throws {

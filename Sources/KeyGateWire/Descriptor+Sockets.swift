@@ -26,12 +26,18 @@ extension Descriptor {
     return socket
   }
 
-  /// The peer's effective user and its process, as the kernel recorded them when it connected.
-  package func peer() throws -> keygate_peer {
-    var peer = keygate_peer()
-    var size = socklen_t(MemoryLayout<keygate_peer>.size)
-    try systemCall { getsockopt(raw, SOL_SOCKET, SO_PEERCRED, &peer, &size) }
-    return peer
+  /// A socket that takes connections at `path`, in place of one that a dead process left there.
+  package static func listening(at path: String, mode: mode_t) throws -> Descriptor {
+    unlink(path)
+    let socket = try unixSocket(at: path, bind)
+    try systemCall { chmod(path, mode) }
+    try systemCall { listen(socket.raw, SOMAXCONN) }
+    return socket
+  }
+
+  /// The next connection to a listening socket.
+  package func accept() throws(SystemError) -> Descriptor {
+    try Descriptor(accept4(raw, nil, nil, Int32(SOCK_CLOEXEC.rawValue)))
   }
 
   /// Lets go of a socket whose peer may be hostile, without waiting on anything that it has sent.

@@ -22,10 +22,6 @@ package struct ServiceSocket: Sendable {
   /// Replaces a socket that a dead service left behind.
   package func listen() throws -> Descriptor {
     if mkdir(Self.folder, 0o755) == 0 { try systemCall { chmod(Self.folder, 0o755) } }
-    unlink(path)
-    let socket = try Descriptor.unixSocket(at: path, bind)
-    try systemCall { chmod(path, 0o666) }
-    try systemCall { Glibc.listen(socket.raw, SOMAXCONN) }
-    return socket
+    return try Descriptor.listening(at: path, mode: 0o666)
   }
 }

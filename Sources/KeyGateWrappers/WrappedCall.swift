@@ -1,6 +1,6 @@
 import CWrapper
 import Glibc
-import KeyGateEngine
+import KeyGateAgent
 import KeyGateOS
 import KeyGateProcess
 

@@ -1,6 +1,6 @@
 import CWrapper
-import KeyGateModel
 import KeyGateOS
+import KeyGateProof
 
 /// A file that stands in for a program, and gates the calls that its rules name.
 public struct Wrapper: Equatable, Sendable {

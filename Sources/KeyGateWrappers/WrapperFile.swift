@@ -1,5 +1,5 @@
 import FoundationEssentials
-import KeyGateModel
+import KeyGateProof
 
 /// A wrapper as it is stored. docs/reference/formats.md describes both versions.
 package struct WrapperFile {
@@ -53,7 +53,7 @@ package struct WrapperFile {
   }
 
   private static func script(_ bytes: [UInt8], path: String) throws -> WrapperFile? {
-    guard let script = try Migrations.wrapperScript(bytes, path: path) else { return nil }
+    guard let script = try WrapperVersion1.read(bytes, path: path) else { return nil }
     let wrapper = try? Wrapper(
       name: script.name, words: script.words, patterns: [], options: script.options)
     return wrapper.map { WrapperFile($0, launcher: nil, unknownFields: []) }

@@ -1,9 +1,8 @@
 import CWrapper
 import Glibc
-import KeyGateEngine
-import KeyGateModel
 import KeyGateOS
 import KeyGateProcess
+import KeyGateProof
 
 /// KeyGate's `bin/`. A file there that KeyGate did not write is never touched.
 package struct WrapperFolder {

@@ -2,20 +2,22 @@ import CLinux
 import Glibc
 import KeyGateAgent
 import KeyGateDesktop
-import KeyGateEngine
-import KeyGateModel
+import KeyGateKeys
+import KeyGateMessages
 import KeyGateOS
+import KeyGateProof
 import KeyGateWire
 
 /// The agent's main thread. It sleeps until something may have ended, and looks again.
 final class Agent {
-  private static let connectionLimit = 128
+  private static let limits = SocketServer.Limits(perUser: 128, forRoot: 128, forAllUsers: 128)
   /// How long it waits for the client that started it.
   private static let patience = Duration.seconds(5)
   private static let idleTime = Duration.seconds(1)
 
   private let state: AgentState
   private let listener: UserSocket.Listener
+  private let server: SocketServer
   private let files: FileWatch
   private let program: String
   private let programStamp: [Int]?
@@ -29,7 +31,10 @@ final class Agent {
     guard let listener = try locations.agentSocket().listen() else { return nil }
     self.listener = listener
     state = try AgentState(locations)
-    program = String(decoding: resolvedPath(Array("/proc/self/exe".utf8)) ?? [], as: UTF8.self)
+    server = SocketServer(
+      Self.limits, serve: { [state] in AgentConnection(channel: $0, state: state).serve() },
+      onLeaving: { [state] in state.changes.post(()) })
+    program = String(decoding: programPath(), as: UTF8.self)
     programStamp = Self.stamp(of: program)
     files = try FileWatch(keysAndStateOf: locations)
     files.add(program, for: FileWatch.attributes)
@@ -57,7 +62,7 @@ final class Agent {
         continue
       }
       // Read before the holdings, since a client adds to them and then leaves.
-      let hasClients = state.connections.load(ordering: .sequentiallyConsistent) > 0
+      let hasClients = !server.isIdle
       var times = state.dropEnded(in: engine)
       var tickets = state.holdings.withLock {
         $0.leases.map(\.ticket) + $0.ageIdentities.map(\.ticket)
@@ -92,39 +97,19 @@ final class Agent {
     let exits = processes.compactMap { try? Descriptor(keygate_pidfd_open($0)) }
     let sources = [listener.socket, files.descriptor, state.changes.descriptor] + exits
     defer { withExtendedLifetime(sources) {} }
-    while wait(for: sources.map(\.raw), until: deadline) == [listener.socket.raw], mayGoOn {
+    while waitForInput(on: sources.map(\.raw), for: deadline.map { $0 - .now }) == [
+      listener.socket.raw
+    ], mayGoOn {
       if let channel = listener.accept() { admit(channel) }
     }
     files.discardEvents()
     _ = state.changes.takeAll()
   }
 
-  /// Most of this process's memory is code that it has run once. Before a long sleep it unmaps that.
-  private func wait(for sources: [Int32], until deadline: ContinuousClock.Instant?) -> [Int32] {
-    let left = deadline.map { $0 - .now }
-    let ready = waitForInput(on: sources, for: min(left ?? Self.idleTime, Self.idleTime))
-    guard ready.isEmpty else { return ready }
-    releaseCodePages()
-    return waitForInput(on: sources, for: deadline.map { $0 - .now })
-  }
-
   private func admit(_ channel: Channel) {
     if !hasHadClient { staysUntil = .now }
     hasHadClient = true
-    guard state.connections.load(ordering: .sequentiallyConsistent) < Self.connectionLimit else {
-      return
-    }
-    state.connections.add(1, ordering: .sequentiallyConsistent)
-    let leave: @Sendable () -> Void = { [state] in
-      state.connections.subtract(1, ordering: .sequentiallyConsistent)
-      state.changes.post(())
-    }
-    do {
-      try WorkerThread { [state] in
-        AgentConnection(channel: channel, state: state).serve()
-        leave()
-      }.detach()
-    } catch { leave() }
+    try? server.admit(channel)
   }
 
   private static func stamp(of path: String) -> [Int]? {

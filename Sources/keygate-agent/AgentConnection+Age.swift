@@ -1,9 +1,8 @@
 import KeyGateAgent
 import KeyGateCrypto
-import KeyGateEngine
-import KeyGateModel
-import KeyGateOS
-import KeyGateWire
+import KeyGateKeys
+import KeyGateProcess
+import KeyGateProof
 
 // An age identity never leaves the agent. Only the keys of single files do.
 extension AgentConnection {

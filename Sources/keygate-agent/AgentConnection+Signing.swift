@@ -1,9 +1,7 @@
 import KeyGateAgent
-import KeyGateEngine
-import KeyGateFIDO
-import KeyGateModel
+import KeyGateKeys
 import KeyGateOS
-import KeyGateWire
+import KeyGateProof
 
 extension AgentConnection {
   /// One refusal must leave the key more than its last two tries.

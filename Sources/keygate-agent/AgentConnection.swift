@@ -1,8 +1,10 @@
 import Glibc
 import KeyGateAgent
-import KeyGateEngine
-import KeyGateModel
+import KeyGateKeys
 import KeyGateOS
+import KeyGateProcess
+import KeyGateProof
+import KeyGateStore
 import KeyGateWire
 
 /// Answers one client. Whatever it holds is checked anew for each request.

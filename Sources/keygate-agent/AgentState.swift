@@ -1,6 +1,7 @@
-import KeyGateEngine
-import KeyGateModel
+import KeyGateKeys
 import KeyGateOS
+import KeyGateProcess
+import KeyGateProof
 import Synchronization
 
 /// What the agent's threads share.
@@ -9,7 +10,6 @@ final class AgentState: Sendable {
   let holdings = Mutex(Holdings())
   /// The name of the key whose removal would lock the screen.
   let watchedKeyName = Mutex<String?>(nil)
-  let connections = Atomic(0)
   let isLoggedOut = Atomic(false)
   /// Has the main thread look at everything again.
   let changes: Mailbox<Void>

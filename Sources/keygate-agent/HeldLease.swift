@@ -1,8 +1,8 @@
 import Glibc
 import KeyGateAgent
-import KeyGateEngine
-import KeyGateModel
 import KeyGateOS
+import KeyGateProcess
+import KeyGateStore
 
 /// The values that one touch leased.
 struct HeldLease: Sendable {

@@ -1,7 +1,8 @@
 import KeyGateAgent
-import KeyGateEngine
-import KeyGateModel
+import KeyGateKeys
 import KeyGateOS
+import KeyGateProcess
+import KeyGateProof
 
 /// A PIN, the key that accepted it, and the one credential that it may be used for.
 struct HeldPIN: Sendable {

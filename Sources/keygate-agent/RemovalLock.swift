@@ -1,8 +1,8 @@
 import KeyGateDesktop
-import KeyGateEngine
-import KeyGateFIDO
-import KeyGateModel
+import KeyGateKeys
 import KeyGateOS
+import KeyGateProcess
+import KeyGateProof
 import Synchronization
 
 /// The `lock-on-removal` setting. It has a thread of its own, since asking a key can take seconds.

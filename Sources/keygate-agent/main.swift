@@ -1,7 +1,7 @@
 import Glibc
-import KeyGateEngine
-import KeyGateModel
 import KeyGateOS
+import KeyGateProcess
+import KeyGateProof
 
 func fail(_ message: String, status: Int32 = 1) -> Never {
   try? writeAll("keygate-agent: error: \(message)\n", to: STDERR_FILENO)

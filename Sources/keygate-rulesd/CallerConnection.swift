@@ -1,6 +1,6 @@
-import KeyGateEngine
-import KeyGateModel
+import KeyGateMonitor
 import KeyGateOS
+import KeyGateProof
 import KeyGateRules
 import KeyGateWire
 
@@ -28,17 +28,17 @@ struct CallerConnection {
     self.account = account
     // Every command runs in the root folder.
     requester = Requester(process: channel.peer, folder: Array("/".utf8))
-    stop = try Children.takeCharge()
+    stop = try Descendants.takeCharge()
     causes = try CombinedCancellation()
     try causes.include(stop)
     try causes.includeHangUp(of: channel.socket)
   }
 
-  /// Nil if the caller asks for the list of rules.
-  func receiveCall() throws -> RuleCall? {
-    let request = try channel.receive(RuleRequest.self, by: .now + Self.patience, stop).message
-    try request.check()
-    return request.call
+  /// The caller's request is JSON, so a reader turns it into fields. They begin with a `RuleRequestKind`.
+  func receiveRequest(through sandbox: any Sandbox) throws -> Fields {
+    let reader = try sandbox.start(.reader)
+    try reader.channel.send(parts: channel.receiveParts(by: .now + Self.patience, stop))
+    return try reader.result(within: Self.patience, stop)
   }
 
   /// Nil if the call has no forwarded agent.
@@ -48,7 +48,8 @@ struct CallerConnection {
 
   /// Nil if the caller has gone, or sends anything else.
   func receiveSignal() -> RelayedSignal? {
-    let answer = try? channel.receive(RuleAnswer.self, by: .now + Self.patience, stop)
+    let signals = RelayedSignal.allCases.map(RuleNotice.signal)
+    let answer = try? channel.receive(oneOf: signals, by: .now + Self.patience, stop)
     guard case .signal(let signal) = answer?.message else { return nil }
     return signal
   }

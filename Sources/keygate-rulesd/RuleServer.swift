@@ -1,82 +1,71 @@
 import CLinux
 import Glibc
-import KeyGateModel
+import KeyGateMonitor
 import KeyGateOS
-import KeyGateProcess
+import KeyGateProof
 import KeyGateRules
 import KeyGateWire
+import Synchronization
 
-/// Gives each connection a process of its own. This one never reads from a caller, holds no secret
-/// and starts no thread, so it is safe to fork and does not grow.
-struct RuleServer {
-  private static let requestsPerUser = 16
-  private static let requestsForAllUsers = 256
+/// Listens while a rule exists, and gives each caller a worker. It reads nothing from a caller and
+/// holds no secret. Each worker is started from the disk, so an upgrade applies from the next call.
+final class RuleServer: Sendable {
+  static let workerArgument = Array("--worker".utf8)
+  private static let limits = SocketServer.Limits(perUser: 16, forRoot: 16, forAllUsers: 256)
 
-  private let listener: Descriptor
-  private let endings: HeldSignals
-  private let keygate = DisplayProcess.findKeygate()
-  /// The caller of each worker.
-  private var workers: [pid_t: uid_t] = [:]
+  private let service: RootService
+  private let program = programPath()
+  private let workers = Mutex<Set<pid_t>>([])
 
-  init(on listener: Descriptor) throws {
-    self.listener = listener
-    endings = try HeldSignals([SIGCHLD])
+  init(_ service: RootService) { self.service = service }
+
+  func run() throws -> Never {
     try systemCall { keygate_adopt_orphans() }
-  }
-
-  /// Serves until it has had nothing to do for `idleLimit`, or for good.
-  mutating func run(idleLimit: Duration?) {
+    let server = SocketServer(
+      Self.limits, serve: { self.serve($0) }, refuse: { Self.refuse($0, KeyGateError.tooManyCalls) }
+    )
+    let changes = try FileWatch()
+    var listener: Descriptor?
     while true {
-      let limit = workers.isEmpty ? idleLimit : nil
-      let ready = waitForInput(on: [listener.raw, endings.descriptor.raw], for: limit)
-      if ready.isEmpty, limit != nil { return }
-      endings.takeAll()
-      collectWorkers()
-      guard ready.contains(listener.raw) else { continue }
-      do { try admitCaller() } catch {
-        keygate_syslog(
-          LOG_AUTHPRIV | LOG_ERR, "cannot serve a caller: \(KeyGateError(error).message)")
-        usleep(100_000)  // a shortage of descriptors or processes must not become a busy loop
+      changes.discardEvents()
+      // The folders may be made, or replaced, at any time.
+      for folder in ["/etc", "/etc/keygate", RuleFolder.path] {
+        changes.add(folder, for: FileWatch.entries)
       }
+      if RuleFolder.hasRules {
+        listener = listener ?? service.listen()
+      } else if listener.take() != nil {
+        unlink(ServiceSocket.rules.path)
+      }
+      let ready = waitForInput(on: [changes.descriptor.raw, listener?.raw ?? -1], for: nil)
+      if let listener, ready.contains(listener.raw) { service.accept(at: listener, for: server) }
     }
   }
 
-  private mutating func admitCaller() throws {
-    let socket = try Descriptor(accept4(listener.raw, nil, nil, Int32(SOCK_CLOEXEC.rawValue)))
-    defer { socket.discard() }
-    let caller = try Channel(toAnyUser: socket, limits: .narrow)
-    if let refusal = refusal(of: caller.peerUser) {
-      // A new socket has room for it, so this does not wait.
-      try? caller.send(RuleNews.failed(RelayedError(refusal)))
-      return
-    }
-    let worker = try forkWorker { [listener, keygate] in
-      // The worker leaves by `_exit`, so nothing closes this twice.
-      close(listener.raw)
-      RuleWorker.serve(caller, keygate: keygate)
-    }
-    workers[worker] = caller.peerUser
+  private func serve(_ caller: Channel) {
+    var spawn = Spawn(program, arguments: [program, Self.workerArgument])
+    spawn.descriptors = [caller.socket, nil, nil]
+    do {
+      let worker = try workers.withLock { try $0.insert(spawn.start()).memberAfterInsert }
+      var status: Int32 = -1
+      try systemCall { waitpid(worker, &status, 0) }
+      workers.withLock { workers in
+        workers.remove(worker)
+        // A worker that was killed leaves its command's children to this process.
+        if status != 0 { Descendants.endAll(but: workers, after: .zero) }
+      }
+    } catch { Self.refuse(caller, error) }
   }
 
-  /// A worker that was killed leaves its command's children to this process.
-  private mutating func collectWorkers() {
-    var status: Int32 = 0
-    var mayHaveOrphans = false
-    while case let child = waitpid(-1, &status, WNOHANG), child > 0 {
-      if workers.removeValue(forKey: child) == nil || status != 0 { mayHaveOrphans = true }
-    }
-    if mayHaveOrphans { Children.killAll(but: Set(workers.keys)) }
+  /// A new socket has room for it, so this does not wait.
+  private static func refuse(_ caller: Channel, _ error: any Error) {
+    try? caller.send(RuleReply.failed(RelayedError(error)))
   }
+}
 
-  private func refusal(of user: uid_t) -> KeyGateError? {
-    let cause: String
-    if workers.values.count(where: { $0 == user }) >= Self.requestsPerUser {
-      cause = "You have \(Self.requestsPerUser) requests for rules under way, which is the limit."
-    } else if workers.count >= Self.requestsForAllUsers {
-      cause = "The rule service has \(Self.requestsForAllUsers) requests, which is its limit."
-    } else {
-      return nil
-    }
-    return KeyGateError(.limitExceeded, cause, hint: "Wait for one to end, then try again.")
-  }
+extension KeyGateError {
+  fileprivate static let tooManyCalls = Self(
+    .limitExceeded,
+    "The rule service is at its limit: 16 requests under way for each user, and 256 in all.",
+    hint: "Wait for one to end, then try again.")
 }

@@ -1,11 +1,8 @@
-import CLinux
 import Glibc
-import KeyGateEngine
-import KeyGateModel
+import KeyGateMonitor
 import KeyGateOS
-import KeyGateRemote
+import KeyGateProof
 import KeyGateRules
-import KeyGateVault
 import KeyGateWire
 
 /// Takes one call of a rule from its checks to its command's end, in a process of its own.
@@ -14,84 +11,103 @@ import KeyGateWire
 struct RuleWorker {
   private let connection: CallerConnection
   private let call: RuleCall
-  private let engine: Engine
+  private let store: Store
+  private let sandbox: any Sandbox
+  private let matcher: Matcher
 
-  /// `keygate` is the path of that program, which shows the request on the desktop.
-  static func serve(_ channel: Channel, keygate: String) {
+  static func serve(_ channel: Channel, _ sandbox: any Sandbox) {
     do {
       let connection = try CallerConnection(channel)
-      defer { Children.endAll() }
-      guard let call = try connection.receiveCall() else {
-        let list = try connection.exitingOnDeparture { try RuleList(for: connection.account) }
-        return try channel.send(RuleNews.rules(list))
+      defer { Descendants.endAll() }
+      let matcher = Matcher(in: sandbox, connection.departure)
+      var request = try connection.receiveRequest(through: sandbox)
+      switch try request.word() as RuleRequestKind {
+      case .list:
+        let list = try matcher.matching { try RuleList(for: connection.account, $0) }
+        try channel.send(RuleReply.rules(list))
+      case .check:
+        try sandbox.check(ChildRole.allCases)
+        try channel.send(RuleReply.sandboxWorks)
+      case .run:
+        let locations = Locations.system(connection.account)
+        let worker = try RuleWorker(
+          connection: connection, call: RuleCall(from: &request),
+          store: Store(locations, settings: Settings(at: locations)), sandbox: sandbox,
+          matcher: matcher)
+        try worker.run()
       }
-      let locations = Locations.system(connection.account)
-      let engine = Engine(locations, settings: try Settings(at: locations))
-      try RuleWorker(connection: connection, call: call, engine: engine).run(keygate: keygate)
-    } catch { try? channel.send(RuleNews.failed(RelayedError(error))) }
+    } catch {
+      let failure = RelayedError(error, status: (error as? CannotStart)?.status ?? 125)
+      try? channel.send(RuleReply.failed(failure))
+    }
   }
 
-  private func run(keygate: String) throws {
+  private func run() throws {
     let plan = try checkedPlan()
-    let display = try DisplayProcess(keygate, for: connection, call)
-    let caller = try RuleInteraction(call, connection, display, engine.settings).caller(for: plan)
+    let masker = try Masker(in: sandbox)
+    let display = try DisplayProcess(for: connection, call)
+    var caller = display.caller(of: plan, call, connection, store.settings)
+    caller.observers = [store.keepPINShape]
     let command: RunningCommand
-    do { command = try approveAndStart(plan, for: caller, display) } catch {
-      try? display.channel.send(RuleNews.failed(RelayedError(error)))
+    do { command = try approveAndStart(plan, for: caller, masker) } catch {
+      try? display.channel.send(PromptMessage.failed(RelayedError(error)))
       display.channel.hangUp()
       throw error
     }
+    try? display.channel.send(PromptMessage.approved)
 
     let ending = command.awaitEnd()
     display.channel.hangUp()
-    Children.endAll()
+    Descendants.endAll(but: Set([masker.process].compactMap { $0 }))
     log(ending.text, after: caller.request(for: plan.action))
     guard case .ended(let status) = ending else { throw KeyGateError.serviceStopped }
-    try command.finishOutput()
-    try connection.channel.send(RuleNews.ended(waitStatus: status))
+    try masker.finish(connection.departure)
+    try connection.channel.send(RuleReply.ended(waitStatus: status))
+  }
+
+  private func currentPlan() throws -> RulePlan {
+    try matcher.matching { try RulePlan(call, by: connection.account, $0) }
   }
 
   private func checkedPlan() throws -> RulePlan {
-    do {
-      return try connection.exitingOnDeparture { try RulePlan(call, by: connection.account) }
-    } catch {
+    do { return try currentPlan() } catch {
       let typed = ([call.rule] + call.values).map { Array($0.utf8).shellQuoted }
       let request = Request(
-        .askForRule(typed: typed.joined(separator: " ")), reason: call.reason,
-        policy: engine.settings.policy, requester: connection.requester)
-      try? engine.log.record(.refused, request: request, detail: KeyGateError(error).code.rawValue)
+        Action(.runRule, "Ask for a rule", command: typed.joined(separator: " ")),
+        reason: call.reason, policy: store.settings.policy, requester: connection.requester)
+      try? store.log.record(.refused, request: request, detail: KeyGateError(error).code.rawValue)
       throw error
     }
   }
 
   /// One signature approves the command and opens the vault.
-  private func approveAndStart(_ plan: RulePlan, for caller: Caller, _ display: DisplayProcess)
-    throws -> RunningCommand
+  private func approveAndStart(_ plan: RulePlan, for caller: Caller, _ masker: Masker) throws
+    -> RunningCommand
   {
-    let needsVault = !plan.rule.secrets.isEmpty
+    let names = plan.rule.secretNames
+    let agent = try connection.receiveAgent(of: call)
     let forwardedKey = ForwardedKey(
-      in: try engine.keys.load(), isOverSSH: call.isOverSSH,
-      over: try connection.receiveAgent(of: call), for: "rule \(call.rule) as \(plan.account.name)")
-    if forwardedKey == nil { _ = try engine.keys.enrolled() }
-    if forwardedKey != nil, needsVault { throw KeyGateError.vaultNeedsAttachedKey }
-    if needsVault { try VaultFile(engine).checkIsUsable() }
-    // No key is opened early: the wait for a person would keep it from every other user.
-    let session = try Session(plan.action, for: caller, on: engine)
-    let proof = try Withdrawals(engine).counting {
-      if let forwardedKey { return try forwardedKey.approve(in: session) }
-      return needsVault ? try session.approveOpeningVault() : try session.approve()
+      in: try store.keys.load(), isOverSSH: call.isOverSSH,
+      for: "rule \(call.rule) as \(plan.account.name)")
+    if forwardedKey == nil { _ = try store.keys.enrolled() }
+    if forwardedKey != nil, !names.isEmpty { throw KeyGateError.vaultNeedsAttachedKey }
+    let opener =
+      names.isEmpty ? nil : try Opener(of: names, in: store, sandbox, caller.cancellation)
+
+    let session = try Session(plan.action, for: caller, in: store)
+    defer { withExtendedLifetime((session, opener)) {} }
+    let proof = try Withdrawals(store).counting {
+      try forwardedKey?.approve(in: session, over: agent, sandbox)
+        ?? session.approve(for: opener == nil ? .approve : .openVault, sandbox)
     }
     do {
-      let vault = needsVault ? try session.openVault(after: proof) : nil
-      let secrets = try vault.map { try SecretSelection(plan.action).values(in: $0.contents) }
+      let secrets = try opener?.secrets(after: proof, in: session, sandbox) ?? [:]
       // The wait may have been long, and root may have changed its mind.
-      guard try plan == RulePlan(call, by: connection.account) else { throw KeyGateError.changed }
+      guard try plan == currentPlan() else { throw KeyGateError.changed }
       try connection.departure.check()
-      let command = try RunningCommand(
-        plan, with: Permit(proof.approval), secrets: secrets ?? [:], for: connection,
+      return try RunningCommand(
+        plan, with: proof, secrets: secrets, masker, for: connection,
         hasOneOutput: call.hasOneOutput)
-      try? display.channel.send(RuleNews.approved)
-      return command
     } catch {
       log(
         "not started: \(KeyGateError(error).code.rawValue)", after: caller.request(for: plan.action)
@@ -102,30 +118,8 @@ struct RuleWorker {
 
   /// Best effort: the approval is in the log already, and the command cannot be taken back.
   private func log(_ outcome: String, after request: Request) {
-    try? engine.log.record(.finished, request: request, detail: outcome)
-    let line = "user=\(connection.account.name) \(request.summary): \(outcome)"
-    keygate_syslog(LOG_AUTHPRIV | LOG_NOTICE, line.escaped)
-  }
-}
-
-extension CallerConnection {
-  /// For work that leaves nothing to tidy up. Each of a rule's patterns has its own limit, and a caller
-  /// who has gone must not keep root at work on them all.
-  fileprivate func exitingOnDeparture<Value>(_ work: () throws -> Value) throws -> Value {
-    let finished = try Cancellation()
-    let watcher = try WorkerThread { [departure] in
-      do {
-        _ = try finished.wait(for: departure.descriptor.raw, until: nil)
-        // An ordinary check ends well within this, and its refusal is then logged.
-        try finished.sleep(for: .milliseconds(300))
-      } catch { return }
-      _exit(0)
-    }
-    defer {
-      finished.cancel()
-      watcher.join()
-    }
-    return try work()
+    try? store.log.record(.finished, request: request, detail: outcome)
+    RootService.log("user=\(connection.account.name) \(request.summary): \(outcome)".escaped)
   }
 }
 

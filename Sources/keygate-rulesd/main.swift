@@ -1,17 +1,17 @@
 import Glibc
-import KeyGateModel
+import KeyGateMonitor
+import KeyGateOS
+import KeyGateProof
 import KeyGateRules
 import KeyGateWire
 
-let service = RootService(named: "keygate-rulesd", at: .rules)
-let (listener, idleLimit) = service.start()
-// `age` is looked for there.
-setenv("PATH", RuleVariable.searchPath, 1)
-signal(SIGPIPE, SIG_IGN)
-// With SIGCHLD ignored, no child's status could be read.
-signal(SIGCHLD, SIG_DFL)
+// The listening process starts itself again for each caller, whose socket is then its stdin.
+let arguments = try? processArguments()
+let isWorker = arguments == [RuleServer.workerArgument]
+let service = RootService(named: "keygate-rulesd", at: .rules, arguments: isWorker ? [] : arguments)
 
 do {
-  var server = try RuleServer(on: listener)
-  server.run(idleLimit: idleLimit)
+  guard isWorker else { try RuleServer(service).run() }
+  let caller = try Channel(toAnyUser: Descriptor(STDIN_FILENO), limits: .narrow)
+  RuleWorker.serve(caller, InstalledSandbox(searchPath: RuleVariable.searchPath))
 } catch { service.fail(KeyGateError(error).message) }

@@ -1,5 +1,4 @@
 import KeyGate
-import KeyGateOS
 import KeyGateSimulator
 
 struct UsageError: Error {

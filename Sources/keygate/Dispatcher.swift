@@ -1,5 +1,7 @@
 import KeyGate
 import KeyGateOS
+import KeyGateProcess
+import KeyGateStore
 
 /// From arguments to an exit status.
 @CommandActor

@@ -1,17 +1,24 @@
 import Glibc
 import KeyGate
-import KeyGateModel
+import KeyGateHelpers
 import KeyGateOS
+import KeyGateProcess
+import KeyGatePrompts
+import KeyGateStore
+import KeyGateWire
 
 /// What every command shares: its arguments, the library and the person's terminal.
 @CommandActor
 final class Run {
   let invocation: Invocation
-  private(set) lazy var terminal = Terminal()
+  nonisolated let terminal = Terminal()
   /// Shows a line of a prompt through a tool that discards its helper's stderr.
   var showThroughTool: ((String) -> Void)?
   private let interruption: Interruption
-  private lazy var tool = CallingTool.find(for: invocation.command)
+  private lazy var tool: pid_t? = {
+    guard invocation.command.isHelper else { return nil }
+    return invocation.command == .credentialGit ? CallingTool.outermostGit : CallingTool.parent
+  }()
 
   init(_ invocation: Invocation) throws {
     self.invocation = invocation
@@ -78,8 +85,8 @@ final class Run {
     defer { withExtendedLifetime(caller) {} }
     let stops = caller?.cancellation ?? signals
     let desktop = terminal == nil ? try DesktopPrompts(signals: stops) : nil
-    let prompter = Prompter(terminal, desktop?.cancellation ?? stops, desktop: desktop)
-    prompter.showWithoutTerminal = showThroughTool
+    let prompter = Prompter(
+      on: terminal, desktop?.cancellation ?? stops, desktop: desktop, output: showThroughTool)
     let mayBeOneOfMany = invocation.command.isGuard || invocation.command.isHelper
     let refusals = mayBeOneOfMany && !invocation.has(.system) ? JobRefusals(tool: tool) : nil
     var context = context
@@ -87,24 +94,8 @@ final class Run {
     context.host.queues = isStartedByProgram || desktop?.approver != nil
     context.host.missedTouch = missedTouch(after: refusals)
     context.waitsForKey = terminal != nil || desktop?.approver != nil
-    context.pinPrompt = prompter
-    // The request goes on only once it has been shown, so no PIN is asked for an unseen action.
-    let shown = try Mailbox<Void>()
-    context.onPrompt = { prompt in CommandActor.waitFor(through: shown) { prompter.begin(prompt) } }
-    context.onProgress = { progress in
-      CommandActor.waitFor(through: shown) {
-        if progress == .pin, variable("KEYGATE_ASKPASS") == nil { SudoTerminal.claim() }
-        prompter.report(progress)
-      }
-    }
-    context.host.awaitConsent = {
-      try CommandActor.waitFor(through: Mailbox()) {
-        Result {
-          try refusals?.checkBeforeAsking()
-          try prompter.awaitConsent()
-        }
-      }.get()
-    }
+    prompter.beforeConsent = { try refusals?.checkBeforeAsking() }
+    context.host.interaction = prompter
     CommandActor.onIdle = terminal?.spin
     do {
       let value = try await body(context)
@@ -170,9 +161,4 @@ final class Run {
     terminal?.clearStatus()
     interruption.release()
   }
-}
-
-/// An environment variable, where an empty one counts as unset.
-func variable(_ name: String) -> String? {
-  getenv(name).map { String(cString: $0) }.flatMap { $0.isEmpty ? nil : $0 }
 }

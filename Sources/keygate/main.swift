@@ -1,3 +1,5 @@
+import KeyGateProcess
+
 Ending.refuseOtherExits()
 StartingState.prepare()
 CommandActor.run(Dispatcher.run)

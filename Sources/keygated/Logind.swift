@@ -12,7 +12,7 @@ enum Logind {
     access("/run/systemd/seats", F_OK) == 0 ? SharedLibrary("libsystemd.so.0") : nil
 
   /// False where there is no logind or no session: the check is a courtesy, and grants nothing.
-  static func isRemote(_ connection: PamConnection) -> Bool {
+  static func isRemote(_ connection: Channel) -> Bool {
     guard let getSession = library?.function("sd_peer_get_session", as: GetSession.self),
       let isRemote = library?.function("sd_session_is_remote", as: IsRemote.self)
     else { return false }

@@ -1,7 +1,7 @@
 import FoundationEssentials
 import KeyGate
-import KeyGateEngine
-import KeyGateModel
+import KeyGateKeys
+import KeyGateProof
 import KeyGateSimulator
 
 extension Desk {

@@ -1,8 +1,10 @@
 import CLinux
+import CSpawn
 import FoundationEssentials
 import Glibc
 import KeyGate
 import KeyGateOS
+import KeyGateProcess
 
 /// A step of a test's set-up went wrong.
 package struct RigError: Error, CustomStringConvertible {

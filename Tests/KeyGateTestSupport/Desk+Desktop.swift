@@ -1,4 +1,5 @@
 import Glibc
+import KeyGateMessages
 import KeyGateOS
 import KeyGateWire
 

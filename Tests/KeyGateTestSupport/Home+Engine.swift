@@ -1,12 +1,11 @@
-import KeyGateEngine
-import KeyGateFIDO
-import KeyGateModel
+import KeyGateKeys
 import KeyGateOS
+import KeyGateProof
 import KeyGateSimulator
 
 extension Home {
   /// The services behind this home's files, with the default settings.
-  package func engine(keys: [VirtualKey] = [], now: @escaping Engine.Clock = Moment.now) throws
+  package func engine(keys: [VirtualKey] = [], now: @escaping Store.Clock = Moment.now) throws
     -> Engine
   {
     Engine(

@@ -1,4 +1,4 @@
-import KeyGateOS
+import KeyGate
 
 /// An HTTP server on this machine that wants a login. It serves the git repositories in a desk's
 /// `served` folder, and answers as a container registry does.

@@ -24,7 +24,7 @@ package final class RuleMachine {
       "/run/programs/keygate-rulesd",
     ])
     try eventually("the service: \(service.err)") {
-      access(path("/run/keygate/rules.socket"), F_OK) == 0
+      ProcessStatus(of: service.id)?.name == "keygate-rulesd"
     }
     try asRoot("keygate enroll --system --user alice --name main")
     recoveryKey = try asRoot("keygate secret init --system --user alice --policy touch").out

@@ -1,5 +1,6 @@
 import FoundationEssentials
 import Glibc
+import KeyGate
 import KeyGateOS
 
 /// A Debian 13 server that `Tests/Server/boot` runs on the loopback address. The desk is the laptop,

@@ -28,6 +28,8 @@ in
   config = lib.mkIf settings.enable {
     environment.systemPackages = [ settings.package pkgs.age ];
     users.groups.keygate = { };
+    users.groups.keygate-sandbox = { };
+    users.users.keygate-sandbox = { isSystemUser = true; group = "keygate-sandbox"; };
     services.udev.packages = [ settings.package ];
     systemd.packages = [ settings.package ];
     systemd.sockets.keygated.wantedBy = [ "sockets.target" ];

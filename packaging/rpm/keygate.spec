@@ -9,7 +9,8 @@ Release: 1
 Summary: Approve commands, secrets and logins with a FIDO2 security key
 License: MIT
 Requires: age
-Requires(post): shadow-utils coreutils
+Requires(pre): shadow-utils
+Requires(post): coreutils
 
 %description
 KeyGate asks for a touch, a PIN or a fingerprint on a security key before a
@@ -26,6 +27,10 @@ A debugger finds them by each program's build id.
 
 %install
 cp -a %{keygate_tree}/. %{buildroot}
+
+%pre
+%include %{keygate_steps}
+keygate_make_accounts
 
 %post
 %include %{keygate_steps}

@@ -1,5 +1,5 @@
-import KeyGateModel
 import KeyGateOS
+import KeyGateProof
 import Observation
 
 /// A view model for an app's lock screen. Attempts and lockout are the ones that the `keygate`

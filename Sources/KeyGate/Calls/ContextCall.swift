@@ -1,9 +1,10 @@
 import Glibc
-import KeyGateAdmin
 import KeyGateAgent
-import KeyGateEngine
-import KeyGateModel
+import KeyGateDoctor
+import KeyGateKeys
 import KeyGateOS
+import KeyGateProcess
+import KeyGateProof
 import KeyGateVault
 import KeyGateWire
 import KeyGateWrappers
@@ -11,7 +12,7 @@ import KeyGateWrappers
 /// One call of a `KeyGateContext`, as the blocking services see it.
 struct ContextCall: Sendable {
   let context: KeyGateContext
-  let engine: Engine
+  var engine: Engine
   let cancellation: Cancellation
 
   var requester: pid_t { context.host.requester ?? getpid() }
@@ -51,13 +52,15 @@ struct ContextCall: Sendable {
     }
     var caller = Caller(
       Requester(process: requester, folder: workingFolder()),
-      policy: context.policy ?? engine.settings.policy, timeout: timeout, interaction: self,
+      policy: context.policy ?? engine.settings.policy, timeout: timeout,
+      interaction: context.host.interaction ?? self,
       cancellation: cancellation)
     caller.reason = context.localizedReason
     if context.waitsForKey { caller.patience = .forKey }
     if context.waitsForTurn { caller.patience = .forEverything }
     caller.queues = engine.settings.queue || context.host.queues
-    if engine.settings.rememberPIN > .zero { caller.pinKeeper = agent }
+    if let agent, engine.pinKeeper != nil { caller.observers.append(agent.rememberPIN) }
+    if engine.locations.account != nil { caller.observers.append(engine.store.keepPINShape) }
     caller.yieldsWhenStopped = context.host.yieldsWhenStopped
     caller.isUnattended = try context.host.missedTouch.isFree(on: engine)
     return caller
@@ -80,7 +83,6 @@ struct ContextCall: Sendable {
 extension ContextCall: Interaction {
   func begin(_ prompt: Prompt) { context.onPrompt(prompt) }
 
-  func awaitConsent() throws { try context.host.awaitConsent() }
   func report(_ progress: AuthenticationProgress) { context.onProgress(progress) }
 
   var asksForPINAgain: Bool { context.pinPrompt?.asksAgain ?? false }

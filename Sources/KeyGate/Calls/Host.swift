@@ -1,6 +1,7 @@
 import Glibc
-import KeyGateEngine
+import KeyGateKeys
 import KeyGateOS
+import KeyGateProof
 
 /// What the `keygate` program tells the library about itself. An app has the defaults.
 package struct Host: Sendable {
@@ -34,8 +35,9 @@ package struct Host: Sendable {
   /// Its questions heed the deadline and the cancellation, so the request waits for them to return.
   /// Otherwise the next request could get the terminal before this one has turned its echo back on.
   package var questionsEndByThemselves = false
-  /// Called before any key blinks. It throws if the person must agree first, and does not.
-  package var awaitConsent: @Sendable () throws -> Void = {}
+  /// Shows the request and asks for its PIN, in place of the context's callbacks. It is called on
+  /// the call's own thread.
+  package var interaction: (any Interaction & Sendable)?
   /// Wait for earlier requests, whatever the `queue` setting says.
   package var queues = false
   /// The agent sees this machine's keys and this process's files. A simulator's context has neither.

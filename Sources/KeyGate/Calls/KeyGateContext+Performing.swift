@@ -1,6 +1,6 @@
-import KeyGateEngine
-import KeyGateModel
+import KeyGateKeys
 import KeyGateOS
+import KeyGateProof
 
 extension KeyGateContext {
   /// Runs `work` with this context's services. Where it does not need the settings, broken ones
@@ -16,7 +16,8 @@ extension KeyGateContext {
       }
       let engine = Engine(
         locations, settings: settings, source: source, timeout: timeout, cancellation: cancellation)
-      let call = ContextCall(context: self, engine: engine, cancellation: cancellation)
+      var call = ContextCall(context: self, engine: engine, cancellation: cancellation)
+      if settings.rememberPIN > .zero { call.engine.pinKeeper = call.agent }
       if settings.lockOnRemoval { call.agent?.startWatching() }
       return try work(call)
     }

@@ -1,6 +1,7 @@
-import KeyGateEngine
-import KeyGateModel
+import KeyGateAgent
 import KeyGateOS
+import KeyGateProof
+import KeyGateStore
 import KeyGateVault
 
 /// Leave to go ahead, with the secrets that were asked for.

@@ -1,8 +1,7 @@
-import KeyGateAdmin
-import KeyGateEngine
-import KeyGateFIDO
-import KeyGateModel
-import KeyGateOS
+import KeyGateEnrollment
+import KeyGateKeys
+import KeyGateProof
+import KeyGateStore
 
 extension KeyGateContext {
   /// The enrolled keys.

@@ -1,7 +1,6 @@
-import KeyGateAdmin
-import KeyGateAgent
-import KeyGateModel
+import KeyGateEnrollment
 import KeyGateOS
+import KeyGateProof
 
 extension KeyGateContext {
   /// Gives an attached key that has no PIN its first, as `keygate pin set` does.

@@ -1,6 +1,6 @@
-import KeyGateAdmin
-import KeyGateModel
+import KeyGateEnrollment
 import KeyGateOS
+import KeyGateProof
 
 // The keys that answer a server through SSH.
 extension KeyGateContext {

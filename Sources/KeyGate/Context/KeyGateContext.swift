@@ -1,8 +1,10 @@
-import KeyGateAdmin
-import KeyGateEngine
-import KeyGateFIDO
-import KeyGateModel
+import KeyGateDoctor
+import KeyGateEnrollment
+import KeyGateKeys
 import KeyGateOS
+import KeyGatePAMEditor
+import KeyGateProof
+import KeyGateStore
 
 /// Asks a person for approval on their security key. The counterpart of `LAContext`.
 ///
@@ -90,7 +92,7 @@ public struct KeyGateContext: Sendable {
     context.policy = policy
     context.localizedReason = localizedReason
     return try await context.perform { call in
-      try Session.approve(.unlock, for: call.caller(), on: call.engine)
+      try KeySession.begin(.unlock, for: call.caller(), on: call.engine).approve().approval
     }
   }
 

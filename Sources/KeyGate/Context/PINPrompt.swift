@@ -1,5 +1,5 @@
-import KeyGateModel
 import KeyGateOS
+import KeyGateProof
 
 /// Asks the person for a key's PIN.
 ///

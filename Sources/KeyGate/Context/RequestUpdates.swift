@@ -1,4 +1,4 @@
-import KeyGateModel
+import KeyGateProof
 
 /// Something that happened during a call.
 #if hasAttribute(nonexhaustive)

@@ -1,8 +1,7 @@
-import KeyGateAgent
-import KeyGateEngine
-import KeyGateModel
+import KeyGateKeys
+import KeyGateProof
+import KeyGateStore
 import KeyGateVault
-import KeyGateWire
 
 // Requests for which an earlier approval can stand. One that had to wait for its turn looks again,
 // since the request before it may have opened a window or a lease.
@@ -19,7 +18,7 @@ extension ContextCall {
       return permit.map { Authorization(remembered: $0) }
     }
     if let authorization = try byWindow() { return authorization }
-    let session = try Session.begin(action, for: caller, on: engine)
+    let session = try KeySession.begin(action, for: caller, on: engine)
     // The window opens before the next request gets its turn.
     defer { withExtendedLifetime(session) {} }
     if session.hasWaited, let authorization = try byWindow() { return authorization }
@@ -38,7 +37,7 @@ extension ContextCall {
   ///   - byKey: Asks the key, in place of the usual release.
   func release(
     _ action: Action, allowsLease: Bool,
-    byKey: ((Session) throws -> ReleasedSecrets)? = nil
+    byKey: ((KeySession) throws -> ReleasedSecrets)? = nil
   ) throws -> Authorization {
     let caller = try caller()
     let selection = SecretSelection(action)

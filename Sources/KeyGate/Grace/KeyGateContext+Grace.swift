@@ -1,6 +1,7 @@
 import KeyGateAgent
-import KeyGateEngine
-import KeyGateModel
+import KeyGateKeys
+import KeyGateProof
+import KeyGateStore
 
 /// The result of ``KeyGateContext/unlock(graceWindow:)``.
 public struct Unlock: Sendable {
@@ -28,7 +29,7 @@ extension KeyGateContext {
           hint: "Use \(Settings.graceRange.expectation).")
       }
       if length != nil, wanted > .zero { try engine.grace.checkIsPossible(for: call.requester) }
-      let session = try Session.begin(.unlock, for: call.caller(), on: engine)
+      let session = try KeySession.begin(.unlock, for: call.caller(), on: engine)
       // The window opens before the next request gets its turn.
       defer { withExtendedLifetime(session) {} }
       var unlock = Unlock(approval: try session.approve().approval)

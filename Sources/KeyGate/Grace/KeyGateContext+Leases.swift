@@ -1,7 +1,6 @@
-import KeyGateAgent
-import KeyGateEngine
-import KeyGateModel
-import KeyGateOS
+import KeyGateLogins
+import KeyGateProof
+import KeyGateStore
 import KeyGateVault
 
 extension KeyGateContext {
@@ -35,7 +34,9 @@ extension KeyGateContext {
       let action = Action.lease(patterns: patterns, length: length)
       let session = try call.secrets.begin(action, for: call.caller())
       defer { withExtendedLifetime((connection, session)) {} }
-      let released = try call.secrets.release(SecretSelection(action), in: session, forLease: true)
+      let released = try call.secrets.release(SecretSelection(action), in: session) {
+        try $1.joiningLogins(in: $0)
+      }
 
       try call.cancellation.check()
       let grace = call.engine.grace

@@ -1,5 +1,5 @@
-import KeyGateEngine
-import KeyGateModel
+import KeyGateLog
+import KeyGateProof
 import Synchronization
 
 extension KeyGateContext {

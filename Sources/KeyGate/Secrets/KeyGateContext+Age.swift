@@ -1,9 +1,8 @@
+import KeyGateAge
 import KeyGateAgent
 import KeyGateCrypto
-import KeyGateEngine
-import KeyGateModel
 import KeyGateOS
-import KeyGateVault
+import KeyGateProof
 
 extension KeyGateContext {
   /// The identity that makes age and sops ask an enrolled key. It is no secret, and the same for everyone.

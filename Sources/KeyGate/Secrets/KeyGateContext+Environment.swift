@@ -1,6 +1,6 @@
-import KeyGateModel
-import KeyGateOS
-import KeyGateVault
+import KeyGateProjects
+import KeyGateProof
+import KeyGateStore
 
 /// Variables that the person has let a command, or a shell, have.
 public struct AuthorizedEnvironment: Sendable {

@@ -1,7 +1,9 @@
 import FoundationEssentials
-import KeyGateEngine
-import KeyGateModel
+import KeyGateAgent
+import KeyGateLogins
 import KeyGateOS
+import KeyGateProof
+import KeyGateStore
 import KeyGateVault
 
 /// What the AWS tools need in order to sign requests.

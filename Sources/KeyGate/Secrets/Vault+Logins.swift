@@ -1,7 +1,7 @@
-import KeyGateAgent
-import KeyGateEngine
-import KeyGateModel
+import KeyGateLogins
 import KeyGateOS
+import KeyGateProof
+import KeyGateStore
 import KeyGateVault
 
 // The counterparts of the credential helpers. Reading takes one touch, or none under a lease.

@@ -1,5 +1,5 @@
-import KeyGateModel
 import KeyGateOS
+import KeyGateProof
 import KeyGateVault
 
 // Who can open the vault: its keys and its recovery key.

@@ -1,6 +1,9 @@
-import KeyGateEngine
-import KeyGateModel
+import KeyGateAgent
 import KeyGateOS
+import KeyGateProjects
+import KeyGateProof
+import KeyGateStore
+import KeyGateSync
 import KeyGateVault
 
 // Secrets in bulk: import, export and sync.
@@ -57,7 +60,7 @@ extension Vault {
     try await context.perform { call in
       let folder = try prefix.map(SecretPattern.folder) ?? ""
       let released = try call.release(
-        .exportSecrets(pattern: SecretPattern.descendants(of: folder).text), allowsLease: true)
+        .exportSecrets(under: folder), allowsLease: true)
       let entries = released.secrets.map { (String($0.dropFirst(folder.count)), $1) }
       return (
         try SecretExport.text(of: Dictionary(uniqueKeysWithValues: entries), as: format),

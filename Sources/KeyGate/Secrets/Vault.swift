@@ -1,5 +1,6 @@
-import KeyGateModel
 import KeyGateOS
+import KeyGateProof
+import KeyGateStore
 import KeyGateVault
 
 extension KeyGateContext {

@@ -1,6 +1,6 @@
-import KeyGateModel
-import KeyGateOS
-import KeyGateVault
+import KeyGateProcess
+import KeyGateProjects
+import KeyGateProof
 import KeyGateWrappers
 
 extension KeyGateContext {

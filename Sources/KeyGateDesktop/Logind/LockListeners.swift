@@ -1,5 +1,6 @@
 import Glibc
 import KeyGateOS
+import KeyGateProcess
 
 /// The programs that lock the screen when logind asks a session to lock.
 package enum LockListeners {

@@ -1,4 +1,5 @@
 import KeyGateOS
+import KeyGateProcess
 
 /// Tells when this user leaves the machine.
 package final class LoginMonitor {

@@ -33,6 +33,13 @@ package final class Descriptor: Sendable {
     return (try Descriptor(ends[0]), try Descriptor(ends[1]))
   }
 
+  package static func socketPair() throws(SystemError) -> (Descriptor, Descriptor) {
+    var ends: [Int32] = [-1, -1]
+    let type = Int32(SOCK_STREAM.rawValue | SOCK_CLOEXEC.rawValue)
+    try systemCall { socketpair(AF_UNIX, type, 0, &ends) }
+    return (try Descriptor(ends[0]), try Descriptor(ends[1]))
+  }
+
   /// A pipe that holds more than usual, so that much output takes fewer switches between programs.
   package static func widePipe() throws(SystemError) -> (reader: Descriptor, writer: Descriptor) {
     let ends = try pipe()
@@ -75,27 +82,6 @@ package func writeAll(_ bytes: UnsafeRawBufferPointer, to descriptor: Int32) thr
     let count = try systemCall { write(descriptor, rest.baseAddress, rest.count) }
     rest = UnsafeRawBufferPointer(rebasing: rest[count...])
   }
-}
-
-/// The same for a descriptor that another program may have made non-blocking.
-package func writeAll(_ bytes: UnsafeRawBufferPointer, waitingFor descriptor: Int32)
-  throws(SystemError)
-{
-  var rest = bytes
-  while !rest.isEmpty {
-    let count = write(descriptor, rest.baseAddress, rest.count)
-    guard count >= 0 || errno == EAGAIN || errno == EINTR else { throw SystemError() }
-    var room = pollfd(fd: descriptor, events: Int16(POLLOUT), revents: 0)
-    if count < 0 { poll(&room, 1, -1) }
-    rest = UnsafeRawBufferPointer(rebasing: rest[max(count, 0)...])
-  }
-}
-
-/// It is equal for two descriptors that lead to one file, pipe or terminal.
-package func fileIdentity(of descriptor: Int32) -> [UInt] {
-  var status = stat()
-  fstat(descriptor, &status)
-  return [status.st_dev, status.st_ino]
 }
 
 package func writeAll(_ text: String, to descriptor: Int32) throws {

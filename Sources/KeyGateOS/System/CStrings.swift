@@ -34,11 +34,6 @@ package func withCStrings<Result>(
   }
 }
 
-/// An environment variable's bytes, which need not be text.
-package func environmentBytes(_ name: String) -> [UInt8]? {
-  getenv(name).map { [UInt8](cString: $0) }
-}
-
 extension [UInt8] {
   package init(cString start: UnsafePointer<CChar>) {
     self.init(UnsafeRawBufferPointer(start: start, count: strlen(start)))
@@ -53,4 +48,9 @@ extension SecretBytes {
     if contains(0) { return "holds a zero byte" }
     return count >= 128 << 10 ? "is over 128 KiB" : nil
   }
+}
+
+extension [UInt8] {
+  /// Of a path: what comes before its last slash.
+  package var folder: [UInt8] { Array(self[..<(lastIndex(of: UInt8(ascii: "/")) ?? 0)]) }
 }

@@ -17,9 +17,6 @@ package struct Moment: Codable, Equatable, Sendable {
     Moment(boot: bootID, uptime: read(CLOCK_BOOTTIME), wall: read(CLOCK_REALTIME))
   }
 
-  /// The seconds that this boot has spent suspended.
-  package static var timeSuspended: Double { read(CLOCK_BOOTTIME) - read(CLOCK_MONOTONIC) }
-
   package func adding(_ seconds: Double) -> Moment {
     Moment(boot: boot, uptime: uptime + seconds, wall: wall + seconds)
   }
@@ -31,7 +28,7 @@ package struct Moment: Codable, Equatable, Sendable {
     decoding: contentsOfSmallFile("/proc/sys/kernel/random/boot_id")?.dropLast() ?? [],
     as: UTF8.self)
 
-  private static func read(_ clock: clockid_t) -> Double {
+  package static func read(_ clock: clockid_t) -> Double {
     var time = timespec()
     clock_gettime(clock, &time)
     return Double(time.tv_sec) + Double(time.tv_nsec) / 1e9

@@ -10,11 +10,8 @@ package func processArguments() throws -> [[UInt8]] {
   return byteStrings(in: arguments + 1)
 }
 
-/// The name that the program was called by, without its folder.
-package func programName() -> [UInt8] {
-  byteStrings(in: keygate_arguments()).first?.split(separator: UInt8(ascii: "/")).last.map(
-    Array.init) ?? []
-}
+/// The path of the program that runs, with no links in it.
+package func programPath() -> [UInt8] { resolvedPath(Array("/proc/self/exe".utf8)) ?? [] }
 
 /// The program was started with no arguments at all, not even its name.
 package struct MissingArguments: Error {}

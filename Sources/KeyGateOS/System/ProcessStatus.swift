@@ -49,35 +49,27 @@ package struct ProcessStatus: Equatable {
     return line.split(separator: 0x09).dropFirst().map { String(decoding: $0, as: UTF8.self) }
   }
 
-  /// A process counts as its own descendant.
-  package static func descends(_ process: pid_t, from ancestor: pid_t) -> Bool {
-    var seen = Set<pid_t>()
+  /// A process, then its parent, and so on. The limit also ends a circle of reused ids.
+  package static func lineage(of process: pid_t, limit: Int = 1024) -> [(
+    id: pid_t, status: ProcessStatus
+  )] {
+    var found: [(id: pid_t, status: ProcessStatus)] = []
     var next = process
-    // Ids that are reused during the walk could make a circle.
-    while next != ancestor, seen.insert(next).inserted, let status = ProcessStatus(of: next) {
+    while found.count < limit, let status = ProcessStatus(of: next) {
+      found.append((next, status))
       next = status.parent
     }
-    return next == ancestor
+    return found
   }
 
   /// A process and up to seven of its ancestors, each named as in `bash (pid 412)`.
   package static func chain(from process: pid_t) -> [String] {
-    var chain: [String] = []
-    var next = process
-    repeat {
-      let status = ProcessStatus(of: next)
-      chain.append("\(status?.name.escaped ?? "unknown") (pid \(next))")
-      next = status?.parent ?? 0
-    } while next > 0 && chain.count < 8
-    return chain
+    let known = lineage(of: process, limit: 8)
+    let hidden = known.last?.status.parent ?? process
+    let names = known.map { "\($1.name.escaped) (pid \($0))" }
+    let isWhole = !known.isEmpty && (hidden == 0 || known.count == 8)
+    return isWhole ? names : names + ["unknown (pid \(hidden))"]
   }
-}
-
-/// Empty if the folder has been deleted.
-package func workingFolder() -> [UInt8] {
-  guard let path = getcwd(nil, 0) else { return [] }
-  defer { free(path) }
-  return [UInt8](cString: path)
 }
 
 /// The path with no links in it, if it leads anywhere.

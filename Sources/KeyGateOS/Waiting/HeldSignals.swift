@@ -9,8 +9,7 @@ package struct HeldSignals: Sendable {
   private let set: sigset_t
 
   package init(_ numbers: [Int32]) throws {
-    var set = sigset_t()
-    for number in numbers { sigaddset(&set, number) }
+    var set = signalSet(of: numbers)
     descriptor = try Descriptor(signalfd(-1, &set, Int32(SFD_CLOEXEC | SFD_NONBLOCK)))
     pthread_sigmask(SIG_BLOCK, &set, nil)
     self.set = set
@@ -32,4 +31,10 @@ package struct HeldSignals: Sendable {
     var set = set
     pthread_sigmask(SIG_UNBLOCK, &set, nil)
   }
+}
+
+package func signalSet(of numbers: [Int32]) -> sigset_t {
+  var set = sigset_t()
+  for number in numbers { sigaddset(&set, number) }
+  return set
 }

@@ -34,23 +34,4 @@ package struct WaitLimit: Sendable {
       throw FileError.stillLocked(path, after: timeout)
     }
   }
-
-  /// Writes `text`, or gives up if the reader takes none of it in time.
-  package func write(_ text: String, to descriptor: Int32) throws {
-    try Array(text.utf8).withUnsafeBytes { try write($0, to: descriptor) }
-  }
-
-  package func write(_ bytes: UnsafeRawBufferPointer, to descriptor: Int32) throws {
-    var rest = bytes[...]
-    var output = pollfd(fd: descriptor, events: Int16(POLLOUT), revents: 0)
-    while !rest.isEmpty {
-      guard try retry({ poll(&output, 1, 0) > 0 }) else { throw SystemError(ETIMEDOUT) }
-      // A pipe that has any room takes this much without blocking.
-      let count = rest.prefix(Int(PIPE_BUF)).withUnsafeBytes {
-        Glibc.write(descriptor, $0.baseAddress, $0.count)
-      }
-      guard count >= 0 || errno == EAGAIN || errno == EINTR else { throw SystemError() }
-      rest = rest.dropFirst(max(count, 0))
-    }
-  }
 }

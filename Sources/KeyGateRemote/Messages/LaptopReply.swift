@@ -1,4 +1,5 @@
-import KeyGateModel
+import KeyGateKeys
+import KeyGateProof
 
 /// What `keygate ssh` answers. The server trusts none of it.
 package enum LaptopReply: Codable, Sendable {

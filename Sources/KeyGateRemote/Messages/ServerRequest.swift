@@ -1,7 +1,6 @@
 import FoundationEssentials
-import KeyGateFIDO
-import KeyGateModel
 import KeyGateOS
+import KeyGateProof
 
 /// What a server asks of `keygate ssh`. The laptop trusts none of it.
 package enum ServerRequest: Codable, Sendable {
@@ -32,13 +31,8 @@ package enum ServerRequest: Codable, Sendable {
 }
 
 extension [RemoteCredential] {
-  /// It is signed, since a signature does not say whether a PIN or a fingerprint was asked for. The list
-  /// is not empty.
-  package var digest: String {
-    get throws {
-      try sha256(
-        Data(map { "\($0.onServer.id.base64EncodedString()) \($0.policy)\n" }.joined().utf8))
-    }
+  var digest: String {
+    get throws { try ServerClaims.digest(of: map { ($0.onServer.id, $0.policy) }) }
   }
 }
 

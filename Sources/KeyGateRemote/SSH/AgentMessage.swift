@@ -1,6 +1,5 @@
 import FoundationEssentials
 import KeyGateOS
-import KeyGateWire
 
 /// One message of the SSH agent protocol, RFC 9987.
 package struct AgentMessage: Sendable {

@@ -1,7 +1,6 @@
 import FoundationEssentials
-import KeyGateFIDO
-import KeyGateModel
 import KeyGateOS
+import KeyGateProof
 
 // OpenSSH's form of a FIDO credential and of its signature, from its PROTOCOL.u2f.
 extension Credential {
@@ -27,9 +26,6 @@ extension Credential {
       publicKey: Data(publicKey))
     guard isSound, hasValidPublicKey, self.sshKey == sshKey else { throw MalformedSSHData() }
   }
-
-  /// Whether `keygate ssh` signs with it. An ssh-agent signs with any other remote key.
-  package var isForKeyGate: Bool { relyingParty == Self.remoteRelyingParty }
 
   package var sshType: String { Self.sshTypes[algorithm] ?? "" }
 

@@ -1,5 +1,5 @@
 import FoundationEssentials
-import KeyGateFIDO
+import KeyGateMonitor
 import KeyGateOS
 
 /// ssh's statement of which host an agent connection leads to: OpenSSH's `session-bind`.
@@ -46,9 +46,4 @@ package struct HostBinding: Sendable {
     let fields = try (0..<plain.fields).flatMap { _ in try reader.string().withLength }
     return plain.type.sshString + fields
   }
-}
-
-/// As `ssh-keygen -l` prints it.
-package func fingerprint(ofKey key: [UInt8]) throws -> String {
-  "SHA256:" + (try sha256Bytes(Data(key))).base64EncodedString().filter { $0 != "=" }
 }

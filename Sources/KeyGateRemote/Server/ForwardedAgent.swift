@@ -1,7 +1,7 @@
-import CLinux
+import CForwardedAgent
 import Glibc
-import KeyGateModel
 import KeyGateOS
+import KeyGateProof
 
 /// The agent socket that sshd forwards, for one request. Its user can put anything behind it.
 package struct ForwardedAgent {

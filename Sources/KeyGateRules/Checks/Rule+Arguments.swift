@@ -1,5 +1,5 @@
-import KeyGateModel
 import KeyGateOS
+import KeyGateProof
 
 // From a caller's values to the command's arguments.
 extension Rule {
@@ -9,7 +9,9 @@ extension Rule {
   }
 
   /// The program and its arguments. It throws unless the rule allows every value.
-  package func commandLine(with values: [String], ruleName name: String) throws -> [String] {
+  package func commandLine(
+    with values: [String], ruleName name: String, _ match: WholePattern.Match
+  ) throws -> [String] {
     guard values.count == slots.count else {
       throw KeyGateError(
         .notAllowed,
@@ -21,11 +23,12 @@ extension Rule {
     }
     var filled: [String: (slot: Slot, value: String)] = [:]
     for (slot, value) in zip(slots, values) {
-      let trial = try slot.pattern.trial(of: value)
+      let trial = try match(slot.pattern, value)
+      guard trial != .invalid else { throw KeyGateError.faultyLine(slot.line, ofRule: name) }
       guard trial != .tooCostly else {
         throw KeyGateError(
           .limitExceeded,
-          "The rule \(name.quoted) would take more than \(PatternTrial.limits) to check this value of \(slot.name).",
+          "The rule \(name.quoted) would take more than \(WholePattern.limits) to check this value of \(slot.name).",
           hint:
             "Give a shorter one. An administrator can look into it with `sudo keygate rule check \(name)`."
         )

@@ -1,13 +1,11 @@
 import Glibc
-import KeyGateModel
 import KeyGateOS
+import KeyGateProof
 
 /// The folder of rules. Each file is one rule, under the file's name.
 package enum RuleFolder {
   package static let path = "/etc/keygate/rules"
   package static let ruleLimit = 256
-  package static let nameAdvice =
-    "Use up to 64 of A-Z, a-z, 0-9, _ and -, not starting with a dash."
 
   /// With no dot in a name, a `deploy.bak` or `deploy.dpkg-old` cannot keep an old rule alive.
   package static func isRuleName(_ name: String) -> Bool {
@@ -15,6 +13,8 @@ package enum RuleFolder {
   }
 
   package static func path(of name: String) -> String { "\(path)/\(name)" }
+
+  package static var hasRules: Bool { namesInFolder(path).contains(where: isRuleName) }
 
   /// The names of the rules, sorted.
   package static func names() throws -> [String] {
@@ -31,17 +31,15 @@ package enum RuleFolder {
   package static func rule(named name: String) throws(RuleFaults) -> Rule {
     let file: Descriptor
     do { file = try TrustedPath(path(of: name)).open() } catch { throw RuleFaults([error.fault]) }
-    return try rule(in: file)
+    return try RuleParser.parse(text(of: file))
   }
 
-  package static func rule(in file: Descriptor) throws(RuleFaults) -> Rule {
-    let bytes: [UInt8]
-    do { bytes = try file.readAll(limit: Rule.sizeLimit) } catch {
+  package static func text(of file: Descriptor) throws(RuleFaults) -> [UInt8] {
+    do { return try file.readAll(limit: Rule.sizeLimit) } catch {
       throw RuleFaults([
         RuleFault(
           "It cannot be read: \(error.text).", hint: "Make it a text file of at most 16 KiB.")
       ])
     }
-    return try RuleParser.parse(bytes)
   }
 }

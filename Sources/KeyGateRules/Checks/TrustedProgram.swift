@@ -20,7 +20,7 @@ package struct TrustedProgram: Equatable {
       throw .unreachable(path, SystemError(EACCES))
     }
     stamp = fileStamp(from: status)
-    interpreter = Self.interpreter(of: file)
+    interpreter = file.interpreterLine.map { String(decoding: $0, as: UTF8.self) }
     guard let next = interpreter.first else { return }
     guard depth < Self.interpreterLimit else { throw .unreachable(next, SystemError(ELOOP)) }
     // The working folder is the root, so a relative name starts there too.
@@ -45,13 +45,4 @@ package struct TrustedProgram: Equatable {
   }
 
   package static func == (left: Self, right: Self) -> Bool { left.stamp == right.stamp }
-
-  private static func interpreter(of file: Descriptor) -> [String] {
-    var head = [UInt8](repeating: 0, count: 256)
-    guard pread(file.raw, &head, head.count, 0) > 2, head.starts(with: "#!".utf8) else { return [] }
-    let line = head.dropFirst(2).prefix { $0 != 0x0a && $0 != 0 }
-    return line.split(whereSeparator: " \t".utf8.contains).map {
-      String(decoding: $0, as: UTF8.self)
-    }
-  }
 }

@@ -1,5 +1,5 @@
-import KeyGateModel
 import KeyGateOS
+import KeyGateProof
 
 /// What root lets some users run: one command with slots for their values. docs/guides/rules.md has the file.
 package struct Rule: Equatable, Sendable {

@@ -1,5 +1,3 @@
-import KeyGateOS
-
 /// One thing that is wrong with a rule, and what to do about it.
 package struct RuleFault: Error, Equatable, Sendable {
   package let message: String

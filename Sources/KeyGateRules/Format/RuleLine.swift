@@ -17,25 +17,18 @@ struct RuleLine {
   /// Nil for a blank line or a comment.
   init?(_ line: Substring, number: Int) throws(RuleFault) {
     self.number = number
-    let content = line.trimmed
-    guard !content.unicodeScalars.contains("\0") else {
-      throw RuleFault("This is not UTF-8 text.", hint: "Save the file as UTF-8.")
+    let setting: NameValueLine?
+    do { setting = try NameValueLine(line) } catch {
+      throw RuleFault(
+        error.message.prefix(1).uppercased() + error.message.dropFirst() + ".", hint: error.hint)
     }
-    guard let first = content.unicodeScalars.first, first != "#" else { return nil }
-    guard !content.unicodeScalars.contains("\u{fffd}") else {
-      throw RuleFault("This is not UTF-8 text.", hint: "Save the file as UTF-8.")
-    }
-    let sides = content.unicodeScalars.split(
-      separator: "=", maxSplits: 1, omittingEmptySubsequences: false
-    ).map { String($0).trimmed }
-    guard sides.count == 2 else {
-      throw RuleFault("\(content.quoted) has no `=`.", hint: "Write it as `name = value`.")
-    }
-    (name, label) = try Self.nameAndLabel(in: sides[0])
-    value = name == .run ? sides[1] : Self.plainValue(in: sides[1])
+    guard let setting else { return nil }
+    (name, label) = try Self.nameAndLabel(in: setting.name)
+    value = name == .run ? setting.rest : setting.value
     guard !value.isEmpty || name == .description else {
       throw RuleFault(
-        "`\(sides[0])` has no value.", hint: "Give one. Put it in quotes if it begins with `#`.")
+        "`\(setting.name)` has no value.", hint: "Give one. Put it in quotes if it begins with `#`."
+      )
     }
   }
 
@@ -46,11 +39,9 @@ struct RuleLine {
     let words = text.split(whereSeparator: \.isWhitespace).map(String.init)
     let first = words.first ?? ""
     guard let name = Name(rawValue: first.lowercased()) else {
-      let names = Name.allCases.map(\.rawValue)
       throw RuleFault(
         "\(first.quoted) is not a setting of a rule.",
-        hint: first.closest(among: names).map { "Did you mean `\($0)`?" }
-          ?? "The settings are \(names.joined(separator: ", ")).")
+        hint: NameValueLine.advice(on: first, among: Name.allCases.map(\.rawValue)))
     }
     let examples: [Name: String] = [
       .argument: "argument stage = staging|production", .secret: "secret TOKEN = prod/token",
@@ -61,21 +52,5 @@ struct RuleLine {
         hint: "Write it as in `\(examples[name] ?? "\(name) = VALUE")`.")
     }
     return (name, words.dropFirst().first ?? "")
-  }
-
-  /// A `#` starts a comment where it begins a word, unless the whole value is in quotes.
-  private static func plainValue(in text: String) -> String {
-    let scalars = Array(text.unicodeScalars)
-    func part(_ range: Range<Int>) -> String { String(String.UnicodeScalarView(scalars[range])) }
-    if let quote = scalars.first, quote == "\"" || quote == "'",
-      let end = scalars.dropFirst().firstIndex(of: quote),
-      [nil, "#"].contains(part(end + 1..<scalars.count).trimmed.unicodeScalars.first)
-    {
-      return part(1..<end)
-    }
-    let comment = scalars.indices.first {
-      scalars[$0] == "#" && ($0 == 0 || scalars[$0 - 1].properties.isWhitespace)
-    }
-    return part(0..<(comment ?? scalars.count)).trimmed
   }
 }

@@ -1,14 +1,18 @@
-import KeyGateModel
 import KeyGateOS
-import KeyGateVault
+import KeyGateProof
 
 /// Reads a rule's text. It goes on after a fault, so that one check can name them all.
 package struct RuleParser {
   private var lines: [RuleLine] = []
   private var faults: [RuleFault] = []
 
-  package static func parse(_ bytes: [UInt8]) throws(RuleFaults) -> Rule {
-    var parser = RuleParser()
+  private let faultOfPattern: (WholePattern) -> RuleFault?
+
+  /// It compiles no pattern itself. `faultOfPattern` may.
+  package static func parse(
+    _ bytes: [UInt8], faultOfPattern: @escaping (WholePattern) -> RuleFault? = { _ in nil }
+  ) throws(RuleFaults) -> Rule {
+    var parser = RuleParser(faultOfPattern: faultOfPattern)
     for (number, text) in zip(1..., textLines(of: bytes)) { parser.add(text, number: number) }
     guard let rule = parser.rule(), parser.faults.isEmpty else {
       throw RuleFaults(parser.faults.sorted { $0.line ?? .max < $1.line ?? .max })
@@ -44,8 +48,10 @@ package struct RuleParser {
       Rule.Setting(
         value: try CommandTemplate(parsing: line.value, slots: slotNames), line: line.number)
     }.first
-    let slots = read(.argument, atMost: Rule.slotLimit) { line throws(RuleFault) in
-      try Self.slot(on: line, of: command?.value)
+    let slots = read(.argument, atMost: Rule.slotLimit) { [faultOfPattern] line throws(RuleFault) in
+      let slot = try Self.slot(on: line, of: command?.value)
+      if let fault = faultOfPattern(slot.pattern) { throw fault }
+      return slot
     }
     let account = read(.account) { Rule.Setting(value: $0.value, line: $0.number) }.first
     let secrets = read(.secret, atMost: Rule.secretLimit, Self.secret)
@@ -122,7 +128,7 @@ package struct RuleParser {
     guard RuleVariable(rawValue: line.label) == nil else {
       throw RuleFault("The service sets \(line.label) itself.", hint: "Use another variable.")
     }
-    do { try VaultContents.check(name: line.value) } catch {
+    do { try checkSecretName(line.value) } catch {
       throw RuleFault(KeyGateError(error).message, hint: KeyGateError(error).hint)
     }
     return Rule.Secret(variable: line.label, name: line.value, line: line.number)

@@ -1,5 +1,5 @@
-import KeyGateModel
 import KeyGateOS
+import KeyGateProof
 
 /// The rules that one caller may use.
 package struct RuleList: Codable, Sendable {
@@ -24,14 +24,20 @@ package struct RuleList: Codable, Sendable {
   /// The rules that cannot be read, and so may or may not be for this caller.
   package private(set) var faulty: [String] = []
 
-  package init(for caller: Account) throws {
+  /// No rules at all.
+  package init() {}
+
+  package init(for caller: Account, _ match: WholePattern.Match) throws {
     for name in try RuleFolder.names() {
       guard let rule = try? RuleFolder.rule(named: name) else {
         faulty.append(name)
         continue
       }
       guard rule.admits(caller) else { continue }
-      guard let account = try? rule.lookUpAccount() else {
+      let compiles = try rule.slots.allSatisfy {
+        try [.matches, .differs].contains(match($0.pattern, ""))
+      }
+      guard compiles, let account = try? rule.lookUpAccount() else {
         faulty.append(name)
         continue
       }

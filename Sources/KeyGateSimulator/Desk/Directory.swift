@@ -1,6 +1,5 @@
 import FoundationEssentials
 import Glibc
-import KeyGateOS
 
 /// A directory to fill with files and links. Missing parents are made on the way.
 package struct Directory: Sendable {

@@ -1,3 +1,5 @@
+import KeyGateProof
+
 extension VirtualKey {
   /// What a key is and does. The default is a CTAP 2.1 key with no PIN that is touched at once.
   public struct Configuration: Sendable {

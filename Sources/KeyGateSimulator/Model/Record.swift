@@ -1,4 +1,5 @@
 import Glibc
+import KeyGateProof
 
 extension VirtualKey {
   /// What a key has been asked and has done. Times are on `CLOCK_MONOTONIC`.

@@ -1,11 +1,11 @@
 import Glibc
-import KeyGateEngine
-import KeyGateModel
+import KeyGateKeys
 import KeyGateOS
+import KeyGateProof
 
 /// The vault as one identity opened it.
 package struct OpenVault: Sendable {
-  let identity: VaultIdentity
+  package let identity: VaultIdentity
   package let contents: VaultContents
   /// The ciphertext's inode and time, to notice that another writer has replaced it.
   package let stamp: [Int]
@@ -38,8 +38,7 @@ package struct VaultFile {
       if try engine.keys.load().hasReaders {
         throw KeyGateError.vaultMissing(engine.locations.vault.path)
       }
-      throw KeyGateError(
-        .noVault, "There is no vault yet.", hint: "Make one with `keygate secret init`.")
+      throw KeyGateError.noVault
     }
   }
 
@@ -86,17 +85,17 @@ package struct VaultFile {
   }
 
   /// The lock that `write` needs. It covers `keys.json` too.
-  func locked<Value>(_ body: () throws -> Value) throws -> Value {
+  package func locked<Value>(_ body: () throws -> Value) throws -> Value {
     try engine.locations.vault.folder.locked(within: engine.waitLimit, body)
   }
 
   /// `vault`, or what another writer has replaced it with.
-  func newest(_ vault: OpenVault) throws -> OpenVault {
+  package func newest(_ vault: OpenVault) throws -> OpenVault {
     try currentStamp() == vault.stamp ? vault : read(with: vault.identity)
   }
 
   /// What has just been written. The caller still holds the lock.
-  func change(from old: OpenVault?, to new: VaultContents) throws -> VaultChange {
+  package func change(from old: OpenVault?, to new: VaultContents) throws -> VaultChange {
     VaultChange(
       oldStamp: old?.stamp ?? [], newStamp: try currentStamp() ?? [],
       names: new.changedNames(since: old?.contents))
@@ -106,7 +105,7 @@ package struct VaultFile {
   /// file opens for `witness` even if that is no reader, and the result says whether it is one. The
   /// caller holds the lock.
   @discardableResult
-  func write(
+  package func write(
     _ contents: VaultContents, provingWith witness: VaultIdentity,
     beforeReplacing: () throws -> Void = {}
   ) throws -> Bool {

@@ -1,6 +1,5 @@
-import KeyGateEngine
-import KeyGateFIDO
-import KeyGateModel
+import KeyGateKeys
+import KeyGateProof
 
 /// Why the vault wants a key's hmac-secret output, and what that asks of the key.
 package enum VaultKeyUse: SecretRequest {

@@ -1,11 +1,13 @@
-import KeyGateModel
-import KeyGateOS
+import KeyGateProof
 
 // The wording of failures to reach the vault.
 extension KeyGateError {
   package static let vaultNeedsRecovery = Self(
     .vaultOutOfReach, "No enrolled key can open the vault.",
     hint: "Add one with the recovery key: `keygate secret recover FILE`.")
+
+  package static let noVault = Self(
+    .noVault, "There is no vault yet.", hint: "Make one with `keygate secret init`.")
 
   package static func vaultMissing(_ path: String) -> Self {
     Self(

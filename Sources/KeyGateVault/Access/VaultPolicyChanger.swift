@@ -1,6 +1,7 @@
-import KeyGateEngine
-import KeyGateModel
+import KeyGateKeys
 import KeyGateOS
+import KeyGateProof
+import KeyGateStore
 
 /// The result of changing the vault's policy.
 public struct PolicyChange: Sendable {
@@ -40,7 +41,7 @@ package struct VaultPolicyChanger {
     var dropped = try consent(
       toLose: left.map { AbsentReader(keyID: $0.id, name: $0.name.escaped) })
 
-    let session = try Session(
+    let session = try KeySession(
       .changeVaultPolicy(policy, dropping: left.map(\.name)), for: caller, on: engine)
     defer { withExtendedLifetime(session) {} }
     let vault = try session.openVault()

@@ -1,6 +1,7 @@
-import KeyGateEngine
-import KeyGateModel
+import KeyGateKeys
 import KeyGateOS
+import KeyGateProof
+import KeyGateStore
 
 /// Who can open the vault. Its own list of readers decides; `keys.json` only says how to ask a key.
 package struct VaultReaders {
@@ -19,7 +20,7 @@ package struct VaultReaders {
   ) throws {
     try checkCanCreate()
     _ = try engine.keys.enrolled()
-    let session = try Session(.createVault, for: caller, on: engine)
+    let session = try KeySession(.createVault, for: caller, on: engine)
     let proof = try session.approve(secret: VaultKeyUse.join(policy))
     try createVault(from: proof, in: session, policy: policy, deliver: deliver)
   }
@@ -39,11 +40,12 @@ package struct VaultReaders {
   /// Makes the vault for the key of `proof`, which holds its secret for `VaultKeyUse.join`.
   @discardableResult
   package func createVault(
-    from proof: Proof, in session: Session, policy: Policy?, deliver: (SecretBytes) throws -> Void
+    from proof: Proof, in session: KeySession, policy: Policy?,
+    deliver: (SecretBytes) throws -> Void
   ) throws -> NewReader {
     defer { withExtendedLifetime(session) {} }
     let age = try Age(engine.waitLimit)
-    let policy = policy ?? min(proof.strength, .verify)
+    let policy = policy ?? min(proof.answer.strength, .verify)
     let reader = try session.reader(from: proof, policy: policy)
     let recovery = try age.newIdentity()
     var contents = VaultContents(policy: policy, recoveryRecipient: try age.recipient(of: recovery))
@@ -71,7 +73,7 @@ package struct VaultReaders {
   /// Adds an attached, enrolled key, after a key that can open the vault has. Returns its name.
   package func addKey(for caller: Caller) throws -> String {
     try file.checkIsUsable()
-    let session = try Session(.addKeyToVault, for: caller, on: engine)
+    let session = try KeySession(.addKeyToVault, for: caller, on: engine)
     let keys = try engine.keys.enrolled()
     let nobody = KeyGateError(
       .conflict, "Every enrolled key opens the vault already.",

@@ -1,6 +1,6 @@
-import KeyGateEngine
-import KeyGateModel
+import KeyGateKeys
 import KeyGateOS
+import KeyGateProof
 
 /// A key that can open the vault, and is not at hand.
 public struct AbsentReader: Hashable, Sendable {
@@ -34,7 +34,7 @@ package struct VaultRecovery {
   /// one works until `deliver` has returned true. False means that it is out, but may yet be lost.
   package func renewRecoveryKey(for caller: Caller, deliver: (SecretBytes) throws -> Bool) throws {
     try file.checkIsUsable()
-    let session = try Session(.renewRecoveryKey, for: caller, on: engine)
+    let session = try KeySession(.renewRecoveryKey, for: caller, on: engine)
     defer { withExtendedLifetime(session) {} }
     let vault = try session.openVault()
     let age = try Age(engine.waitLimit)
@@ -89,7 +89,7 @@ package struct VaultRecovery {
     }
 
     let action = Action.recoverVault(dropping: dropped.map { $0.name ?? $0.keyID })
-    let session = try Session(action, for: caller, on: engine)
+    let session = try KeySession(action, for: caller, on: engine)
     defer { withExtendedLifetime(session) {} }
     let proof = try session.approve(secret: VaultKeyUse.join(vault.contents.policy))
     let reader = try session.reader(from: proof, policy: vault.contents.policy)

@@ -1,6 +1,7 @@
-import KeyGateEngine
-import KeyGateModel
+import KeyGateKeys
 import KeyGateOS
+import KeyGateProof
+import KeyGateStore
 
 /// What an approval took from the vault, and from the key.
 package struct ReleasedSecrets {
@@ -11,6 +12,8 @@ package struct ReleasedSecrets {
   /// It differs once the vault has changed.
   package var stamp: [Int] = []
   package var ageIdentity: SecretBytes?
+
+  package init(approval: Approval) { self.approval = approval }
 }
 
 /// What storing values did to those that were there.
@@ -34,31 +37,40 @@ package struct VaultSecrets {
   }
 
   /// Waits for the turn of an action that reads secrets. `release` must follow.
-  package func begin(_ action: Action, for caller: Caller) throws -> Session {
+  package func begin(_ action: Action, for caller: Caller) throws -> KeySession {
     let selection = SecretSelection(action)
     if selection.patterns.isEmpty, selection.includesAgeFiles {
-      return try Session.begin(action, for: caller, on: engine)
+      return try KeySession.begin(action, for: caller, on: engine)
     }
-    return try Session(action, for: caller, on: engine, openingKeysDuring: file.checkIsUsable)
+    try file.checkIsUsable()
+    return try KeySession(action, for: caller, on: engine)
   }
 
   /// Returns what the session's action names. One touch gives the vault and the age identity.
-  package func release(_ selection: SecretSelection, in session: Session, forLease: Bool = false)
+  package func release(
+    _ selection: SecretSelection, in session: KeySession,
+    adjusting adjust: ([String: SecretBytes], VaultContents) throws -> [String: SecretBytes] = {
+      values, _ in values
+    }
+  )
     throws -> ReleasedSecrets
   {
-    if selection.patterns.isEmpty, selection.includesAgeFiles {
-      let proof = try session.approve(secret: AgeKeyUse.open(0))
-      return ReleasedSecrets(
-        approval: proof.approval, ageIdentity: try session.ageIdentity(0, after: proof))
+    let needsVault = !selection.patterns.isEmpty || !selection.includesAgeFiles
+    let proof =
+      needsVault
+      ? try session.approveOpeningVault(withAgeIdentity: selection.includesAgeFiles)
+      : try session.approve(secret: AgeKeyUse.open(0))
+    var released = ReleasedSecrets(approval: proof.approval)
+    if needsVault {
+      let vault = try session.openVault(after: proof)
+      released.values = try adjust(selection.values(in: vault.contents), vault.contents)
+      released.completePatterns = selection.completePatterns(in: vault.contents)
+      released.stamp = vault.stamp
     }
-    let proof = try session.approveOpeningVault(withAgeIdentity: selection.includesAgeFiles)
-    let vault = try session.openVault(after: proof)
-    let values = try selection.values(in: vault.contents)
-    return ReleasedSecrets(
-      approval: proof.approval,
-      values: forLease ? try vault.contents.joiningLogins(in: values) : values,
-      completePatterns: selection.completePatterns(in: vault.contents), stamp: vault.stamp,
-      ageIdentity: selection.includesAgeFiles ? try session.ageIdentity(0, after: proof) : nil)
+    if selection.includesAgeFiles {
+      released.ageIdentity = try session.ageIdentity(0, after: proof)
+    }
+    return released
   }
 
   package func names(for caller: Caller) throws -> [String] {
@@ -68,12 +80,6 @@ package struct VaultSecrets {
   package func history(of name: String, for caller: Caller) throws -> [SecretVersion] {
     try VaultContents.check(name: name)
     return try read(.showHistory(name), for: caller).versions(of: name)
-  }
-
-  /// Stores every entry or none.
-  package func store(_ dotEnv: DotEnvFile, for caller: Caller) throws -> StoredSecrets {
-    let action = Action.importSecrets(dotEnv.secrets.keys.sorted(), from: dotEnv.path)
-    return try store(dotEnv.secrets, action, for: caller) { _ in }
   }
 
   /// A failed command leaves its pipe empty, so an empty value replaces another only if it `mayEmpty`.
@@ -93,7 +99,7 @@ package struct VaultSecrets {
     }
   }
 
-  private func store(
+  package func store(
     _ values: [String: SecretBytes], _ action: Action, for caller: Caller,
     check: (VaultContents) throws -> Void
   ) throws -> StoredSecrets {
@@ -138,11 +144,11 @@ package struct VaultSecrets {
 
   /// `edit` is also given the time for its stamps.
   @discardableResult
-  func change(
+  package func change(
     _ action: Action, for caller: Caller, _ edit: (inout VaultContents, Int64) throws -> Void
   ) throws -> VaultChange {
     try file.checkIsUsable()
-    let session = try Session(action, for: caller, on: engine)
+    let session = try KeySession(action, for: caller, on: engine)
     defer { withExtendedLifetime(session) {} }
     let change = try file.update(session.openVault()) { try edit(&$0, engine.stampTime) }
     onChange(change)
@@ -151,6 +157,6 @@ package struct VaultSecrets {
 
   private func read(_ action: Action, for caller: Caller) throws -> VaultContents {
     try file.checkIsUsable()
-    return try Session(action, for: caller, on: engine).openVault().contents
+    return try KeySession(action, for: caller, on: engine).openVault().contents
   }
 }

@@ -4,64 +4,64 @@ import KeyGateOS
 ///
 /// A value that must go is wiped and its stamp is kept. So an old copy cannot bring it back, and
 /// merging two histories gives the same result in any order. A merge itself lets go of no value.
-struct SecretHistory: Equatable, Sendable {
+package struct SecretHistory: Equatable, Sendable {
   /// Part of a buffer, so that parsing the vault copies no value.
-  struct Value: Sendable {
+  package struct Value: Sendable {
     let buffer: SecretBytes
     let range: Range<Int>
 
-    var copy: SecretBytes { buffer[range] }
+    package var copy: SecretBytes { buffer[range] }
   }
 
-  struct Version: Equatable, Sendable {
-    let stamp: Stamp
+  package struct Version: Equatable, Sendable {
+    package let stamp: Stamp
     /// Nil for a removal, and for a value that has been wiped.
-    var value: Value?
+    package var value: Value?
 
     /// A stamp belongs to one value, so the bytes need no comparing.
-    static func == (left: Self, right: Self) -> Bool {
+    package static func == (left: Self, right: Self) -> Bool {
       left.stamp == right.stamp && (left.value == nil) == (right.value == nil)
     }
   }
 
   /// The values that storing another leaves: the current one and ten before it.
-  static let limit = 11
+  package static let limit = 11
   /// The changes that are remembered, with a value or without.
-  static let stampLimit = 1000
+  package static let stampLimit = 1000
 
-  var versions: [Version] = []
+  package var versions: [Version] = []
 
-  var current: Value? { versions.first?.value }
+  package var current: Value? { versions.first?.value }
 
   /// The positions of the earlier versions that still have a value.
-  var earlier: [Int] { versions.indices.dropFirst().filter { versions[$0].value != nil } }
+  package var earlier: [Int] { versions.indices.dropFirst().filter { versions[$0].value != nil } }
 
   /// Makes `value` the current one. Nil leaves the name with none.
-  mutating func add(_ value: Value?, at time: Int64) {
+  package mutating func add(_ value: Value?, at time: Int64) {
     let stamp = Stamp(at: time, after: versions.first?.stamp)
     versions.insert(Version(stamp: stamp, value: value), at: 0)
   }
 
   /// Wipes the values past `limit`, and returns whether there were any.
-  mutating func wipeOldestValues() -> Bool {
+  package mutating func wipeOldestValues() -> Bool {
     let oldest = earlier.dropFirst(Self.limit - 1)
     for index in oldest { versions[index].value = nil }
     return !oldest.isEmpty
   }
 
   /// Forgets the changes past `stampLimit`, and returns whether any had a value.
-  mutating func forgetOldestChanges() -> Bool {
+  package mutating func forgetOldestChanges() -> Bool {
     let hadValue = versions.dropFirst(Self.stampLimit).contains { $0.value != nil }
     versions = Array(versions.prefix(Self.stampLimit))
     return hadValue
   }
 
   /// Wipes the values that this machine has seen. One that it has not seen yet survives.
-  mutating func wipe() {
+  package mutating func wipe() {
     for index in versions.indices { versions[index].value = nil }
   }
 
-  mutating func merge(_ others: [Version]) {
+  package mutating func merge(_ others: [Version]) {
     var byStamp = Dictionary(uniqueKeysWithValues: versions.map { ($0.stamp, $0) })
     for theirs in others where byStamp[theirs.stamp] == nil || theirs.value == nil {
       // Copied, so that the other vault's whole buffer need not stay in memory.
@@ -72,17 +72,17 @@ struct SecretHistory: Equatable, Sendable {
   }
 
   /// Whether each of the two has a latest change that the other had not seen, and a value is at stake.
-  func conflicts(with other: SecretHistory) -> Bool {
+  package func conflicts(with other: SecretHistory) -> Bool {
     diverges(from: other) && (current != nil || other.current != nil)
   }
 
   /// Whether each of the two has a latest change that the other had not seen.
-  func diverges(from other: SecretHistory) -> Bool {
+  package func diverges(from other: SecretHistory) -> Bool {
     !hasSeenLatest(of: other) && !other.hasSeenLatest(of: self)
   }
 
   /// The changes that `other` has not seen.
-  func changes(missingFrom other: SecretHistory?) -> [Version] {
+  package func changes(missingFrom other: SecretHistory?) -> [Version] {
     let seen = Set(other?.versions.map(\.stamp) ?? [])
     return versions.filter { !seen.contains($0.stamp) }
   }
@@ -94,5 +94,5 @@ struct SecretHistory: Equatable, Sendable {
 }
 
 extension SecretHistory.Value {
-  init(_ bytes: SecretBytes) { self.init(buffer: bytes, range: 0..<bytes.count) }
+  package init(_ bytes: SecretBytes) { self.init(buffer: bytes, range: 0..<bytes.count) }
 }

@@ -1,6 +1,6 @@
 import FoundationEssentials
-import KeyGateModel
 import KeyGateOS
+import KeyGateProof
 
 /// One value that a secret has, or had. It does not hold the value itself.
 public struct SecretVersion: Equatable, Sendable {

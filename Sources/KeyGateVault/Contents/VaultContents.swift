@@ -1,5 +1,5 @@
-import KeyGateModel
 import KeyGateOS
+import KeyGateProof
 
 /// All that the vault holds. Values exist only in memory that gets wiped.
 package struct VaultContents: Equatable, Sendable {
@@ -9,15 +9,15 @@ package struct VaultContents: Equatable, Sendable {
   /// For the whole text. Earlier values give way to it.
   static let textLimit = 72 << 20
   /// age adds its header and 16 bytes to each 64 KiB.
-  static let fileLimit = textLimit + (1 << 20)
+  package static let fileLimit = textLimit + (1 << 20)
   private static let copyLimit = 64
 
   /// The same in every copy of this vault: the recipient of its first recovery key.
-  var origin: String
-  var access: AccessList
-  var histories: [String: SecretHistory] = [:]
+  package var origin: String
+  package var access: AccessList
+  package var histories: [String: SecretHistory] = [:]
   /// The latest copies in a sync folder of which this holds everything, by file name.
-  var includedCopies: Set<String> = []
+  package var includedCopies: Set<String> = []
   /// Lines of a kind that a later release added. They are written back as they were.
   var unknownLines: [String] = []
 
@@ -38,13 +38,7 @@ package struct VaultContents: Equatable, Sendable {
   }
 
   package static func check(name: String, value: SecretBytes? = nil) throws {
-    guard (1...128).contains(name.utf8.count), name.first != "-",
-      name.isAlphanumeric(or: "_.-/")
-    else {
-      throw KeyGateError(
-        .usage, "\(name.quoted) cannot be a secret's name.",
-        hint: "Use 1 to 128 of A-Z, a-z, 0-9 and _ . - /, not starting with a dash.")
-    }
+    try checkSecretName(name)
     guard value?.count ?? 0 <= valueLimit else {
       throw KeyGateError(
         .limitExceeded, "The value of \(name.quoted) is over the limit of 1 MiB.",
@@ -67,7 +61,7 @@ package struct VaultContents: Equatable, Sendable {
   }
 
   /// A copy's name starts with its time, so the oldest are the ones forgotten.
-  mutating func include(copies: Set<String>) {
+  package mutating func include(copies: Set<String>) {
     includedCopies = Set(includedCopies.union(copies).sorted().suffix(Self.copyLimit))
   }
 

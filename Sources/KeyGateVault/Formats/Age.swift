@@ -1,8 +1,7 @@
 import Glibc
-import KeyGateCrypto
-import KeyGateModel
 import KeyGateOS
 import KeyGateProcess
+import KeyGateProof
 
 /// The `age` program, or else `rage`, which does all of the vault's encryption. Identities,
 /// recipients and plaintext reach it through pipes.
@@ -21,7 +20,7 @@ package struct Age {
     return nil
   }
 
-  init(_ limit: WaitLimit) throws {
+  package init(_ limit: WaitLimit) throws {
     guard let (age, keygen) = Self.programs else {
       throw KeyGateError(
         .ageMissing, "Secrets need the `age` program, which is not installed.",
@@ -32,14 +31,24 @@ package struct Age {
     self.limit = limit
   }
 
-  func newIdentity() throws -> VaultIdentity {
+  package func newIdentity() throws -> VaultIdentity {
     VaultIdentity(text: try output(of: Subprocess(keygen)))
   }
 
-  func recipient(of identity: VaultIdentity) throws -> String {
+  package func recipient(of identity: VaultIdentity) throws -> String {
     var process = Subprocess(keygen, ["-y"])
     process.input = identity.text
     return try output(of: process).unprotectedText.trimmed
+  }
+
+  /// Throws unless the program decrypts what it has encrypted, to a throw-away identity.
+  package func checkRoundTrip() throws {
+    let identity = try newIdentity()
+    var process = Subprocess(age, ["--encrypt", "-R", "/dev/fd/3"])
+    process.sideInput = try recipient(of: identity)
+    let file = try Descriptor.inMemory(named: "keygate-check")
+    try output(of: process).withUnsafeBytes { try writeAll($0, to: file.raw) }
+    _ = try decrypt(file, at: "A sample", with: identity)
   }
 
   /// Returns the digest of what it encrypted.
@@ -60,7 +69,7 @@ package struct Age {
     return try digest.finish()
   }
 
-  func decrypt(_ file: Descriptor, at path: String, with identity: VaultIdentity) throws
+  package func decrypt(_ file: Descriptor, at path: String, with identity: VaultIdentity) throws
     -> SecretBytes
   {
     var process = decryption(of: file, with: identity)

@@ -1,26 +1,26 @@
 import KeyGateCrypto
-import KeyGateModel
 import KeyGateOS
+import KeyGateProof
 
 /// An age X25519 identity: a key's hmac-secret output, or the recovery key.
-struct VaultIdentity: Sendable {
+package struct VaultIdentity: Sendable {
   /// The hmac-secret salt. The output is already particular to one credential on one key.
-  static let salt = Array("keygate vault identity, format 1".utf8)
+  package static let salt = Array("keygate vault identity, format 1".utf8)
 
   /// In the form of an age identity file.
-  let text: SecretBytes
-  private(set) var isFromRecoveryFile = false
+  package let text: SecretBytes
+  package private(set) var isFromRecoveryFile = false
 
-  init(text: SecretBytes) { self.text = text }
+  package init(text: SecretBytes) { self.text = text }
 
   /// `secret` is the X25519 scalar.
-  init(secret: SecretBytes) {
+  package init(secret: SecretBytes) {
     text = Bech32.encode(secret, prefix: "AGE-SECRET-KEY-")
     text.append("\n".utf8)
   }
 
   /// Finds the key in a recovery file, however an editor or a person saved it.
-  init(recoveryFile: SecretBytes) throws {
+  package init(recoveryFile: SecretBytes) throws {
     let prefix = "AGE-SECRET-KEY-1".utf8
     let text = SecretBytes()
     recoveryFile.withUnsafeBytes { bytes in

@@ -1,6 +1,6 @@
 import FoundationEssentials
-import KeyGateModel
 import KeyGateOS
+import KeyGateProof
 
 extension VaultContents {
   /// Reads the plaintext of any format version. The values stay where they are in `text`.

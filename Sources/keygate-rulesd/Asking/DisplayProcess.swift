@@ -1,8 +1,6 @@
-import CLinux
 import Glibc
-import KeyGateModel
 import KeyGateOS
-import KeyGateProcess
+import KeyGateProof
 import KeyGateRules
 import KeyGateWire
 
@@ -14,49 +12,75 @@ struct DisplayProcess {
 
   let channel: Channel
   /// Whether `keygate approve` runs.
-  let hasApprover: Bool
+  private let hasApprover: Bool
+  /// Fires when the display or the caller goes away. The notice's Cancel button ends the display.
+  private let stops: CombinedCancellation
 
   /// The `keygate` that was installed with this service, or built beside it.
-  static func findKeygate() -> String {
-    let own = resolvedPath(Array("/proc/self/exe".utf8)) ?? []
-    let folder = String(decoding: own.folder, as: UTF8.self)
+  private static func findKeygate() -> String {
+    let folder = String(decoding: programPath().folder, as: UTF8.self)
     let candidates = ["\(folder)/keygate", "\(folder)/../bin/keygate"]
     return candidates.first { access($0, X_OK) == 0 } ?? "/usr/bin/keygate"
   }
 
-  init(_ keygate: String, for connection: CallerConnection, _ call: RuleCall) throws {
+  init(for connection: CallerConnection, _ call: RuleCall) throws {
+    let keygate = Self.findKeygate()
     do {
       channel = try Self.start(keygate, as: connection.account, call)
+      let greetings = [false, true].map { RuleNotice.ready(hasApprover: $0) }
       let first = try channel.receive(
-        RuleAnswer.self, by: .now + Self.patience, connection.departure)
-      guard case .ready(let hasApprover) = first.message else { throw SystemError(EPROTO) }
-      self.hasApprover = hasApprover
+        oneOf: greetings, by: .now + Self.patience, connection.departure)
+      hasApprover = if case .ready(hasApprover: true) = first.message { true } else { false }
     } catch let error as SystemError {
       throw KeyGateError(
         .serviceUnavailable, "\(keygate) could not show the request: \(error.text).",
         hint: "An administrator should install KeyGate again.")
     }
+    stops = try CombinedCancellation()
+    try stops.include(connection.departure)
+    try stops.includeHangUp(of: channel.socket)
+  }
+
+  /// The request is shown twice: to its caller, and here, where the caller has no say. Neither is
+  /// known to be a person, so neither is asked to spend one of the key's last PIN tries.
+  func caller(
+    of plan: RulePlan, _ call: RuleCall, _ connection: CallerConnection, _ settings: Settings
+  )
+    -> Caller
+  {
+    let own = RelayedPlace(
+      call.hasTerminal ? .terminal : .output, over: connection.channel, patience: Self.patience,
+      stops.cancellation)
+    let display = RelayedPlace(.desktop, over: channel, patience: Self.patience, stops.cancellation)
+    display.asksForConsent = hasApprover && !call.hasTerminal
+    let chain = connection.requester.chain.joined(separator: " < ")
+    for place in [own, display] { place.caller = "\(connection.account.name), through \(chain)" }
+
+    var caller = Caller(
+      connection.requester, policy: max(plan.rule.policy ?? settings.policy, call.policy ?? .touch),
+      timeout: call.seconds.map { .seconds($0) } ?? settings.timeout,
+      interaction: Prompter([own, display]), cancellation: stops.cancellation)
+    caller.reason = call.reason
+    caller.queues = call.queues || settings.queue || display.asksForConsent
+    if call.hasTerminal || display.asksForConsent { caller.patience = .forKey }
+    if call.waits { caller.patience = .forEverything }
+    return caller
   }
 
   private static func start(_ keygate: String, as account: Account, _ call: RuleCall) throws
     -> Channel
   {
-    var ends: [Int32] = [-1, -1]
-    let type = Int32(SOCK_STREAM.rawValue | SOCK_CLOEXEC.rawValue)
-    try systemCall { socketpair(AF_UNIX, type, 0, &ends) }
-    let own = try Descriptor(ends[0])
-    let other = try Descriptor(ends[1])
+    let (own, other) = try Descriptor.socketPair()
     let nothing = try Descriptor(open("/dev/null", O_WRONLY | O_CLOEXEC))
 
     // A caller must not be able to send the display somewhere else, so its word is the last resort.
     let usual = "/run/user/\(account.id)"
     let runtime = access(usual, F_OK) == 0 ? usual : call.runtimeFolder ?? usual
     let variables = RuleVariable.entries(for: account, calledBy: account)
-    _ = try Launch(
-      program: Descriptor(open(keygate, O_RDONLY | O_CLOEXEC)), isScript: false,
-      commandLine: [keygate, "rule", "display"], account: account,
+    _ = try Spawn(
+      [keygate, "rule", "display"], as: account,
       environment: (variables + ["XDG_RUNTIME_DIR=\(runtime)"]).map { SecretBytes($0) },
-      streams: (other, nothing, nothing)
+      streams: [other, nothing, nothing]
     ).start()
     return try Channel(toAnyUser: own, limits: .narrow)
   }

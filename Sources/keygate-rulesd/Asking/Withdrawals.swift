@@ -1,7 +1,6 @@
 import Glibc
-import KeyGateEngine
-import KeyGateModel
 import KeyGateOS
+import KeyGateProof
 
 /// Counts the requests in a row that were put to the person, and then cancelled or declined.
 ///
@@ -11,16 +10,16 @@ struct Withdrawals {
   private static let free = 5
   private static let forgottenAfter = Duration.seconds(3600)
 
-  private let engine: Engine
+  private let store: Store
 
-  init(_ engine: Engine) { self.engine = engine }
+  init(_ store: Store) { self.store = store }
 
   /// The caller holds the prompt lock.
   func counting(_ approve: () throws -> Proof) throws -> Proof {
     // The count is the file's size, which takes no room on the disk.
-    let file = try engine.locations.withdrawals.openForWriting(O_WRONLY)
+    let file = try store.locations.withdrawals.openForWriting(O_WRONLY)
     let status = try file.status()
-    let age = Duration.seconds(engine.now().wall - Double(status.st_mtim.tv_sec))
+    let age = Duration.seconds(store.now().wall - Double(status.st_mtim.tv_sec))
     let earlier = age < Self.forgottenAfter ? status.st_size : 0
     do {
       let proof = try approve()
@@ -32,9 +31,9 @@ struct Withdrawals {
     {
       try systemCall { ftruncate(file.raw, earlier + 1) }
       guard earlier >= Self.free else { throw error }
-      try engine.attempts.update { $0.attempts.fail(at: engine.now(), under: engine.settings) }
-      error.attempts = try engine.attempts.status()
-      engine.log.recordLockout(after: error)
+      try store.attempts.update { $0.attempts.fail(at: store.now(), under: store.settings) }
+      error.attempts = try store.attempts.status()
+      store.log.recordLockout(after: error)
       throw error
     }
   }

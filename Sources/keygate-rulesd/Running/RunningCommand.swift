@@ -1,7 +1,6 @@
 import Glibc
-import KeyGateEngine
-import KeyGateModel
 import KeyGateOS
+import KeyGateProof
 import KeyGateRules
 import KeyGateWire
 
@@ -22,84 +21,61 @@ struct RunningCommand {
     }
   }
 
-  /// How long a child, such as a `tee`, may be silent once the command itself has ended.
-  private static let lastWords = Duration.seconds(1)
-
   private let process: pid_t
   private let connection: CallerConnection
   private let endings: HeldSignals
-  private let relay: OutputRelay
+  private let masker: Masker
 
   init(
-    _ plan: RulePlan, with _: Permit, secrets: [String: SecretBytes],
+    _ plan: RulePlan, with _: Proof, secrets: [String: SecretBytes], _ masker: Masker,
     for connection: CallerConnection, hasOneOutput: Bool
   ) throws {
     self.connection = connection
+    self.masker = masker
     endings = try HeldSignals([SIGCHLD])
-    relay = try OutputRelay(hiding: Array(secrets.values))
+    let environment = try Self.environment(of: plan, secrets, connection.account)
     let input = try Descriptor.pipe()
-    let output = try relay.addStream()
-    let errors = try relay.addStream()
+    let ends = try masker.start(hiding: Array(secrets.values), connection.departure)
     // One pipe keeps the two in order. But then an error could land inside a secret, and unmask it.
-    let errorsEnd = hasOneOutput && secrets.isEmpty ? output.commandEnd : errors.commandEnd
-    for end in [input.reader, output.commandEnd, errorsEnd] {
+    let errors = ends.ofCommand[hasOneOutput && secrets.isEmpty ? 0 : 1]
+    let streams = [input.reader, ends.ofCommand[0], errors]
+    for end in streams {
       // Scripts open /dev/stderr, which takes owning the pipe.
       try systemCall { fchown(end.raw, plan.account.id, gid_t.max) }
     }
 
-    let launch = Launch(
-      program: plan.program.file, isScript: !plan.program.interpreter.isEmpty,
-      commandLine: plan.commandLine, account: plan.account,
-      environment: try Self.environment(of: plan, secrets, connection.account),
-      streams: (input.reader, output.commandEnd, errorsEnd))
-    do { process = try launch.start() } catch let error as SystemError {
+    var spawn = try Spawn(
+      plan.commandLine, as: plan.account, environment: environment, streams: streams)
+    // A script is run by its path. Run by its descriptor, it would take /dev/fd/4 for its own name.
+    if plan.program.interpreter.isEmpty { spawn.file = plan.program.file }
+    do { process = try spawn.start() } catch let error as SystemError {
       throw CannotStart(plan.commandLine[0], error)
     }
 
     // It has started, so a caller that has just gone is for `awaitEnd` to find.
-    try? connection.channel.send(RuleNews.approved)
-    for end in [input.writer, output.callerEnd, errors.callerEnd] {
-      try? connection.channel.pass(end)
-    }
+    try? connection.channel.send(PromptMessage.approved)
+    for end in [input.writer] + ends.ofCaller { try? connection.channel.pass(end) }
   }
 
   /// Passes on the caller's signals until the command ends, or the caller goes.
   func awaitEnd() -> Ending {
     // Whatever still has its output open is about to be ended.
-    defer { relay.expectCut() }
+    defer { masker.expectCut() }
     let socket = connection.channel.socket.raw
     let departure = connection.departure.descriptor.raw
     while true {
       endings.takeAll()
-      if let status = Children.collect(lookingFor: process) {
-        awaitLastWords()
+      if let status = Descendants.collect(lookingFor: process) {
+        masker.awaitQuiet(orOneOf: [socket, departure])
         return .ended(status)
       }
       let ready = waitForInput(on: [socket, departure, endings.descriptor.raw], for: nil)
       if ready.contains(departure) { return .abandoned }
       guard ready.contains(socket) else { continue }
       guard let signal = connection.receiveSignal() else { return .abandoned }
-      relay.expectCut()
+      masker.expectCut()
       // To the whole group, as a terminal would.
       kill(-process, signal.number)
-    }
-  }
-
-  /// Waits until the caller has been given all that the command wrote.
-  func finishOutput() throws {
-    relay.finish()
-    while !relay.hasEnded { _ = try relay.ends.awaitAnswer(connection.departure) }
-  }
-
-  /// Time that a slow caller takes does not count. A signal from the caller ends the wait.
-  private func awaitLastWords() {
-    let start = ContinuousClock.now
-    let stops = [connection.channel.socket.raw, connection.departure.descriptor.raw]
-    while !relay.hasEnded {
-      let isSilent = relay.quietSince.map { .now - max($0, start) >= Self.lastWords } ?? false
-      let ready = waitForInput(on: stops + [relay.ends.descriptor.raw], for: .milliseconds(50))
-      if isSilent || ready.contains(where: stops.contains) { return }
-      _ = relay.ends.takeAll()
     }
   }
 
@@ -109,7 +85,7 @@ struct RunningCommand {
     var entries = RuleVariable.entries(for: plan.account, calledBy: caller).map { SecretBytes($0) }
     for secret in plan.rule.secrets {
       let entry = SecretBytes(secret.variable + "=")
-      // The vault has refused already if one was missing.
+      // The opener has refused already if one was missing.
       entry.append(secrets[secret.name]!)
       if let flaw = entry.flawAsVariable {
         throw KeyGateError(

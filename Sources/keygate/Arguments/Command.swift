@@ -223,3 +223,10 @@ enum Command: String, CaseIterable {
       .reduce(into: []) { if !$0.contains($1[prefix.count]) { $0.append($1[prefix.count]) } }
   }
 }
+
+extension Command {
+  /// Whether it speaks another program's protocol, and so is started by that program.
+  var isHelper: Bool {
+    [.credentialGit, .credentialDocker, .credentialAWS, .agePlugin].contains(self)
+  }
+}

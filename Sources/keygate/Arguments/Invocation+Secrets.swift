@@ -1,6 +1,4 @@
 import KeyGate
-import KeyGateOS
-import KeyGateVault
 
 extension Invocation {
   /// `--secret`, `--secret-prefix`, `--secret-file` and `--env-file`, in the order that they were given.

@@ -1,5 +1,6 @@
 import KeyGate
 import KeyGateOS
+import KeyGateProof
 
 /// A command line, parsed. Parsing is pure.
 struct Invocation {

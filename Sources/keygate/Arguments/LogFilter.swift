@@ -1,6 +1,5 @@
 import Glibc
 import KeyGate
-import KeyGateModel
 import KeyGateOS
 
 /// Which lines `keygate log` shows: `--since`, `--event` and `--last`.

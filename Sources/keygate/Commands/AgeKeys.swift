@@ -1,6 +1,6 @@
 import KeyGate
+import KeyGateAge
 import KeyGateOS
-import KeyGateVault
 
 private struct RecipientJSON: Encodable {
   let key: String

@@ -1,6 +1,7 @@
 import KeyGate
+import KeyGateMessages
 import KeyGateOS
-import KeyGateWire
+import KeyGatePrompts
 
 extension Run {
   /// Only a signal ends it.

@@ -1,5 +1,7 @@
 import KeyGate
 import KeyGateOS
+import KeyGateProcess
+import KeyGatePrompts
 
 private struct DoctorJSON: Encodable {
   let ok: Bool

@@ -1,5 +1,5 @@
 import KeyGate
-import KeyGateAdmin
+import KeyGateDoctor
 import KeyGateOS
 
 extension Run {

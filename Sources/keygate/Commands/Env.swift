@@ -1,7 +1,9 @@
 import Glibc
 import KeyGate
-import KeyGateEngine
+import KeyGateAgent
+import KeyGateExec
 import KeyGateOS
+import KeyGateProcess
 
 extension Run {
   func env() async throws -> Permit {

@@ -1,6 +1,6 @@
 import KeyGate
+import KeyGateExec
 import KeyGateOS
-import KeyGateVault
 
 extension Run {
   /// Returns only if the command could not be started.
@@ -45,7 +45,9 @@ extension Run {
     guard output.isOpen || !files.isEmpty else {
       try program.replaceThisProcess(with: permit, in: environment)
     }
-    try Supervisor.run(program, with: permit, in: environment, files: files, output: &output)
+    try Supervisor.run(program, with: permit, in: environment, files: files, output: &output) {
+      Ending.exit(asCommandThatHad: permit, waitStatus: $0)
+    }
   }
 
   /// For variables that took their names from their secrets. One that was given a name is as meant.

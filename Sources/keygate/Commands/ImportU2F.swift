@@ -1,6 +1,5 @@
 import KeyGate
-import KeyGateAdmin
-import KeyGateOS
+import KeyGateEnrollment
 
 extension Run {
   func importU2F() async throws {

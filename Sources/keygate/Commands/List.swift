@@ -1,5 +1,7 @@
 import KeyGate
-import KeyGateAdmin
+import KeyGatePAMEditor
+import KeyGateProcess
+import KeyGatePrompts
 
 private struct ListJSON: Encodable {
   let keys: [KeyJSON]
@@ -41,7 +43,7 @@ extension EnrolledKey {
         Model:     \(model.isEmpty ? "unknown" : model)
         Abilities: \(names.joined(separator: ", "))\(opensVault ? vault : "")
         Policy:    \(policy)
-        Last used: \(lastUsed.map { Output.timestamp($0.timeIntervalSince1970) } ?? never)
+        Last used: \(lastUsed.map { timestamp($0.timeIntervalSince1970) } ?? never)
       """
   }
 }

@@ -1,5 +1,4 @@
 import KeyGate
-import KeyGateOS
 
 // `pin set` and `pin change`.
 extension Run {

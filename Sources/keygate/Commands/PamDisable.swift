@@ -1,6 +1,7 @@
 import KeyGate
-import KeyGateAdmin
 import KeyGateOS
+import KeyGatePAMEditor
+import KeyGateStore
 
 extension Run {
   func pamDisable() throws {

@@ -1,8 +1,9 @@
-import Glibc
 import KeyGate
-import KeyGateAdmin
-import KeyGateEngine
+import KeyGateDoctor
 import KeyGateOS
+import KeyGatePAMEditor
+import KeyGateProof
+import KeyGateWire
 
 extension Run {
   func pamEnable() async throws {
@@ -22,44 +23,28 @@ extension Run {
   /// that suits it. Leave out the trial only if one has just passed under the same policy.
   func enablePAM(for service: String, mode: PamMode, needsTrial: Bool) async throws {
     let account = try Account(inSystemStore: systemUser)
-    let context = KeyGateContext(systemUser: systemUser)
+    let timeout = try await KeyGateContext(systemUser: systemUser).settings().timeout
     let setup = PamSetup()
-    let changes = try setup.changes(enabling: mode, for: service)
-    guard !changes.isEmpty else {
+    let enabling = try {
+      defer { finish() }
+      return try PamEnabling(mode, for: service, in: setup, triedBy: account) {
+        needsTrial ? try trial(for: account, timeout: timeout) : nil
+      }
+    }()
+    guard let enabling else {
       return try Output.result("\(service) is set up this way already. Nothing was changed.")
     }
-
-    if mode.isRemote {
-      guard try await !context.remoteKeys().isEmpty else {
-        throw KeyGateError.noRemoteKey(of: account.name)
-      }
-    } else if try await context.keys().isEmpty {
-      throw KeyGateError(
-        .nothingEnrolled, "\(account.name.quoted) has no key for PAM, so nothing was changed.",
-        hint: "Run `sudo keygate enroll --system` first.")
-    }
-    try SystemStore().prepare()
-    try checkExcusesNobody(changes, in: mode, for: service)
-    // A key can demand its PIN under any policy.
-    var asksForPIN = try PamDoctor.needsPIN(account, under: mode.policy)
-    if needsTrial {
-      Output.note("First, a trial: authenticating \(account.name.quoted) through the PAM module.")
-      let timeout = try await context.settings().timeout
-      asksForPIN = try runTrial(for: account, in: mode, timeout: timeout)
-    }
-    for change in changes {
-      try PamReach(of: change.service, in: setup.folder).checkLockers(mode, asksForPIN: asksForPIN)
-    }
-
+    let changes = enabling.changes
     try show(changes, in: setup.folder)
     let outlook = PamOutlook(
-      service: service, mode: mode, asksForPIN: asksForPIN, changes: changes, folder: setup.folder)
+      service: service, mode: mode, asksForPIN: enabling.asksForPIN, changes: changes,
+      folder: setup.folder)
     try Output.result(outlook.lines.map(\.escaped).joined(separator: "\n"))
     if !mode.isPasswordless { try showWhoMustUseAKey(in: mode) }
     guard !invocation.has(.dryRun) else {
       return try Output.result("A dry run: nothing was changed.")
     }
-    try setup.apply(changes)
+    try enabling.apply()
     let enabled = changes.filter { $0.after?.keyGateLines.isEmpty == false }.map(\.service)
     let names = enabled.isEmpty ? service : enabled.joined(separator: " and ")
     try Output.success("Enabled KeyGate for \(names).")
@@ -70,7 +55,7 @@ extension Run {
 
   /// After a start from nothing, this is how root sees that an account has not enrolled again.
   private func showWhoMustUseAKey(in mode: PamMode) throws {
-    let listed = try PamAccounts().load().accounts.filter { mode.isRemote || !$0.isRemoteOnly }
+    let listed = try PamAccounts().load().entries(allowingRemote: mode.isRemote)
     let names = listed.map(\.name.escaped).joined(separator: ", ")
     try Output.result("Only these accounts must use a key: \(names).")
     for user in PamDoctor().users() where user.level != .ok {
@@ -78,33 +63,10 @@ extension Run {
     }
   }
 
-  /// Leaving `--remote` out is too easily done by mistake to switch off someone's second factor.
-  private func checkExcusesNobody(_ changes: [PamChange], in mode: PamMode, for service: String)
-    throws
-  {
-    guard !mode.isPasswordless, !mode.isRemote, changes.contains(where: \.hadRemoteSecondFactor)
-    else { return }
-    let names = try PamAccounts().load().accounts.filter(\.isRemoteOnly).map(\.name.quoted)
-    guard !names.isEmpty else { return }
-    throw KeyGateError(
-      .conflict,
-      "Without --remote, \(names.joined(separator: ", ")) would pass with the password alone, so nothing was changed.",
-      hint: "Add --remote. If you mean it, run `keygate pam disable \(service)` first.")
-  }
-
-  /// Returns whether the key asked for its PIN.
-  private func runTrial(for account: Account, in mode: PamMode, timeout: Duration) throws -> Bool {
-    defer { finish() }
-    // As in sudo, the real user is the one whose login has the forwarded socket.
-    if mode.isRemote {
-      let user = try adoptSSHLogin()
-      try systemCall { setreuid(user.id, 0) }
-    }
-    defer { setreuid(0, 0) }
-    let prompter = Prompter(terminal, try holdSignals())
-    let trial = PamTrial(show: Output.note) { try prompter.pin(for: $0, by: .now + timeout) }
-    try trial.run(for: account, in: mode)
-    return trial.hasAskedForPIN
+  private func trial(for account: Account, timeout: Duration) throws -> PamTrial {
+    Output.note("First, a trial: authenticating \(account.name.quoted) through the PAM module.")
+    let prompter = Prompter(on: terminal, try holdSignals())
+    return PamTrial(show: Output.note) { try prompter.pin(for: $0, by: .now + timeout) }
   }
 
   func show(_ changes: [PamChange], in folder: PamFolder) throws {

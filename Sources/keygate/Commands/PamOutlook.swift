@@ -1,5 +1,5 @@
 import KeyGate
-import KeyGateAdmin
+import KeyGatePAMEditor
 
 /// What people will meet once a service uses the key, for `pam enable` to say beforehand.
 struct PamOutlook {

@@ -1,6 +1,6 @@
 import Glibc
 import KeyGate
-import KeyGateAdmin
+import KeyGateDoctor
 
 extension Run {
   func pamStatus() throws -> Ending {

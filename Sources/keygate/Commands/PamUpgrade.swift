@@ -1,6 +1,7 @@
 import KeyGate
-import KeyGateAdmin
 import KeyGateOS
+import KeyGatePAMEditor
+import KeyGateStore
 
 extension Run {
   /// Installers run it, so it says nothing unless an account is new on the list.

@@ -1,6 +1,6 @@
 import Glibc
 import KeyGate
-import KeyGateAdmin
+import KeyGateEnrollment
 import KeyGateOS
 import KeyGateRemote
 
@@ -10,7 +10,7 @@ extension Run {
     try requireSystem(for: "--remote")
     var context = try context()
     let policy = context.policy.take() ?? .touch
-    let agent = ForwardedAgent.connect(as: try adoptSSHLogin().id)
+    let agent = ForwardedAgent.connect(as: try SSHLogin.adopt(orThatOf: systemUser).id)
     let entry = try await prompting(context) {
       try await $0.enrollRemoteKey(name: invocation.value(.name), policy: policy, over: agent)
     }
@@ -44,31 +44,5 @@ extension Run {
     throw KeyGateError(
       .usage, "\(what) needs --system, since only PAM and rules use a remote key.",
       hint: "Add --system, and run it with sudo on the server.")
-  }
-
-  /// sudo hides where the forwarded socket is, so this takes that from the programs that started
-  /// this one. It also takes on the groups of the user whose login it is, and returns that user.
-  func adoptSSHLogin() throws -> Account {
-    let user = try Account(inSystemStore: variable("SUDO_USER") ?? systemUser)
-    try systemCall { setgroups(user.groups.count, user.groups) }
-    var process = getppid()
-    while variable("SSH_AUTH_SOCK") == nil, process > 1 {
-      let file = try? Descriptor(open("/proc/\(process)/environ", O_RDONLY | O_CLOEXEC))
-      for entry in (try? file?.readAll(limit: 4 << 20))?.split(separator: 0) ?? [] {
-        let name = String(decoding: entry.prefix { $0 != UInt8(ascii: "=") }, as: UTF8.self)
-        guard ["SSH_AUTH_SOCK", "SSH_CONNECTION", "TMUX", "STY"].contains(name) else { continue }
-        setenv(name, Array(entry.dropFirst(name.count + 1)).cString, 1)
-      }
-      process = ProcessStatus(of: process)?.parent ?? 0
-    }
-    return user
-  }
-}
-
-extension KeyGateError {
-  static func noRemoteKey(of user: String) -> Self {
-    Self(
-      .nothingEnrolled, "\(user.quoted) has no remote key on this machine.",
-      hint: "Connect with `keygate ssh`, and run `sudo keygate enroll --system --remote`.")
   }
 }

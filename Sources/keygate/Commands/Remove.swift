@@ -1,8 +1,7 @@
 import Glibc
 import KeyGate
-import KeyGateAdmin
-import KeyGateEngine
-import KeyGateOS
+import KeyGatePAMEditor
+import KeyGateProof
 
 extension Run {
   func remove() async throws {

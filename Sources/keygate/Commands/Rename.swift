@@ -1,5 +1,4 @@
 import KeyGate
-import KeyGateOS
 
 extension Run {
   func rename() async throws {

@@ -1,5 +1,6 @@
 import KeyGate
 import KeyGateOS
+import KeyGateProcess
 
 private struct VersionJSON: Encodable {
   let number: Int
@@ -25,7 +26,7 @@ extension Run {
     for version in versions {
       let label = version.number == 0 ? "current" : String(version.number)
       let time =
-        version.date.map { Output.timestamp($0.timeIntervalSince1970) } ?? "time not recorded"
+        version.date.map { timestamp($0.timeIntervalSince1970) } ?? "time not recorded"
       try Output.result(
         "\(label.padded(to: 7))  \(time.padded(to: 19))  \(counted(version.size, "byte"))")
     }

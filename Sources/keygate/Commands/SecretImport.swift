@@ -1,6 +1,6 @@
 import Glibc
 import KeyGate
-import KeyGateEngine
+import KeyGateAgent
 import KeyGateOS
 
 // `secret import` and `export`.

@@ -125,11 +125,8 @@ extension Run {
 
   /// Prints the recovery key from the library's thread, and says whether it has been read.
   private nonisolated func deliver(_ recoveryKey: SecretBytes, patience: WaitLimit) throws -> Bool {
-    let result = CommandActor.waitFor(through: try Mailbox()) {
-      self.terminal?.clearStatus()
-      return Result { try Output.onlyCopy(recoveryKey, patience: patience) }
-    }
-    return try result.get()
+    terminal?.clearStatus()
+    return try Output.onlyCopy(recoveryKey, patience: patience)
   }
 
   private func noteReaders(among keys: [EnrolledKey]) {

@@ -1,8 +1,9 @@
 import Glibc
 import KeyGate
-import KeyGateEngine
-import KeyGateModel
+import KeyGateAgent
 import KeyGateOS
+import KeyGatePrompts
+import KeyGateStore
 import KeyGateVault
 
 // `secret set`, `get`, `generate`, `list`, `rename` and `remove`.

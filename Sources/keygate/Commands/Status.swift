@@ -1,5 +1,7 @@
 import KeyGate
 import KeyGateOS
+import KeyGatePrompts
+import KeyGateStore
 
 private struct StatusJSON: Encodable {
   struct Lease: Encodable {

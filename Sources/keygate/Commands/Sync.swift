@@ -1,5 +1,6 @@
 import KeyGate
 import KeyGateOS
+import KeyGateProcess
 
 extension Run {
   /// It fails if a copy was left unmerged, so that a script does not take that for being in step.
@@ -86,7 +87,7 @@ extension SyncReport {
   }
 
   private func warning(about lost: LostRecoveryKey) -> String {
-    let made = recoveryKeyDate.map { " at \(Output.timestamp($0.timeIntervalSince1970))" } ?? ""
+    let made = recoveryKeyDate.map { " at \(timestamp($0.timeIntervalSince1970))" } ?? ""
     let loss =
       switch lost {
       case .own:

@@ -1,5 +1,5 @@
 import KeyGate
-import KeyGateEngine
+import KeyGateAgent
 import KeyGateOS
 
 private struct UnlockJSON: Encodable {

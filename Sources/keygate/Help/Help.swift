@@ -1,4 +1,5 @@
 import KeyGate
+import KeyGatePrompts
 
 enum Help {
   static func text(for invocation: Invocation) throws -> String {

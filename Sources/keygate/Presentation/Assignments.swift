@@ -1,5 +1,6 @@
 import FoundationEssentials
 import KeyGate
+import KeyGateExec
 import KeyGateOS
 
 /// The forms in which `keygate env` prints variables. In each, a value can only ever be a value.

@@ -1,6 +1,6 @@
 import KeyGate
-import KeyGateAdmin
-import KeyGateFIDO
+import KeyGateDoctor
+import KeyGateKeys
 import KeyGateOS
 
 /// What `doctor --report` adds.

@@ -1,5 +1,5 @@
 import KeyGate
-import KeyGateOS
+import KeyGatePrompts
 
 /// Prints the log as it is read, so that its size does not matter.
 final class LogPrinter {

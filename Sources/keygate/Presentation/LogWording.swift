@@ -1,5 +1,5 @@
 import KeyGate
-import KeyGateOS
+import KeyGateProcess
 
 /// One line of `keygate log --json`.
 struct LogLineJSON: Encodable {
@@ -72,7 +72,7 @@ extension LogLine {
 
 extension LogEntry {
   fileprivate var textParts: [String] {
-    var parts = [Output.timestamp(time.timeIntervalSince1970), event.rawValue.padded(to: 8)]
+    var parts = [timestamp(time.timeIntervalSince1970), event.rawValue.padded(to: 8)]
     if event == .unknown { parts.append("event \(eventName.quoted)") }
     if let keyName { parts.append(keyName.quoted) }
     if let detail { parts.append("(\(detail))") }

@@ -2,20 +2,9 @@ import FoundationEssentials
 import Glibc
 import KeyGate
 import KeyGateOS
+import KeyGateProcess
+import KeyGatePrompts
 import Synchronization
-
-/// Colour only ever repeats what the words say.
-enum Tone: Int {
-  case strong = 1
-  case bad = 31
-  case good = 32
-  case waiting = 33
-
-  func paint(_ text: String, for descriptor: Int32) -> String {
-    let isWanted = isatty(descriptor) == 1 && variable("NO_COLOR") == nil && !Terminal.isDumb
-    return isWanted ? "\u{1b}[\(rawValue)m\(text)\u{1b}[0m" : text
-  }
-}
 
 /// Results go to stdout, and diagnostics to stderr.
 enum Output {
@@ -129,16 +118,6 @@ enum Output {
     let label = Tone.bad.paint("error:", for: 2)
     let hint = beganLockout ? "After the lockout: \(error.hint)" : error.hint
     note("\(label) \(error.messageWithAttempts)\nkeygate: hint: \(hint)")
-  }
-
-  /// Local time, to the second.
-  static func timestamp(_ seconds: Double) -> String {
-    var time = time_t(min(max(seconds, 0), 1e11))
-    var parts = tm()
-    var text = [CChar](repeating: 0, count: 32)
-    localtime_r(&time, &parts)
-    let count = strftime(&text, text.count, "%F %T", &parts)
-    return String(decoding: text[..<count].map { UInt8(truncatingIfNeeded: $0) }, as: UTF8.self)
   }
 }
 

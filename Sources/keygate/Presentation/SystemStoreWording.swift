@@ -1,5 +1,4 @@
 import KeyGate
-import KeyGateOS
 
 extension String {
   /// Points each `keygate` command in a message at the root-only store. Followed as it stood, the

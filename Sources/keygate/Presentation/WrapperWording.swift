@@ -1,6 +1,5 @@
 import KeyGate
 import KeyGateOS
-import KeyGateWrappers
 
 extension Wrapper.Rule {
   var summary: String {

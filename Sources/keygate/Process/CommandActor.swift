@@ -1,5 +1,6 @@
 import KeyGate
 import KeyGateOS
+import KeyGateProcess
 
 /// Where commands run: the process's main thread, which owns the terminal and the signal mask.
 ///
@@ -23,14 +24,6 @@ actor CommandActor {
       let wasIdle = !executor.runJobs(arrivingWithin: idlePeriod)
       if wasIdle { Task { @CommandActor in onIdle?() } }
     }
-  }
-
-  /// Has the main thread do `work`, and blocks until it is done. It is for the library's threads.
-  static func waitFor<Value>(
-    through results: Mailbox<Value>, _ work: @escaping @CommandActor () -> Value
-  ) -> Value {
-    Task { @CommandActor in results.post(work()) }
-    return results.awaitAnswer()
   }
 }
 

@@ -1,8 +1,9 @@
 import CLinux
 import Glibc
 import KeyGate
-import KeyGateEngine
+import KeyGateAgent
 import KeyGateOS
+import KeyGateRuleClient
 import Synchronization
 
 /// How a command ended. This type has the program's only ways to status 0.

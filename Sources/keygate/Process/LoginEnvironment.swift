@@ -1,6 +1,7 @@
 import Glibc
-import KeyGateEngine
 import KeyGateOS
+import KeyGateProcess
+import KeyGateProof
 
 /// The variables that lead to the person's files, agent, desktop and forwarded key.
 ///
@@ -51,23 +52,14 @@ enum LoginEnvironment {
   private static func ofNearestAncestor() -> [String: [UInt8]] {
     guard let home = environmentBytes("HOME") else { return [:] }
     for (process, _) in ProcessStatus.ancestors {
-      let variables = environment(of: process)
+      var status = stat()
+      guard stat("/proc/\(process)/environ", &status) == 0, status.st_uid == geteuid() else {
+        continue
+      }
+      let variables = ProcessStatus.environment(of: process)
       let wanted = variables.filter { names.contains($0.key) }
       if variables["HOME"] == home, !wanted.isEmpty { return wanted }
     }
     return [:]
-  }
-
-  /// What a process of this user was started with. It is empty for anyone else's.
-  private static func environment(of process: pid_t) -> [String: [UInt8]] {
-    guard let file = try? Descriptor(open("/proc/\(process)/environ", O_RDONLY | O_CLOEXEC)),
-      (try? file.status().st_uid) == geteuid(), let bytes = try? file.readAll(limit: 4 << 20)
-    else { return [:] }
-    var variables: [String: [UInt8]] = [:]
-    for entry in bytes.split(separator: 0) {
-      let name = entry.prefix { $0 != UInt8(ascii: "=") }
-      variables[String(decoding: name, as: UTF8.self)] = Array(entry.dropFirst(name.count + 1))
-    }
-    return variables
   }
 }

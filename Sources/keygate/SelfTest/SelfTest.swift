@@ -1,11 +1,13 @@
 import FoundationEssentials
 import Glibc
 import KeyGate
-import KeyGateAdmin
-import KeyGateEngine
-import KeyGateFIDO
-import KeyGateModel
+import KeyGateDoctor
+import KeyGateKeys
 import KeyGateOS
+import KeyGateProcess
+import KeyGatePrompts
+import KeyGateProof
+import KeyGateWire
 
 /// `keygate doctor --self-test`: it tries one real key in a throw-away home, and prints a row for
 /// the table in docs/keys.md.
@@ -90,14 +92,13 @@ struct SelfTest {
       }
       var context = context
       context.host.cancellation = stops.cancellation
-      context.onProgress = { [show = context.onProgress] progress in
-        show(progress)
-        guard [.touch, .fingerprint, .confirmOnKey].contains(progress) else { return }
+      let watcher = OnBlink {
         try? WorkerThread {
           sleep(3)
           timer.cancel()
         }.detach()
       }
+      context.host.interaction = Prompter([TerminalPlace(terminal, stops.cancellation), watcher])
       do { try await context.evaluatePolicy(.touch, localizedReason: "") } catch
         where timer.isCancelled
       {
@@ -177,5 +178,17 @@ struct SelfTest {
     terminal.line("\nPlease send this row for docs/keys.md, whatever it says:", .strong)
     try Output.result(
       "| " + cells.map { $0.escaped.replacing("|", with: "/") }.joined(separator: " | ") + " |")
+  }
+}
+
+/// Does something when the key starts to wait for a person.
+private struct OnBlink: PromptPlace {
+  let kind = PlaceKind.output
+  let act: () -> Void
+
+  func begin(_: Prompt) {}
+
+  func report(_ progress: AuthenticationProgress) {
+    if [.touch, .fingerprint, .confirmOnKey].contains(progress) { act() }
   }
 }

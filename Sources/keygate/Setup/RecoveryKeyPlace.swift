@@ -1,6 +1,7 @@
 import Glibc
 import KeyGate
 import KeyGateOS
+import KeyGateProcess
 import Synchronization
 
 /// Where `keygate setup` puts the recovery key: in a new file, or on the screen.

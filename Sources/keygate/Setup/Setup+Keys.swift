@@ -1,8 +1,7 @@
 import Glibc
 import KeyGate
-import KeyGateAdmin
-import KeyGateEngine
-import KeyGateModel
+import KeyGateEnrollment
+import KeyGateKeys
 import KeyGateOS
 
 // The steps that enrol keys.

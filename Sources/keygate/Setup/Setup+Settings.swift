@@ -1,8 +1,8 @@
 import Glibc
 import KeyGate
-import KeyGateEngine
-import KeyGateModel
 import KeyGateOS
+import KeyGateProcess
+import KeyGateProof
 
 // The step that offers settings.
 extension Setup {
@@ -34,9 +34,9 @@ extension Setup {
     _ = try await context.settings()
     let path = try Locations.user().settings
     let existing = contentsOfSmallFile(path) ?? []
-    let named = Settings.names(in: existing)
+    let named = textLines(of: existing).compactMap { try? NameValueLine($0)?.name.lowercased() }
     var lines = ""
-    for offer in Self.offers where !named.contains(offer.name) {
+    for offer in Self.offers where !named.contains(offer.name.rawValue) {
       guard try agrees(offer.question, byDefault: offer.isDefault) else { continue }
       lines += "\(offer.name.rawValue) = \(offer.value)\n"
     }

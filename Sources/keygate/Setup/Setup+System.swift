@@ -1,7 +1,7 @@
 import Glibc
 import KeyGate
-import KeyGateAdmin
 import KeyGateOS
+import KeyGatePAMEditor
 import KeyGateProcess
 import KeyGateWire
 
@@ -25,11 +25,10 @@ extension Setup {
           + "or run `sudo systemctl enable --now keygated.socket`.")
     }
     say("The system keeps keys apart from yours, so each key is enrolled once more for it.")
-    guard try agrees("Go on, with sudo?"), let user = Account(id: geteuid())?.name,
-      let keygate = resolvedPath(Array("/proc/self/exe".utf8))
+    guard try agrees("Go on, with sudo?"), let user = Account(id: geteuid())?.name
     else { return }
     let arguments = ["setup", "--system", "--user", user].map { Array($0.utf8) }
-    if try !runAsRoot([keygate] + arguments) {
+    if try !runAsRoot([programPath()] + arguments) {
       say("That part is unfinished. Run `keygate setup` again for it.")
     }
   }

@@ -1,5 +1,4 @@
 import KeyGate
-import KeyGateOS
 import KeyGateVault
 
 // The steps that make the vault, and see its recovery key saved.

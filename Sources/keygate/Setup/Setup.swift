@@ -1,7 +1,8 @@
 import Glibc
 import KeyGate
-import KeyGateAdmin
-import KeyGateOS
+import KeyGateEnrollment
+import KeyGateProcess
+import KeyGatePrompts
 
 extension Run {
   func setup() async throws -> Ending {

@@ -1,6 +1,5 @@
 import KeyGate
-import KeyGateEngine
-import KeyGateFIDO
+import KeyGateKeys
 import KeyGateSimulator
 import KeyGateTestSupport
 import Synchronization

@@ -1,9 +1,9 @@
 import Glibc
 import KeyGate
+import KeyGateMessages
 import KeyGateOS
 import KeyGateSimulator
 import KeyGateTestSupport
-import KeyGateWire
 import Testing
 
 @Suite(.timeLimited, .needsDesk, .needs("age")) struct AgentProcessTests {

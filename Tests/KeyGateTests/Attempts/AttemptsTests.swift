@@ -1,11 +1,11 @@
 import KeyGate
-import KeyGateEngine
 import KeyGateOS
+import KeyGateProof
 import KeyGateSimulator
 import KeyGateTestSupport
 import Testing
 
-@testable import KeyGateModel
+@testable import KeyGateKeys
 
 @Suite(.timeLimited) struct AttemptsTests {
   /// The model knows true time. The state machine sees only clocks that reboot and jump.

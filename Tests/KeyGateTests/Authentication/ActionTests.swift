@@ -1,10 +1,13 @@
 import FoundationEssentials
 import KeyGateOS
+import KeyGateProjects
+import KeyGateProof
 import KeyGateSimulator
 import KeyGateTestSupport
+import KeyGateVault
 import Testing
 
-@testable import KeyGateModel
+@testable import KeyGateKeys
 
 /// What is shown is what is signed, and a reason never takes its place.
 @Suite(.timeLimited, .needsDesk, .needs("age", "sha256sum")) struct ShownAndSignedTests {
@@ -69,25 +72,23 @@ import Testing
 }
 
 @Suite(.timeLimited) struct ChallengeTests {
-  private func challenge(_ action: Action, reason: String? = nil) -> Challenge {
+  private func challenge(_ action: Action, reason: String? = nil) throws -> Challenge {
     let requester = Requester(process: 7, chain: ["sh (pid 7)", "init (pid 1)"], folder: [0x2f])
-    return Challenge(
+    return try Challenge(
       Request(action, reason: reason, policy: .verify, requester: requester),
       nonce: Data([1, 2, 3]),
-      time: 99, log: LogPosition(head: "ab", isNearRotation: false, refusalsHead: ""),
-      // It stands in for a hash, and keeps the end of the text, which shortening loses.
-      sha256: { String(decoding: $0.suffix(8), as: UTF8.self) })
+      time: 99, log: LogPosition(head: "ab", isNearRotation: false, refusalsHead: ""))
   }
 
-  @Test func theSignedBytesAreAsDocumented() {
-    let bytes = challenge(.run(command: "ls é", secrets: ["A"]), reason: "why").clientData
+  @Test func theSignedBytesAreAsDocumented() throws {
+    let bytes = try challenge(.run(command: "ls é", secrets: ["A"]), reason: "why").clientData
     #expect(
       String(decoding: bytes, as: UTF8.self)
         == "17:keygate-request-2,4:AQID,2:99,6:verify,3:run,13:Run a command,1:/,"
         + "23:sh (pid 7)\ninit (pid 1),4:+why,6:+ls é,0:,0:,3:+ab,6:+false,1:+,1:1,1:A,")
   }
 
-  @Test func noTwoActionsShareTheirBytes() {
+  @Test func noTwoActionsShareTheirBytes() throws {
     let long = String(repeating: "x", count: 5000)
     let many = (0..<300).map { "N\($0)" }
     let actions: [Action] = [
@@ -103,6 +104,6 @@ import Testing
       .createVault, .addKeyToVault, .recoverVault(dropping: []), .recoverVault(dropping: ["A"]),
       .renewRecoveryKey, .importKeys(["A"]),
     ]
-    #expect(Set(actions.map { challenge($0).clientData }).count == actions.count)
+    #expect(try Set(actions.map { try challenge($0).clientData }).count == actions.count)
   }
 }

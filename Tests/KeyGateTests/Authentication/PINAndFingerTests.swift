@@ -1,5 +1,6 @@
 import KeyGate
 import KeyGateSimulator
+import KeyGateStore
 import Testing
 
 /// Which key gets a PIN, when a finger serves instead, and what each failure costs.

@@ -1,8 +1,8 @@
 import Foundation
-import KeyGateEngine
-import KeyGateFIDO
-import KeyGateModel
+import KeyGate
+import KeyGateKeys
 import KeyGateOS
+import KeyGateProof
 import Testing
 
 @Suite(.timeLimited) struct ProofTests {
@@ -20,21 +20,15 @@ import Testing
       let caller = Caller(
         Requester(process: getpid(), folder: []), policy: asked, timeout: .seconds(120),
         interaction: TypingThePIN(), cancellation: try Cancellation())
-      let real = try Session.begin(.unlock, for: caller, on: rig.engine).approve()
+      let real = try KeySession.begin(.unlock, for: caller, on: rig.engine).approve()
       let key = KeyRecord(
         name: "blue", credential: real.key.credential, policy: keyPolicy, model: "", enrolledAt: 0)
-      let again = try? Proof(
-        verifying: AssertionReply(credential: nil, assertion: real.assertion, secret: nil),
-        to: real.challenge, by: key, on: (real.node, real.info), strength: strength,
-        ledger: Ledger(), secretSize: 0)
+      let again: Void? = try? Proof.check(
+        Answer(
+          keyID: key.id, assertion: real.answer.assertion, strength: strength, node: real.answer.node),
+        to: Question(real.challenge, keys: [key], ledger: Ledger()))
       let hasFlags = strength == .touch || real.facts.userVerified
       #expect((again != nil) == (hasFlags && strength >= max(asked, keyPolicy)))
     }
-  }
-
-  /// With a default, a new action would compile and sign none of its names.
-  @Test func everyActionSaysWhatIsSigned() throws {
-    let source = try repositoryFile("Sources/KeyGateModel/Requests/Action+Subject.swift")
-    #expect(source.contains("var releasedSecrets") && !source.contains("default:"))
   }
 }

@@ -1,6 +1,5 @@
 import Glibc
 import KeyGate
-import KeyGateOS
 import KeyGateSimulator
 import KeyGateTestSupport
 import Testing

@@ -1,6 +1,7 @@
+import KeyGateHidraw
 import Testing
 
-@testable import KeyGateFIDO
+@testable import KeyGateKeys
 
 @Suite(.timeLimited) struct HidrawBusTests {
   @Test func onlyTheFidoUsagePageMakesAKey() {

@@ -1,3 +1,4 @@
+import KeyGateOS
 import KeyGateSimulator
 import KeyGateTestSupport
 import Testing

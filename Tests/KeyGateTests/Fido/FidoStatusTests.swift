@@ -1,8 +1,7 @@
 import KeyGate
-import KeyGateOS
 import Testing
 
-@testable import KeyGateFIDO
+@testable import KeyGateKeys
 
 @Suite(.timeLimited) struct FidoStatusTests {
   @Test func everyCodeHasWordsAndAnUnknownOneKeepsItsNumber() {

@@ -1,7 +1,8 @@
 import Glibc
-import KeyGateFIDO
-import KeyGateModel
+import KeyGateHidraw
+import KeyGateKeys
 import KeyGateOS
+import KeyGateProof
 import KeyGateSimulator
 
 extension VirtualKey {

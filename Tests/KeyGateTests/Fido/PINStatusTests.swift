@@ -1,7 +1,7 @@
 import FoundationEssentials
-import KeyGateFIDO
-import KeyGateModel
+import KeyGateKeys
 import KeyGateOS
+import KeyGateProof
 import KeyGateSimulator
 import Testing
 

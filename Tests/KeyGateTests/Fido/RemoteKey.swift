@@ -1,6 +1,7 @@
-import KeyGateFIDO
-import KeyGateModel
+import KeyGateKeys
 import KeyGateOS
+import KeyGateProcess
+import KeyGateProof
 import KeyGateSimulator
 
 /// A source whose one key is held by another thread, as if on another machine.

@@ -1,8 +1,7 @@
 import FoundationEssentials
 import KeyGate
-import KeyGateEngine
-import KeyGateFIDO
-import KeyGateModel
+import KeyGateKeys
+import KeyGateProof
 import KeyGateSimulator
 import KeyGateTestSupport
 import Synchronization

@@ -1,12 +1,12 @@
 import Glibc
 import KeyGate
-import KeyGateModel
+import KeyGateAgent
 import KeyGateOS
 import KeyGateSimulator
 import KeyGateTestSupport
 import Testing
 
-@testable import KeyGateEngine
+@testable import KeyGateProof
 
 @Suite(.timeLimited, .needsDesk) struct GraceTests {
   let desk: Desk

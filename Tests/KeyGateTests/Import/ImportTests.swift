@@ -1,6 +1,6 @@
 import Foundation
 import KeyGate
-import KeyGateAdmin
+import KeyGateEnrollment
 import KeyGateOS
 import KeyGateSimulator
 import KeyGateTestSupport

@@ -1,6 +1,6 @@
 import Foundation
 import KeyGate
-import KeyGateAdmin
+import KeyGateEnrollment
 import Testing
 
 /// A credential whose id is `id` repeated, so that a test can tell whose it is.

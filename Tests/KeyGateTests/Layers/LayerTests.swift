@@ -1,4 +1,5 @@
 import FoundationEssentials
+import KeyGateOS
 import KeyGateTestSupport
 import Testing
 

@@ -1,6 +1,6 @@
 import FoundationEssentials
 import KeyGate
-import KeyGateFIDO
+import KeyGateOS
 import KeyGateSimulator
 import KeyGateTestSupport
 import Synchronization

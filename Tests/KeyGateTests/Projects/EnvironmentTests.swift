@@ -1,3 +1,4 @@
+import KeyGateProcess
 import KeyGateSimulator
 import KeyGateTestSupport
 import Testing

@@ -1,4 +1,5 @@
-import KeyGateModel
+import KeyGateKeys
+import KeyGateProof
 import Testing
 
 @Suite(.timeLimited) struct RaceExampleTests {

@@ -1,4 +1,5 @@
-import KeyGateModel
+import KeyGateOS
+import KeyGateProof
 import Testing
 
 /// What must hold for every ordering of events. A failure names its seed.

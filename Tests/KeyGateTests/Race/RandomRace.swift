@@ -1,4 +1,5 @@
-import KeyGateModel
+import KeyGateKeys
+import KeyGateProof
 import KeyGateTestSupport
 
 /// One race, played to its end with seeded events, and all that it answered.

@@ -1,3 +1,4 @@
+import KeyGateMonitor
 import KeyGateOS
 import KeyGateRemote
 import Testing

@@ -1,7 +1,5 @@
 import FoundationEssentials
 import Glibc
-import KeyGateEngine
-import KeyGateFIDO
 import KeyGateOS
 import KeyGateSimulator
 import KeyGateTestSupport

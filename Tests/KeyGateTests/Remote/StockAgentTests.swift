@@ -1,5 +1,4 @@
 import Glibc
-import KeyGateOS
 import KeyGateSimulator
 import KeyGateTestSupport
 import Testing

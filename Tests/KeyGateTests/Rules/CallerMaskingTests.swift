@@ -1,6 +1,6 @@
 import KeyGateOS
+import KeyGateProjects
 import KeyGateTestSupport
-import KeyGateVault
 import Testing
 
 @Suite(.timeLimited) struct CallerMaskingTests {

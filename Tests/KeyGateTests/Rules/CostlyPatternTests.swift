@@ -1,5 +1,4 @@
 import Glibc
-import KeyGateOS
 import KeyGateSimulator
 import KeyGateTestSupport
 import Testing
@@ -38,10 +37,13 @@ import Testing
 
   @Test func aWorkerEndsWhenItsCallerGoes() throws {
     // Together these would keep a worker busy for longer than a test waits.
-    let slots = (1...32).map { "argument a\($0) = (a{1,500}){1,500}" }.joined(separator: "\n")
-    for number in 1...64 { try machine.write(rule: "slow\(number)", slots) }
+    for number in 1...200 {
+      let pattern = "argument a = (a{1,500}){1,\(500 + number)}"
+      try machine.write(
+        rule: "slow\(number)", "callers = alice\naccount = deploy\nrun = /bin/echo {a}\n\(pattern)")
+    }
     let caller = try machine.start("exec keygate run --list")
-    try eventually("a worker") { !machine.descendants.isEmpty }
+    try eventually("a worker and its matcher") { machine.descendants.count > 2 }
     caller.signal(SIGKILL)
     try machine.awaitRest()
   }

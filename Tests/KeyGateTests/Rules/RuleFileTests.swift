@@ -16,13 +16,13 @@ import Testing
     """#
 
   private func parse(_ text: String) throws(RuleFaults) -> Rule {
-    try RuleParser.parse(Array(text.utf8))
+    try RuleParser.parse(Array(text.utf8), faultOfPattern: \.fault)
   }
 
   private func command(_ run: String, _ pattern: String, _ values: String...) throws -> [String] {
     let slots = ["a", "b"].prefix(values.count).map { "argument \($0) = \(pattern)\n" }.joined()
     let rule = try parse("callers = root\naccount = root\nrun = /bin/x \(run)\n\(slots)")
-    return Array(try rule.commandLine(with: values, ruleName: "x").dropFirst())
+    return Array(try rule.commandLine(with: values, ruleName: "x", { try $0.trial(of: $1).verdict }).dropFirst())
   }
 
   private func refusal(_ run: String, _ pattern: String, _ value: String) -> KeyGateError.Code? {
@@ -35,7 +35,7 @@ import Testing
     #expect(rule.callers.value == [.group("deployers"), .user("bob")])
     #expect(rule.account.value == "deploy" && rule.secretNames == ["prod/deploy-token"])
     #expect(
-      try rule.commandLine(with: ["staging", "v1.4.0"], ruleName: "deploy")
+      try rule.commandLine(with: ["staging", "v1.4.0"], ruleName: "deploy", { try $0.trial(of: $1).verdict })
         == ["/usr/local/bin/deploy", "--to", "staging", "v1.4.0"])
   }
 

@@ -1,5 +1,4 @@
 import Glibc
-import KeyGateOS
 import KeyGateSimulator
 import KeyGateTestSupport
 import Testing
@@ -95,7 +94,7 @@ import Testing
 
   @Test func noService() throws {
     try machine.asRoot("rm /run/keygate/rules.socket")
-    try expectRefusal("systemctl enable --now keygate-rulesd.socket")
+    try expectRefusal("systemctl enable --now keygate-rulesd.path")
   }
 
   @Test(arguments: [

@@ -1,7 +1,8 @@
 import FoundationEssentials
 import KeyGate
+import KeyGateOS
+import KeyGateProjects
 import KeyGateTestSupport
-import KeyGateVault
 import Testing
 
 @Suite(.timeLimited) struct DotEnvTests {

@@ -1,6 +1,7 @@
 import FoundationEssentials
 import Glibc
 import KeyGate
+import KeyGateProjects
 import KeyGateSimulator
 import KeyGateTestSupport
 import KeyGateVault

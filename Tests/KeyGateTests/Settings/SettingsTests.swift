@@ -1,5 +1,5 @@
 import KeyGate
-import KeyGateModel
+import KeyGateOS
 import KeyGateTestSupport
 import Testing
 

@@ -1,4 +1,5 @@
 import Foundation
+import KeyGateOS
 import KeyGateSimulator
 import Testing
 

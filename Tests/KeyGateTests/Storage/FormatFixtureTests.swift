@@ -1,10 +1,11 @@
 import FoundationEssentials
+import KeyGateAgent
 import KeyGateOS
 import KeyGateSimulator
 import KeyGateTestSupport
 import Testing
 
-@testable import KeyGateEngine
+@testable import KeyGateProof
 
 /// Files that each format version wrote, with a virtual key of that seed. They never change.
 @Suite(.timeLimited, .needsDesk, .needs("age")) struct FormatFixtureTests {

@@ -1,4 +1,5 @@
 import Glibc
+import KeyGateProcess
 import KeyGateSimulator
 import KeyGateTestSupport
 import Testing

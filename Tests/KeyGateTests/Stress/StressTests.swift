@@ -1,5 +1,6 @@
 import FoundationEssentials
 import Glibc
+import KeyGateOS
 import KeyGateSimulator
 import KeyGateTestSupport
 import Testing

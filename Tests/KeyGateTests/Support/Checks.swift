@@ -1,4 +1,5 @@
 import FoundationEssentials
+import KeyGateOS
 import KeyGateSimulator
 import KeyGateTestSupport
 import Testing

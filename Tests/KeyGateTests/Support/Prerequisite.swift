@@ -33,10 +33,18 @@ struct Prerequisite: TestTrait, SuiteTrait {
 }
 
 extension Trait where Self == Prerequisite {
-  static var needsDesk: Self { Prerequisite { UmockdevDesk.isAvailable ? [] : ["umockdev"] } }
-
-  static var needsPAMModule: Self {
+  /// The test runs the real programs, which `make check` leaves out.
+  static var needsDesk: Self {
     Prerequisite {
+      guard getenv("KEYGATE_TEST_IN_PROCESS") == nil else { return ["the real programs"] }
+      return UmockdevDesk.isAvailable ? [] : ["umockdev"]
+    }
+  }
+
+  /// The service behind the module starts its children under another account, which takes root.
+  static var needsPAMModule: Self {
+    Prerequisite(isOptional: geteuid() != 0) {
+      guard geteuid() == 0 else { return ["root"] }
       let isBuilt = FileManager.default.fileExists(atPath: "\(Desk.programs)/pam_keygate.so")
       return isBuilt ? [] : ["the PAM module"]
     }

@@ -1,4 +1,5 @@
 import KeyGate
+import KeyGateOS
 import KeyGateSimulator
 import KeyGateTestSupport
 import Synchronization

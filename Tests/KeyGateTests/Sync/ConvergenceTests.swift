@@ -1,8 +1,8 @@
 import KeyGate
-import KeyGateEngine
-import KeyGateModel
 import KeyGateOS
+import KeyGateProof
 import KeyGateSimulator
+import KeyGateSync
 import KeyGateTestSupport
 import Testing
 
@@ -174,7 +174,7 @@ import Testing
     }
     for machine in [0, 1, 2, 0, 1] { try sync(machine, "folder") }
     let vaults = try engines.map {
-      var contents = try Session(.listSecrets, for: caller, on: $0).openVault().contents
+      var contents = try KeySession(.listSecrets, for: caller, on: $0).openVault().contents
       // Which copies a machine has met depends on the folders that it used.
       contents.includedCopies = []
       return contents

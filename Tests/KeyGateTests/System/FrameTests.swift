@@ -1,4 +1,4 @@
-import KeyGateWire
+import KeyGatePAMService
 import Testing
 
 private func request(_ bytes: [UInt8]) throws -> PamRequest {

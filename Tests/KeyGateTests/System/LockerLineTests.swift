@@ -1,4 +1,4 @@
-import KeyGateAdmin
+import KeyGatePAMEditor
 import KeyGateSimulator
 import KeyGateTestSupport
 import Testing

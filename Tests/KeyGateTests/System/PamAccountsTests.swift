@@ -41,6 +41,7 @@ struct PamAccountsTests {
     defer { machine.key.replug() }
     try machine.run(
       """
+      mkdir -p /etc/keygate/rules && touch /etc/keygate/rules/other
       \(Desk.programs)/keygate-rulesd & until [ -S /run/keygate/rules.socket ]; do sleep 0.01; done
       keygate run nosuch; kill $!
       keygate pam reset alice; keygate enroll --system --user alice; keygate pam upgrade

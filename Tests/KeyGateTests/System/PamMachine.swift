@@ -13,8 +13,10 @@ final class PamMachine {
   private let service: Child
 
   /// With `serviceSeesAccounts` off, only callers can look an account up, as with NIS or LDAP.
-  init(serviceSeesAccounts: Bool = true) throws {
-    let hiding = "mount --bind /dev/null /etc/passwd; mount --bind /dev/null /etc/nsswitch.conf; "
+  /// With `isHostile`, the service's children do as /run/hostile says.
+  init(serviceSeesAccounts: Bool = true, isHostile: Bool = false) throws {
+    let hiding = "mount --bind /run/sandbox-account /etc/passwd; mount --bind /dev/null /etc/nsswitch.conf; "
+    let swap = "mount --bind \(Desk.programs)/keygate-hostile-child \(Desk.programs)/keygate-sandbox; "
     desk = try Desk()
     key = try desk.plug { $0.pin = "4711" }
     try desk.answerPIN("4711")
@@ -26,9 +28,10 @@ final class PamMachine {
       cp -r "$modules" /run/modules && cp \(Desk.programs)/pam_keygate.so /run/modules/
       mount --bind /run/modules "$modules"
       echo "root:$(perl -e 'print crypt("\(Self.password)", q($5$salt))'):0:0::/root:/bin/sh" >/run/passwd
+      grep ^keygate-sandbox: /etc/passwd | tee /run/sandbox-account >>/run/passwd
       mount --bind /run/passwd /etc/passwd
       echo auth required pam_deny.so >/etc/pam.d/other
-      unshare --mount sh -c '\(serviceSeesAccounts ? "" : hiding)exec \(Desk.programs)/keygated' &
+      unshare --mount sh -c '\(serviceSeesAccounts ? "" : hiding)\(isHostile ? swap : "")exec \(Desk.programs)/keygated' &
       until [ -S /run/keygate/socket ]; do sleep 0.01; done
       echo booted >&2
       wait
@@ -39,7 +42,7 @@ final class PamMachine {
   }
 
   func start(_ script: String) throws -> Child {
-    let enter = ["nsenter", "-t", "\(service.id)", "-U", "-m", "--preserve-credentials", "-w"]
+    let enter = ["nsenter", "-t", "\(service.id)", "-m", "-w"]
     return try desk.launch(enter + ["sh", "-c", script])
   }
 

@@ -1,13 +1,12 @@
 import Foundation
 import KeyGate
-import KeyGateAdmin
-import KeyGateEngine
-import KeyGateModel
+import KeyGateEnrollment
+import KeyGateKeys
 import KeyGateOS
 import KeyGatePAMService
+import KeyGateProof
 import KeyGateSimulator
 import KeyGateTestSupport
-import KeyGateWire
 import Synchronization
 
 /// The service in this process, with a temporary store in which root has one key, of PIN 1234.
@@ -26,7 +25,7 @@ final class PamRig: Sendable {
   let home: Home
   /// It lists nobody.
   let accounts: PamAccounts
-  private let server: PamServer
+  private let server: SocketServer
   private let sink = Log()
 
   var log: [String] { sink.lines.withLock { $0 } }
@@ -43,13 +42,14 @@ final class PamRig: Sendable {
     try accounts.save(PamAccountList())
 
     var judge = PamJudge(
+      sandbox: ThreadSandbox(),
       isRemote: { _ in isRemoteSession },
       log: { [sink] line in sink.lines.withLock { $0.append(line) } })
     judge.locations = { [engine] _ in engine.locations }
     judge.accounts = accounts
-    judge.source = engine.source
+    judge.bus = VirtualBus(keys: [key])
     judge.patience = patience
-    server = PamServer(judge)
+    server = judge.makeServer()
   }
 
   func ask(
@@ -70,8 +70,22 @@ final class PamRig: Sendable {
     }
     let module = ModuleEnd(try Descriptor(ends[0]))
     module.send(bytes)
-    try server.admit(PamConnection(Descriptor(ends[1]), user: peer, process: process))
+    try server.admit(Channel(Descriptor(ends[1]), peer: process, peerUser: peer, limits: .narrow))
     return module
+  }
+}
+
+/// Runs each child's real work on a thread of this process, with nothing around it.
+private struct ThreadSandbox: Sandbox {
+  func start(_ role: ChildRole, arguments: [String], handing descriptors: [Descriptor]) throws
+    -> SandboxedChild
+  {
+    let (ownEnd, childsEnd) = try Descriptor.socketPair()
+    let monitor = try MonitorLink(over: childsEnd)
+    try WorkerThread {
+      monitor.finish { try ChildProcess(role, of: monitor) { descriptors[Int($0)] }.work() }
+    }.detach()
+    return try SandboxedChild(over: ownEnd, process: nil)
   }
 }
 

@@ -3,7 +3,6 @@ import KeyGateOS
 import KeyGatePAMService
 import KeyGateSimulator
 import KeyGateTestSupport
-import KeyGateWire
 import Testing
 
 @Suite(.timeLimited) struct PamServiceTests {
@@ -151,7 +150,7 @@ import Testing
   }
 
   @Test func oneUsersConnectionsLeaveRoomForOthers() throws {
-    let hoard = try (0..<PamServer.connectionsPerUser).map { _ in try rig.connect(peer: 65534) }
+    let hoard = try (0..<PamJudge.limits.perUser).map { _ in try rig.connect(peer: 65534) }
     #expect(try rig.connect(peer: 65534).verdict() == nil)
     #expect(try rig.ask().verdict() == .granted)
     for module in hoard { module.hangUp() }

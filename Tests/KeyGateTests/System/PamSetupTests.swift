@@ -1,7 +1,8 @@
 import Foundation
 import KeyGate
-import KeyGateAdmin
+import KeyGateDoctor
 import KeyGateOS
+import KeyGatePAMEditor
 import KeyGateTestSupport
 import Testing
 

@@ -1,5 +1,6 @@
 import Glibc
 import KeyGateOS
+import KeyGateProcess
 import KeyGateSimulator
 import KeyGateTestSupport
 import Testing

@@ -6,7 +6,7 @@ struct Programs {
   static let machineScript = "Tests/WholeProduct/Scripts/machine"
   /// The installed programs that are not links to `keygate`.
   private static let companions = [
-    "keygate-agent", "keygate-wrapper", "keygated", "keygate-rulesd",
+    "keygate-agent", "keygate-wrapper", "keygated", "keygate-rulesd", "keygate-sandbox",
   ]
 
   let folder: String

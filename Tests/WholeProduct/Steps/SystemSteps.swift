@@ -42,7 +42,7 @@ extension Kind {
   ]
 
   private static let rules: [Kind] = [
-    Kind("run", runs: ["run", "keygate-rulesd"], weight: 4) { draw in
+    Kind("run", runs: ["run", "keygate-rulesd", "keygate-sandbox"], weight: 4) { draw in
       draw.rule { "keygate run \($0)" }
     },
     Kind("mcp", weight: 1) { draw in

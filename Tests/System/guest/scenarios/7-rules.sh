@@ -27,12 +27,15 @@ secret TOKEN = prod/deploy-token
 RULE
   keygate secret init --system --user alice --policy touch >/dev/null
   printf %s "$token" | keygate secret set prod/deploy-token --system --user alice
+  eventually is_listening
 }
 
 nothing_ran() { test ! -e /home/deploy/runs; }
 rule_processes() { cat /sys/fs/cgroup/system.slice/keygate-rulesd.service/cgroup.procs; }
 only_the_service_is_left() { (($(rule_processes | wc -l) == 1)); }
 denied() { prints "Permission denied" as alice env LC_ALL=C "$@"; }
+is_listening() { grep -q ' 00010000 .* /run/keygate/rules.socket' /proc/net/unix; }
+both_sandboxes_work() { (($(as alice keygate doctor | grep -cE '^ok +(pam|rule) sandbox') == 2)); }
 not_permitted() { prints "not permitted" as alice "$@"; }
 
 test_a_rule_runs_for_a_sandboxed_caller_and_shares_its_turn_and_attempts_with_pam() {
@@ -53,6 +56,36 @@ test_a_rule_runs_for_a_sandboxed_caller_and_shares_its_turn_and_attempts_with_pa
   for _ in 1 2 3; do exits 125 as alice keygate run deploy staging v1.4.0; done
   keygate-sim set touch now
   prints "Locked" as alice pam-client locker alice
+}
+
+test_the_rule_service_listens_only_while_a_rule_exists_and_its_children_have_no_rights() {
+  mkdir -p /etc/keygate/rules
+  systemctl stop keygate-rulesd.service
+  exits 3 systemctl is-active keygate-rulesd.service
+  exits 1 is_listening
+  prints "No rule lists you" as alice keygate run --list
+
+  add_rule
+  stack locker ""
+  eventually is_listening
+  both_sandboxes_work
+  keygate-sim set touch manual
+  local asking child
+  for asking in "keygate run deploy staging v1.4.0" "pam-client locker alice"; do
+    start alice "$asking"
+    eventually key_says blinking=yes
+    pgrep --full 'keygate-sandbox asker'
+    for child in $(pgrep --exact keygate-sandbox); do
+      test "$(ps -o uid= "$child")" -eq "$(id -u keygate-sandbox)"
+      grep -q 'NoNewPrivs:.1' "/proc/$child/status"
+      eventually grep -q 'Seccomp:.2' "/proc/$child/status"
+    done
+    keygate-sim touch
+    see "[exit 0]"
+  done
+
+  rm /etc/keygate/rules/deploy
+  eventually exits 1 is_listening
 }
 
 test_a_running_command_gives_its_token_to_no_program_of_the_caller() {
@@ -196,6 +229,7 @@ test_a_command_ends_with_its_caller_or_its_service() {
   systemctl kill --kill-whom=main --signal=KILL keygate-rulesd
   see "[exit"
   eventually exits 1 pgrep --uid deploy
+  eventually is_listening
   prints "finished" as alice keygate run deploy staging v1.4.0
 }
 

@@ -48,7 +48,7 @@ test_upgrade_keeps_everything_and_removal_keeps_the_data() {
   see "uid=0"
 
   dpkg --purge keygate
-  if systemctl is-active keygated.socket keygate-rulesd.socket keygate-rulesd.service; then return 1; fi
+  if systemctl is-active keygated.socket keygate-rulesd.path keygate-rulesd.service; then return 1; fi
   test -s /etc/keygate/rules/wait
   test ! -e /usr/bin/keygate
   test -s "$store/$(id -u alice).keys.json"
@@ -69,7 +69,13 @@ on_upgrade_from_a_release() {
   local locker=$!
   eventually grep -q pam_keygate.so "/proc/$(eventually pgrep --exact i3lock | head -n 1)/maps"
 
-  dpkg --install /mnt/next.deb >/tmp/upgrade
+  echo "An upgrade that stops half way leaves sudo working."
+  dpkg --unpack /mnt/next.deb
+  systemctl stop keygated.service
+  stack half-way ""
+  prints "result: SUCCESS" pam-client half-way alice
+  rm /etc/pam.d/half-way
+  dpkg --configure keygate >/tmp/upgrade
   grep "even if theirs are lost: alice, carol" /tmp/upgrade
 
   echo "The locker still has the old module, and the new service answers it."
@@ -90,6 +96,10 @@ on_upgrade_from_a_release() {
   as alice keygate log --verify
   keygate log --verify --system --user alice
   prints "No rule lists you" as alice keygate run --list
+  exits 1 grep rules.socket /proc/net/unix
+  printf '%s\n' 'callers = alice' 'account = bob' 'run = /usr/bin/id' >/etc/keygate/rules/who
+  prints "(bob)" as alice keygate run who
+  both_sandboxes_work
 
   echo "The line that the old release wrote no longer excuses an account whose keys are lost."
   rm "$store/$(id -u alice)".*

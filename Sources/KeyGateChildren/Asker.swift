@@ -1,0 +1,92 @@
+import Glibc
+import KeyGateKeys
+import KeyGateMonitor
+import KeyGateOS
+import KeyGateProof
+import KeyGateRemote
+import KeyGateVault
+import Synchronization
+
+/// The child that talks to keys. Devices, prompts and the count of attempts are all the monitor's,
+/// so each of those is a message here.
+final class Asker: Sendable {
+  private let monitor: MonitorLink
+  private let mayAskAgain = Atomic(false)
+
+  init(_ monitor: MonitorLink) { self.monitor = monitor }
+
+  /// Returns the fields that `SandboxedAsker` reads.
+  func answer(agent: () throws -> Descriptor) throws -> [any Field] {
+    let job = try monitor.channel.receive(AskerJob.self, by: nil).message
+    // The monitor cancels by closing its side.
+    let stops = try CombinedCancellation()
+    try stops.includeHangUp(of: monitor.channel.socket)
+
+    if case .approveRemotely(let claims, let hasAgent) = job.purpose {
+      let answer = try ForwardedAgent(
+        hasAgent ? agent() : nil, timeout: job.timeout, stops.cancellation
+      )
+      .answer(to: job.question, claims, self)
+      return [
+        answer.keyID, answer.assertion.authenticatorData, answer.assertion.signature,
+        answer.hostKey, answer.laptopDigest,
+      ]
+    }
+    var caller = Caller(
+      Requester(process: 0, chain: ["monitor"], folder: []), policy: job.question.challenge.policy,
+      timeout: job.timeout, interaction: self, cancellation: stops.cancellation)
+    caller.patience = job.patience
+    let secret: VaultKeyUse? = if case .openVault = job.purpose { .open } else { nil }
+    let answer = try KeyAsker(
+      HIDAuthenticators(on: MonitorBus(monitor), hearsOfArrivals: false), for: caller
+    )
+    .answer(to: job.question, secret: secret, cost: self)
+    return [
+      answer.keyID, answer.assertion.authenticatorData, answer.assertion.signature,
+      answer.strength.rawValue, answer.node.plugID, answer.secret,
+    ]
+  }
+}
+
+extension Asker: Interaction {
+  /// The monitor shows the request itself.
+  func begin(_: Prompt) {}
+
+  func report(_ progress: AuthenticationProgress) {
+    func tell(_ word: AskerProgress, _ error: KeyGateError? = nil) {
+      try? monitor.tell(.progress, [word.rawValue] + (error?.fields ?? []))
+    }
+    switch progress {
+    case .insertKey(let error): tell(.insertKey, error)
+    case .retrying(let error): tell(.retrying, error)
+    case .touch: tell(.touch)
+    case .fingerprint: tell(.fingerprint)
+    case .confirmOnKey: tell(.confirmOnKey)
+    case .chooseKey: tell(.chooseKey)
+    case .pin: tell(.pin)
+    // Only the monitor waits for a turn.
+    case .queued, .lockedOut: break
+    }
+  }
+
+  func pin(for request: PINRequest, by: ContinuousClock.Instant) throws -> SecretBytes {
+    let reply = try monitor.ask(.needsPIN, [request.keyName, request.triesLeft]) {
+      try $0.receive(Bool.self, by: nil)
+    }
+    mayAskAgain.store(reply.message, ordering: .relaxed)
+    return reply.secrets.first ?? SecretBytes()
+  }
+
+  var asksForPINAgain: Bool { mayAskAgain.load(ordering: .relaxed) }
+
+  /// No caller of a service is known to be a person.
+  func confirmLastTry(for: PINRequest, by: ContinuousClock.Instant) -> Bool { false }
+}
+
+extension Asker: PINCost {
+  func countBeforeSendingPIN() throws {
+    _ = try monitor.ask(.willSendPIN) { try $0.receive(Bool.self, by: nil) }
+  }
+
+  func forbidRefund() { try? monitor.tell(.pinTryWasSpent) }
+}

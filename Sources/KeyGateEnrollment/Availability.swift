@@ -1,0 +1,104 @@
+import Glibc
+import KeyGateKeys
+import KeyGateOS
+import KeyGateProof
+import KeyGateStore
+
+/// How an attached key can verify a person. The counterpart of `LABiometryType`.
+#if hasAttribute(nonexhaustive)
+  @nonexhaustive
+#endif
+public enum BiometryType: Sendable {
+  /// No enrolled key is attached.
+  case none
+  /// The key only senses a touch.
+  case touch
+  case pin
+  case fingerprint
+}
+
+/// Whether a request could start now, found out with no touch.
+public struct Availability: Sendable {
+  /// What a request would fail with, or nil if it could start.
+  public let obstacle: KeyGateError?
+  /// The best that an attached, enrolled key can do.
+  public let biometryType: BiometryType
+  public let attempts: AttemptStatus
+  public let keys: [EnrolledKey]
+  /// The names of the enrolled keys that are attached.
+  public let attachedKeyNames: [String]
+}
+
+/// Finds out what a request would meet, with no touch.
+package struct AvailabilityCheck {
+  private let engine: Engine
+
+  package init(_ engine: Engine) {
+    self.engine = engine
+  }
+
+  private struct AttachedKey: Sendable {
+    let match: CredentialMatch
+    let info: KeyInfo
+    let obstacle: KeyGateError?
+  }
+
+  package func availability(for policy: Policy, cancellation: Cancellation) throws -> Availability {
+    let ledger = try engine.attempts.load()
+    let keys = try engine.keys.load().keys
+    let attempts = ledger.attempts.status(at: engine.now(), under: engine.settings)
+    func report(_ obstacle: KeyGateError?, _ type: BiometryType, _ attached: [KeyRecord])
+      -> Availability
+    {
+      Availability(
+        obstacle: obstacle, biometryType: type, attempts: attempts,
+        keys: keys.map { EnrolledKey($0, ledger: ledger) },
+        attachedKeyNames: attached.map(\.name.escaped))
+    }
+    guard !keys.isEmpty else { return report(.nothingEnrolled, .none, []) }
+
+    // These checks come in a request's own order, so that both end in the same way.
+    _ = try engine.locations.promptLock.openForWriting(O_RDWR)
+    let busy = try PromptLock.obstacle(at: engine.locations.promptLock)
+    if let obstacle = busy ?? (attempts.isLockedOut ? .lockedOut(attempts) : nil) {
+      // No key may be asked now, so only those plugged in since their last use are known.
+      let plugs = engine.source.attachedKeys().map(\.plugID)
+      let attached = keys.filter { ledger.lastUse(of: $0).map { plugs.contains($0.plug) } ?? false }
+      return report(obstacle, Self.biometry(attached.map(\.knownAbilities)), attached)
+    }
+
+    try engine.attempts.checkCanRecord()
+    try engine.log.checkCanRecord()
+    let ordered = ledger.lastUsedFirst(keys)
+    let outcomes = try engine.source.survey(cancellation, isEnough: { $0.obstacle == nil }) {
+      try Self.examine($0, ordered, policy)
+    }.map(\.outcome)
+    let attachedKeys = outcomes.compactMap { try? $0.get() }
+    let obstacle =
+      attachedKeys.first?.obstacle ?? outcomes.compactMap(\.failure).mostTelling ?? .noKey
+    return report(
+      attachedKeys.contains { $0.obstacle == nil } ? nil : obstacle,
+      Self.biometry(attachedKeys.map(\.info.abilities)), attachedKeys.flatMap(\.match.keys))
+  }
+
+  private static func examine(_ device: any Authenticator, _ keys: [KeyRecord], _ policy: Policy)
+    throws
+    -> AttachedKey
+  {
+    guard let match = try device.match(among: keys) else { throw KeyGateError.keyNotEnrolled }
+    do {
+      let requirement = try Requirement(policy, secret: nil, key: match.keys[0], device: device)
+      if requirement.policy > .touch, !device.info.hasFingerprint, try device.pinTries() == 0 {
+        throw KeyGateError.pinBlocked
+      }
+      return AttachedKey(match: match, info: device.info, obstacle: nil)
+    } catch { return AttachedKey(match: match, info: device.info, obstacle: KeyGateError(error)) }
+  }
+
+  private static func biometry(_ keys: [[KeyAbility]]) -> BiometryType {
+    let abilities = keys.joined()
+    if abilities.contains(.fingerprint) { return .fingerprint }
+    if abilities.contains(.pin) { return .pin }
+    return keys.isEmpty ? .none : .touch
+  }
+}

@@ -1,0 +1,124 @@
+import KeyGateKeys
+import KeyGateOS
+import KeyGateProof
+import Synchronization
+
+/// Sets or changes the PIN of an attached key, enrolled or not. Where several could be meant, a touch
+/// picks one.
+package struct PINChanger {
+  /// Asks the person for the new PIN, given the fewest characters that the key takes.
+  package typealias Ask = @Sendable (_ minimumLength: Int) throws -> SecretBytes
+
+  private let engine: Engine
+
+  package init(_ engine: Engine) { self.engine = engine }
+
+  package func setFirstPIN(for caller: Caller, ask: Ask) throws {
+    let session = try KeySession(.setPIN, for: caller, on: engine)
+    let chosen = try session.race(on: nil, absence: .noKey) { key in
+      try Self.checkTakesPIN(key)
+      guard !key.info.hasPIN else {
+        throw KeyGateError(
+          .conflict, "The key has a PIN already.", hint: "Change it with `keygate pin change`.")
+      }
+      key.reportMatch()
+      try key.selectAmongRivals()
+      return (node: key.node, minimum: key.info.minimumPINLength)
+    }
+    let new = try Self.checked(ask(chosen.minimum), minimum: chosen.minimum)
+    try session.race(on: chosen.node) { try Self.send(new, to: $0, old: .none) }
+  }
+
+  /// The current PIN is asked for, counted and guarded like any other.
+  package func changePIN(for caller: Caller, ask: @escaping Ask) throws {
+    let wish = NewPIN(ask: ask)
+    var caller = caller
+    caller.interaction = AskingForBothPINs(base: caller.interaction, wish: wish)
+
+    caller.isUnattended = true
+    try KeySession(.changePIN, for: caller, on: engine).attempt { key in
+      try Self.checkTakesPIN(key)
+      guard key.info.hasPIN else {
+        throw KeyGateError(
+          .pinNotSet, "The key has no PIN yet.", hint: KeyGateError.pinNotSet.hint)
+      }
+      key.reportMatch()
+      let outcome = try key.pausingForPIN(as: .beingSetUp) { key, old in
+        try Self.send(wish.answer(), to: key, old: old)
+      }
+      wish.minimumLength.withLock { $0 = key.info.minimumPINLength }
+      return outcome
+    }
+  }
+
+  /// The PIN in Unicode's composed form, as CTAP requires.
+  fileprivate static func checked(_ typed: SecretBytes, minimum: Int) throws -> SecretBytes {
+    let pin = typed.composed ?? typed
+    let characters = pin.withUnsafeBytes { $0.count { !UTF8.isContinuation($0) } }
+    guard characters >= minimum, pin.count <= 63, !pin.contains(0) else {
+      throw KeyGateError(
+        .pinMalformed,
+        "This key's PIN must have from \(minimum) characters to 63 bytes. Nothing was changed.",
+        hint: "Try again with another.")
+    }
+    return pin
+  }
+
+  private static func checkTakesPIN(_ key: OpenKey) throws {
+    guard key.info.supportsPIN else {
+      throw KeyGateError(
+        .policyUnsupported, "The key takes no PIN from a computer.",
+        hint: "Use it with a touch alone, or set its PIN on its own screen if it has one.")
+    }
+  }
+
+  private static func send(_ new: SecretBytes, to key: OpenKey, old: Verification) throws {
+    do { try key.authenticator.setPIN(new, old: old) } catch
+      where KeyGateError(error).code == .pinChangeRequired
+    {
+      throw KeyGateError(
+        .pinMalformed, "The key refused the new PIN. Nothing was changed.",
+        hint: "Try a longer or less regular one, and not the same as before.")
+    }
+  }
+}
+
+/// The new PIN, which is asked for once however often the current one is mistyped.
+private final class NewPIN: Sendable {
+  let minimumLength = Mutex(4)
+  private let ask: PINChanger.Ask
+  private let pin = Mutex<SecretBytes?>(nil)
+
+  init(ask: @escaping PINChanger.Ask) { self.ask = ask }
+
+  @discardableResult
+  func answer() throws -> SecretBytes {
+    if let known = pin.withLock({ $0 }) { return known }
+    let minimum = minimumLength.withLock { $0 }
+    let new = try PINChanger.checked(ask(minimum), minimum: minimum)
+    pin.withLock { $0 = new }
+    return new
+  }
+}
+
+/// Asks for the new PIN straight after the current one, while the key is still closed.
+private struct AskingForBothPINs: Interaction {
+  let base: any Interaction
+  let wish: NewPIN
+
+  var asksForPINAgain: Bool { base.asksForPINAgain }
+
+  func begin(_ prompt: Prompt) { base.begin(prompt) }
+  func report(_ progress: AuthenticationProgress) { base.report(progress) }
+
+  func pin(for request: PINRequest, by deadline: ContinuousClock.Instant) throws -> SecretBytes {
+    let current = try base.pin(for: request, by: deadline)
+    try wish.answer()
+    return current
+  }
+
+  func confirmLastTry(for request: PINRequest, by deadline: ContinuousClock.Instant) throws -> Bool
+  {
+    try base.confirmLastTry(for: request, by: deadline)
+  }
+}

@@ -1,0 +1,63 @@
+import KeyGateOS
+import KeyGateProof
+
+/// Gets the attached keys to do what one command needs. It can grant nothing: a `Session` verifies
+/// each answer.
+package final class KeyAsker {
+  package var caller: Caller
+  var pinKeeper: (any PINKeeper)?
+  /// A PIN that this very key just accepted, so that enrolling asks for it once.
+  var acceptedPIN: (node: KeyNode, pin: SecretBytes)?
+  /// What each key that has answered said of itself.
+  private(set) var signers: [KeyNode: KeyInfo] = [:]
+  private let source: any AuthenticatorSource
+
+  package init(_ source: any AuthenticatorSource, for caller: Caller) {
+    self.source = source
+    self.caller = caller
+  }
+
+  /// The first answer that will verify, from any attached key or from `node` alone.
+  package func answer(
+    to question: Question, secret: (any SecretRequest)?,
+    notEnrolledError: KeyGateError = .keyNotEnrolled, on node: KeyNode? = nil, cost: any PINCost
+  ) throws -> Answer {
+    let signer = Signer(question: question, secret: secret, notEnrolledError: notEnrolledError)
+    var (answer, info) = try run(signer.ask, on: node, cost: cost)
+    signers[answer.node] = info
+    if let acceptedPIN, acceptedPIN.node == answer.node { answer.typedPIN = acceptedPIN.pin }
+    return answer
+  }
+
+  /// Does `work`, and asks for the PIN if a key wants it.
+  func run<Value: Sendable>(
+    _ work: @escaping KeyWork<KeyOutcome<Value>>, on node: KeyNode?, cost: any PINCost
+  ) throws -> Value {
+    var absence = KeyGateError.noKey
+    while true {
+      switch try race(on: node, absence: absence, work) {
+      case .done(let value): return value
+      case .needsPIN(let pending):
+        let watched = WatchedCost(cost)
+        do { return try finish(pending, cost: watched) } catch let error as KeyGateError {
+          // A key that is pulled out while its PIN is typed may come back.
+          guard error.code == .unplugged, node == nil, caller.patience > .none, !watched.isSpent
+          else { throw error }
+          absence = error
+        }
+      }
+    }
+  }
+
+  /// Runs `work` on every attached key, or on `node` alone, and returns the first success.
+  package func race<Value: Sendable>(
+    on node: KeyNode?, absence: KeyGateError = .unplugged,
+    through other: (any AuthenticatorSource)? = nil, _ work: @escaping KeyWork<Value>
+  ) throws -> Value {
+    let race = Race(
+      timeout: caller.timeout, patience: node == nil ? caller.patience : .none,
+      absence: node == nil ? absence : .unplugged)
+    return try RaceRunner(race, on: other ?? source, only: node, work)
+      .run(caller.interaction, caller.cancellation)
+  }
+}

@@ -1,0 +1,103 @@
+import KeyGateProof
+
+/// An open key during a race. Asking it through this type tells the race what the key is doing.
+package struct OpenKey {
+  /// CTAP 2.1 has a key wait at least 10 seconds for a person, and then answer "denied".
+  private static let shortestKeyTimeout = Duration.milliseconds(9500)
+
+  package let authenticator: any Authenticator
+  /// The race has this key alone, because an earlier step settled on it.
+  let isAlreadyChosen: Bool
+  package let report: (Race.KeyEvent) -> Void
+  /// Waits for the race's reply to `asksAboutRivals`.
+  let awaitRivals: () throws -> Bool
+
+  package var info: KeyInfo { authenticator.info }
+  package var node: KeyNode { authenticator.node }
+
+  /// Says that the request is meant for this key, or, if it `mayBeStranger`, may be.
+  package func reportMatch(mayBeStranger: Bool = false) {
+    report(.matched(mayBeStranger: mayBeStranger))
+  }
+
+  /// Asks for a touch that picks this key, if another attached key could serve the request too.
+  package func selectAmongRivals() throws {
+    report(.asksAboutRivals)
+    if try awaitRivals() { _ = try select() }
+  }
+
+  /// `isSureToBlink` is false where the key may not hold the credential.
+  package func sign(_ request: AssertionRequest, isSureToBlink: Bool = true) throws
+    -> AssertionReply
+  {
+    try prompting(for: request.verification, isSureToBlink: isSureToBlink) {
+      try authenticator.getAssertion(request, onWaiting: $0)
+    }
+  }
+
+  package func makeCredential(_ request: CredentialRequest) throws -> Credential {
+    try prompting(for: request.verification, isSureToBlink: true) {
+      try authenticator.makeCredential(request, onWaiting: $0)
+    }
+  }
+
+  /// Asks for a touch that picks this key, and returns whether the key waited for one.
+  func select() throws -> Bool {
+    try prompting(.chooseKey, isSureToBlink: true, authenticator.waitForSelection)
+  }
+
+  /// Asks for a touch that picks this key, and has the key sign for it.
+  func select(signing request: AssertionRequest) throws -> AssertionReply {
+    try prompting(.chooseKey, isSureToBlink: true) {
+      try authenticator.getAssertion(request, onWaiting: $0)
+    }
+  }
+
+  private func prompting<Value>(
+    for verification: Verification, isSureToBlink: Bool,
+    _ ask: (@escaping Authenticator.OnWaiting) throws -> Value
+  ) throws -> Value {
+    switch verification {
+    case .none: return try prompting(.touch, isSureToBlink: isSureToBlink, ask)
+    // A wrong PIN, like a foreign credential, is refused before the key blinks.
+    case .pin, .rememberedPIN: return try prompting(.touch, isSureToBlink: false, ask)
+    case .fingerprint:
+      let progress: AuthenticationProgress = info.verifiesOnScreen ? .confirmOnKey : .fingerprint
+      return try prompting(progress, isSureToBlink: isSureToBlink, ask)
+    }
+  }
+
+  private func prompting<Value>(
+    _ progress: AuthenticationProgress, isSureToBlink: Bool,
+    _ ask: (@escaping Authenticator.OnWaiting) throws -> Value
+  ) throws -> Value {
+    report(.asked(progress, isSureToBlink: isSureToBlink))
+    var hasBlinked = false
+    func noteBlink() {
+      if !hasBlinked { report(.blinks) }
+      hasBlinked = true
+    }
+    // A U2F key is polled, and never says that it waits.
+    if !info.isFido2 { noteBlink() }
+    while true {
+      let asked = ContinuousClock.now
+      do {
+        let value = try ask(noteBlink)
+        report(.answered(isAccepted: true))
+        return value
+      } catch {
+        // Keys give up after about 30 s, but the request's own timeout decides. Asking again
+        // would resend a PIN, so a request that had one ends here.
+        let keyGaveUp = Self.isKeysOwnTimeout(error, after: .now - asked)
+        if keyGaveUp, authenticator.pinStatus == .notSent { continue }
+        report(.answered(isAccepted: false))
+        throw keyGaveUp ? KeyGateError.timedOut : error
+      }
+    }
+  }
+
+  private static func isKeysOwnTimeout(_ error: any Error, after wait: Duration) -> Bool {
+    if error as? FidoStatus == .denied { return wait > shortestKeyTimeout }
+    return KeyGateError(error).code == .timedOut && wait > .seconds(1)
+  }
+}

@@ -1,0 +1,106 @@
+import KeyGateProof
+import KeyGateStore
+
+/// Gets one attached key to sign one challenge: it picks the credential and the kind of
+/// verification.
+struct Signer: Sendable {
+  /// An answer, and what the key that gave it said of itself.
+  typealias Signed = (answer: Answer, info: KeyInfo)
+
+  let question: Question
+  let secret: (any SecretRequest)?
+  /// The error for a key that holds none of `keys`.
+  let notEnrolledError: KeyGateError
+
+  private var keys: [KeyRecord] { question.ledger.lastUsedFirst(question.keys) }
+
+  func ask(_ device: OpenKey) throws -> KeyOutcome<Signed> {
+    var usable = keys.filter { (try? requirement(of: $0, on: device)) != nil }
+    var demandsVerification = false
+
+    // A key that has stayed in since it last signed needs no probe. Any other may be a stranger,
+    // and some strangers blink for a credential that is not theirs, whatever version they claim.
+    if device.info.isModern {
+      let lastUsedHere = try usable.filter {
+        try question.ledger.lastUse(of: $0)?.plug == device.node.plugID
+          && requirement(of: $0, on: device).policy == .touch
+      }
+      do {
+        return .done(try sign(with: lastUsedHere, on: device, .none, isSureToBlink: false))
+      } catch let status as FidoStatus where status.isAbsent {
+        usable.removeAll(where: lastUsedHere.contains)
+      } catch let status as FidoStatus where status.wantsPIN {
+        demandsVerification = true
+      }
+    }
+
+    guard let match = try device.authenticator.match(among: usable) else {
+      try explainIfEnrolled(device)
+      throw notEnrolledError
+    }
+    device.reportMatch(mayBeStranger: match.evidence == .none)
+
+    let policies = try match.keys.map { try requirement(of: $0, on: device).policy }
+    if policies.contains(.touch), !demandsVerification {
+      do {
+        return .done(try sign(with: match.keys, on: device, .none))
+      } catch let status as FidoStatus {
+        // A key that would not say what it holds may still hold a credential that needs the PIN.
+        let mayNeedPIN = status.isAbsent && policies.contains { $0 > .touch }
+        guard status.wantsPIN || mayNeedPIN else { throw status }
+      }
+    }
+    let policy = max(policies.min() ?? .fingerprint, .verify)
+    let recipient: PINRecipient =
+      match.evidence == .signature ? .proven(match.keys[0]) : .unproven(match.keys)
+    return try device.verifying(policy, as: recipient) { device, verification in
+      try sign(with: match.keys, on: device, verification)
+    }
+  }
+
+  /// An enrolled key that cannot serve deserves the reason why.
+  private func explainIfEnrolled(_ device: OpenKey) throws {
+    let unusable = keys.filter { (try? requirement(of: $0, on: device)) == nil }
+    guard let key = try device.authenticator.match(among: unusable)?.keys.first else { return }
+    device.reportMatch()
+    _ = try requirement(of: key, on: device)
+  }
+
+  private func requirement(of key: KeyRecord, on device: OpenKey) throws -> Requirement {
+    try Requirement(
+      question.challenge.policy, secret: secret, key: key, device: device.authenticator)
+  }
+
+  private func salts(for keys: [KeyRecord], on device: OpenKey) throws -> [[UInt8]] {
+    let wantsSecret = try keys.contains { try requirement(of: $0, on: device).wantsSecret }
+    return wantsSecret ? secret?.salts ?? [] : []
+  }
+
+  /// Only credentials whose policy `verification` meets are offered, so only those can sign.
+  private func sign(
+    with keys: [KeyRecord], on device: OpenKey, _ verification: Verification,
+    isSureToBlink: Bool = true
+  ) throws -> Signed {
+    let able = try keys.filter {
+      try requirement(of: $0, on: device).policy <= verification.strength
+    }
+    return try device.authenticator.firstAnswer(among: able) { batch in
+      let request = AssertionRequest(
+        try question.challenge.signedData, credentials: batch.map(\.credential), needsTouch: true,
+        verification: verification, salts: try salts(for: batch, on: device))
+      let reply = try device.sign(request, isSureToBlink: isSureToBlink)
+      let key = try reply.signer(among: batch)
+      var answer = Answer(
+        keyID: key.id, assertion: reply.assertion, strength: verification.strength,
+        node: device.node)
+      try Proof.check(answer, to: question)
+      let secretSize = try salts(for: [key], on: device).joined().count
+      answer.secret = secretSize > 0 ? reply.secret : nil
+      guard answer.secret?.count ?? 0 == secretSize else {
+        throw KeyGateError.secretsUnsupported(key.name)
+      }
+      if case .rememberedPIN = verification { answer.usedRememberedPIN = true }
+      return (answer, device.info)
+    }
+  }
+}

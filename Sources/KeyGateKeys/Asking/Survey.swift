@@ -1,0 +1,40 @@
+import KeyGateOS
+import KeyGateProcess
+import KeyGateProof
+
+/// What came of asking one key something that needs no person.
+package struct SurveyResult<Value: Sendable>: Sendable {
+  package let node: KeyNode
+  package let outcome: Result<Value, KeyGateError>
+}
+
+extension AuthenticatorSource {
+  /// Asks every attached key at once. Once one answer `isEnough`, a key that lags gets only a
+  /// little longer.
+  package func survey<Value: Sendable>(
+    _ cancellation: Cancellation, isEnough: (Value) -> Bool = { _ in false },
+    _ ask: @escaping @Sendable (any Authenticator) throws -> Value
+  ) throws -> [SurveyResult<Value>] {
+    let mailbox = try Mailbox<SurveyResult<Value>>()
+    let threads = try attachedKeys().map { node in
+      try KeyThread(opening: node, from: self) { authenticator, _ in
+        let outcome = Result { try ask(authenticator.get()) }
+        mailbox.post(SurveyResult(node: node, outcome: outcome.mapError(KeyGateError.init)))
+      }
+    }
+
+    var results: [SurveyResult<Value>] = []
+    var deadline: ContinuousClock.Instant?
+    while results.count < threads.count,
+      try cancellation.wait(for: mailbox.descriptor.raw, until: deadline)
+    {
+      results += mailbox.takeAll()
+      let answers = results.compactMap { try? $0.outcome.get() }
+      if deadline == nil, answers.contains(where: isEnough) { deadline = .now + .milliseconds(500) }
+    }
+    return threads.map { thread in
+      results.first { $0.node == thread.node }
+        ?? SurveyResult(node: thread.node, outcome: .failure(.keyUnresponsive))
+    }
+  }
+}

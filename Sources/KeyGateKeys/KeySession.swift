@@ -1,0 +1,94 @@
+import KeyGateProof
+
+/// A `Session` whose keys this process asks itself, as everything but the root services does.
+package final class KeySession {
+  package let engine: Engine
+  private let session: Session
+  private let asker: KeyAsker
+
+  package var caller: Caller {
+    get { session.caller }
+    set {
+      session.caller = newValue
+      asker.caller = newValue
+    }
+  }
+
+  package var hasWaited: Bool { session.hasWaited }
+
+  /// Waits for the turn of an action that any enrolled key can approve.
+  package static func begin(_ action: Action, for caller: Caller, on engine: Engine) throws
+    -> KeySession
+  {
+    _ = try engine.keys.enrolled()
+    return try KeySession(action, for: caller, on: engine)
+  }
+
+  /// Returns when no other request holds the prompt and there is no lockout.
+  package init(_ action: Action, for caller: Caller, on engine: Engine) throws {
+    self.engine = engine
+    session = try Session(action, for: caller, in: engine.store)
+    asker = KeyAsker(engine.source, for: caller)
+    asker.pinKeeper = action.changesAccess ? nil : engine.pinKeeper
+  }
+
+  /// Goes on to another touch for the same action.
+  package func ask(_ step: Request.Step, policy: Policy) { session.ask(step, policy: policy) }
+
+  /// Has an enrolled key, or one of `keys`, sign the request.
+  @discardableResult
+  package func approve(among keys: [KeyRecord]? = nil, secret: (any SecretRequest)? = nil) throws
+    -> Proof
+  {
+    try approve(
+      among: keys ?? engine.keys.enrolled(), secret: secret,
+      notEnrolledError: keys.map { .otherKeyWanted($0.map(\.name)) } ?? .keyNotEnrolled,
+      saving: { $0 })
+  }
+
+  /// The same for keys that the store may not have yet. See `Session.approve`.
+  package func approve(
+    among keys: [KeyRecord], secret: (any SecretRequest)?,
+    notEnrolledError: KeyGateError = .keyNotEnrolled, on node: KeyNode? = nil,
+    saving save: (KeyRecord) throws -> KeyRecord
+  ) throws -> Proof {
+    try session.approve(
+      among: keys,
+      asking: { question, cost in
+        try asker.answer(
+          to: question, secret: secret, notEnrolledError: notEnrolledError, on: node, cost: cost)
+      }, saving: save)
+  }
+
+  /// What the key that gave `proof` said of itself.
+  package func info(of proof: Proof) -> KeyInfo { asker.signers[proof.answer.node] ?? KeyInfo() }
+
+  /// Runs work that gives no proof on the keys, and keeps the count of attempts.
+  @discardableResult
+  package func attempt<Value: Sendable>(_ work: @escaping KeyWork<KeyOutcome<Value>>) throws
+    -> Value
+  {
+    try session.attempt { try asker.run(work, on: nil, cost: $0) }
+  }
+
+  /// Runs `work` on every attached key, or on `node` alone, and returns the first success.
+  package func race<Value: Sendable>(
+    on node: KeyNode?, absence: KeyGateError = .unplugged, _ work: @escaping KeyWork<Value>
+  ) throws -> Value {
+    try asker.race(on: node, absence: absence, work)
+  }
+}
+
+extension Action {
+  /// Whether it changes who has access. A PIN that is remembered for a while must not approve that.
+  fileprivate var changesAccess: Bool {
+    switch kind {
+    case .unlock, .run, .lease, .sync, .pam, .remote, .runRule, .readSecrets, .listSecrets,
+      .storeSecrets, .removeSecrets, .renameSecret, .ageRecipient, .ageDecrypt:
+      false
+    case .acceptAccess, .changeVaultPolicy, .createVault, .addKeyToVault, .recoverVault,
+      .renewRecoveryKey, .enrollKey, .importKeys, .removeKey, .remoteEnroll, .setPIN:
+      true
+    }
+  }
+}

@@ -1,0 +1,47 @@
+import KeyGateKeys
+import KeyGateProof
+import KeyGateVault
+
+extension VaultSecrets {
+  /// The place's secret, with the logins of every machine in it. `begin` gives the session.
+  package func releaseLogins(for place: LoginPlace, in session: KeySession) throws
+    -> ReleasedSecrets
+  {
+    let proof = try session.approveOpeningVault()
+    let logins = try session.openVault(after: proof).contents.logins(for: place)
+    var released = ReleasedSecrets(approval: proof.approval)
+    released.values[place.secretName] = try logins.value
+    return released
+  }
+
+  package func store(_ login: Login, for place: LoginPlace, caller: Caller) throws {
+    guard login.password.withUnsafeBytes({ String(validating: $0, as: UTF8.self) }) != nil else {
+      throw KeyGateError(
+        .invalidInput, "The password is not UTF-8 text, so it was not stored.",
+        hint: "Type it in a UTF-8 locale, or use a token.")
+    }
+    let action = Action.storeLogin(tool: place.tool, place: place.address, secret: place.secretName)
+    try change(action, for: caller) { contents, time in
+      var logins = try contents.logins(for: place)
+      guard logins.add(login, keepingOtherUsers: place.hasManyUsers, at: time) else { return }
+      try contents.set(logins, for: place, at: time)
+    }
+  }
+
+  /// The secret's old value stays in its history.
+  /// - Returns: Whether there was such a login, and which spellings of the place now have none.
+  package func eraseLogins(matching filter: LoginFilter, for place: LoginPlace, caller: Caller)
+    throws -> (isErased: Bool, emptyPlaces: [LoginPlace])
+  {
+    let action = Action.eraseLogin(tool: place.tool, place: place.address, secret: place.secretName)
+    var isErased = false
+    var emptyPlaces: [LoginPlace] = []
+    try change(action, for: caller) { contents, time in
+      var logins = try contents.logins(for: place)
+      isErased = logins.remove(filter, at: time)
+      if isErased { try contents.set(logins, for: place, at: time) }
+      emptyPlaces = place.spellings.filter { !contents.has($0.secretName) }
+    }
+    return (isErased, emptyPlaces)
+  }
+}

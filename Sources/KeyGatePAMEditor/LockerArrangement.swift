@@ -1,0 +1,44 @@
+/// The line that each file should have, so that a mode suits the lockers that a service reaches.
+package struct LockerArrangement {
+  /// One service's file. No mode means no line of KeyGate's.
+  package struct Part {
+    package let service: String
+    package let mode: PamMode?
+  }
+
+  package let parts: [Part]
+  /// The stack in which Plasma waits for the key beside the password.
+  package let parallelService: String?
+  /// The installed modules that keep the key out of Plasma's parallel stacks.
+  package let readersInTheWay: [String]
+
+  package init(_ mode: PamMode, for service: String, in folder: PamFolder) {
+    let policy = mode.policy
+    let isLocker = Locker(rawValue: service) != nil
+    // Lockers that are installed later include `login` too.
+    let isShared = service == "login" || !PamReach(of: service, in: folder).lockers.isEmpty
+    let own: PamMode =
+      switch mode.kind {
+      case .passwordless where isLocker: PamMode(.locker, policy)
+      case .passwordless where isShared: PamMode(.sharedWithLockers, policy)
+      default: mode
+      }
+
+    // A stack runs its rules in turn, so a key that waits would keep a real reader from its turn.
+    let beside = Locker.services(beside: service)
+    var free: String?
+    var inTheWay: [String] = []
+    for name in beside where mode.isPasswordless && free == nil && !folder.isLink(name) {
+      let readers = (try? folder.stack(name)?.steps(folder.stack))?.flatMap(\.readers) ?? []
+      let installed = readers.filter(folder.hasModule)
+      inTheWay += installed
+      if !readers.isEmpty, installed.isEmpty { free = name }
+    }
+    parallelService = free
+    readersInTheWay = inTheWay
+    // A line that stayed beside a second factor would let the key in alone.
+    parts =
+      [Part(service: service, mode: own)]
+      + beside.map { Part(service: $0, mode: $0 == free ? PamMode(.parallel, policy) : nil) }
+  }
+}

@@ -1,0 +1,52 @@
+import CLinux
+import Glibc
+import KeyGateOS
+
+/// Holds every signal of a process that stands in for its child, and passes on those that the child
+/// would have had in its place.
+package struct SignalRelay: Sendable {
+  /// The kernel sends these to a terminal's whole job, so the child has them already.
+  private static let fromTerminal = [SIGINT, SIGQUIT, SIGTSTP, SIGTTIN, SIGTTOU, SIGWINCH]
+
+  /// Readable while one is pending.
+  package let descriptor: Descriptor
+  /// What was blocked before, for the child to start with.
+  package let startingMask: sigset_t
+
+  package init() throws {
+    var all = sigset_t()
+    sigfillset(&all)
+    var before = sigset_t()
+    pthread_sigmask(SIG_BLOCK, &all, &before)
+    startingMask = before
+    descriptor = try Descriptor(signalfd(-1, &all, Int32(SFD_CLOEXEC | SFD_NONBLOCK)))
+  }
+
+  /// Returns those that it passed on.
+  @discardableResult
+  package func passPending(to child: pid_t) -> [Int32] {
+    var passed: [Int32] = []
+    while let signal = next() {
+      let number = Int32(signal.ssi_signo)
+      let isFromKernel = signal.ssi_code > 0
+      if isFromKernel, Self.fromTerminal.contains(number) { continue }
+      if number == SIGCHLD || [child, getpid()].contains(pid_t(signal.ssi_pid)) { continue }
+      kill(child, number)
+      passed.append(number)
+    }
+    return passed
+  }
+
+  /// Returns their numbers.
+  @discardableResult
+  package func discardPending() -> [Int32] {
+    var numbers: [Int32] = []
+    while let signal = next() { numbers.append(Int32(signal.ssi_signo)) }
+    return numbers
+  }
+
+  private func next() -> signalfd_siginfo? {
+    var signal = signalfd_siginfo()
+    return read(descriptor.raw, &signal, MemoryLayout.size(ofValue: signal)) > 0 ? signal : nil
+  }
+}

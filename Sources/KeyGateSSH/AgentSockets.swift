@@ -1,0 +1,69 @@
+import FoundationEssentials
+import Glibc
+import KeyGateOS
+import KeyGateProcess
+import KeyGatePrompts
+import KeyGateWire
+
+/// The private socket that one `keygate ssh` forwards. Each connection to it gets a process of its
+/// own, so this one has no thread, reads nothing from a server and is safe to fork.
+final class AgentSockets {
+  private static let connectionLimit = 16
+
+  private let settings: SSHSettings
+  private let folder: String
+  private let forwarded: Descriptor
+  /// ssh forwards nothing unless it can reach an agent to log in with. This one only hangs up. It is
+  /// not the forwarded socket, since a jump host may be given it.
+  private let standIn: Descriptor
+  private var workers: Set<pid_t> = []
+
+  init(_ settings: SSHSettings) throws {
+    self.settings = settings
+    // A shared connection can outlast the runtime folder.
+    folder = try makeTemporaryFolder(named: "keygate-ssh")
+    forwarded = try Descriptor.listening(at: "\(folder)/agent", mode: 0o600)
+    standIn = try Descriptor.listening(at: "\(folder)/stand-in", mode: 0o600)
+  }
+
+  var descriptors: [Int32] { [forwarded.raw, standIn.raw] }
+
+  /// An ssh that has one of these in its arguments uses this connection.
+  var marks: [String] { [folder] + [settings.controlPath].compactMap { $0 } }
+
+  /// The user's arguments, and those that forward this socket.
+  var arguments: [[UInt8]] {
+    var options = ["ForwardAgent=\(folder)/agent"]
+    if Descriptor.agent(at: settings.loginAgent) == nil {
+      options.append("IdentityAgent=\(folder)/stand-in")
+    }
+    let sharing = settings.controlPath?.replacing("%", with: "%%") ?? "none"
+    return settings.arguments.adding(options: options, flags: ["-A", "-S", sharing])
+  }
+
+  /// Takes the connections that wait at those of `descriptors` that are `ready`.
+  func accept(at ready: [Int32]) {
+    for listener in [forwarded, standIn] where ready.contains(listener.raw) {
+      guard let socket = try? listener.accept(), listener === forwarded,
+        workers.count < Self.connectionLimit
+      else { continue }
+      if let worker = try? forkWorker({ self.work(on: socket) }) { workers.insert(worker) }
+    }
+  }
+
+  func noteEnd(of child: pid_t) { workers.remove(child) }
+
+  /// For a process that has forked, and so is not their parent.
+  func forgetWorkers() { workers = [] }
+
+  func remove() { try? FileManager.default.removeItem(atPath: folder) }
+
+  /// It ends when ssh closes the connection.
+  private func work(on socket: Descriptor) {
+    for listener in descriptors { close(listener) }
+    let sessions = SSHSessions(marks: marks, ownTerminal: Terminal(borrowing: "/dev/tty"))
+    setsid()
+    CoreDumps.forbidForGood()
+    try? AgentConnection(socket, settings, folder: folder, sessions).serve()
+  }
+}

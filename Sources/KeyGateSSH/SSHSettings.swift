@@ -1,0 +1,93 @@
+import Glibc
+import KeyGateOS
+import KeyGateProcess
+import KeyGateProof
+
+/// What ssh itself makes of the user's arguments and configuration, as `ssh -G` prints it.
+struct SSHSettings {
+  /// A socket's path has 107 bytes, and ssh adds 17 while it sets one up.
+  private static let controlPathLimit = 90
+
+  let arguments: SSHArguments
+  /// As the user named it.
+  let host: String
+  private let ssh: [UInt8]
+  private let values: [String: String]
+
+  /// Nil if no host is named, so that ssh connects to nothing. With a host, failing to learn the
+  /// settings is an error: plain ssh could forward the whole of an agent.
+  init?(of words: [[UInt8]], _ ssh: [UInt8]) throws {
+    self.ssh = ssh
+    arguments = SSHArguments(words) { Self.has(version: [9, 4], ssh) }
+    guard let named = arguments.host else { return nil }
+    let texts = words.map { String(decoding: $0, as: UTF8.self) }
+    // That keeps `-v` from saying everything twice. ssh takes no log file together with `-y`.
+    let quiet = arguments.isVerbose && !arguments.logsToSyslog ? ["-E", "/dev/null"] : []
+    var query = Subprocess(ssh, ["-G"] + quiet + texts)
+    // A `Match exec` may ask the user something.
+    query.sharesTerminal = true
+    let result = try query.run(within: WaitLimit(timeout: .seconds(3600)))
+    guard result.succeeded else {
+      throw KeyGateError(
+        .invalidInput, "ssh did not accept its arguments or its configuration, so it was not run.",
+        hint: "`ssh -G` with the same arguments says why.")
+    }
+    var values: [String: String] = [:]
+    for line in result.output.unprotectedText.utf8.split(separator: 0x0a) {
+      let parts = line.split(separator: UInt8(ascii: " "), maxSplits: 1).compactMap { String($0) }
+      if parts.count == 2 { values[parts[0]] = parts[1] }
+    }
+    self.values = values
+    host = values["host"] ?? named
+  }
+
+  /// A shared connection forwards what its first user chose, so `keygate ssh` shares none with plain ssh.
+  var controlPath: String? {
+    values["controlpath"].map { $0 + ".kg" }.flatMap {
+      $0.utf8.count <= Self.controlPathLimit ? $0 : nil
+    }
+  }
+
+  /// The agent that ssh logs in with.
+  var loginAgent: String? {
+    switch values["identityagent"] {
+    case "none": nil
+    case nil, "SSH_AUTH_SOCK": variable("SSH_AUTH_SOCK")
+    case let path?: Self.socket(at: path)
+    }
+  }
+
+  /// The agent that the user asked ssh to forward, if any.
+  var forwardedAgent: String? {
+    switch values["forwardagent"] {
+    case nil, "no": nil
+    case "yes": loginAgent
+    // ssh prints a path even where an earlier line has turned forwarding off.
+    case let path?: arguments.forwardsAgent == true ? Self.socket(at: path) : nil
+    }
+  }
+
+  /// Whether ssh starts each agent connection by naming the host key that it verified. Otherwise the
+  /// first to name one would be the server. Kerberos can replace the host key.
+  var bindsConnections: Bool {
+    Self.has(version: [8, 9], ssh) && values["gssapikeyexchange"] != "yes"
+  }
+
+  private static func has(version least: [Int], _ ssh: [UInt8]) -> Bool {
+    let result = try? Subprocess(ssh, ["-V"]).run(within: WaitLimit(timeout: .seconds(30)))
+    guard let banner = result?.complaint, banner.hasPrefix("OpenSSH_") else { return false }
+    return !banner.split { !$0.isNumber }.prefix(2).compactMap { Int($0) }
+      .lexicographicallyPrecedes(least)
+  }
+
+  private static func socket(at path: String) -> String? {
+    path.hasPrefix("$") ? variable(String(path.dropFirst())) : path
+  }
+}
+
+extension Descriptor {
+  /// Nil unless an agent listens there.
+  static func agent(at path: String?) -> Descriptor? {
+    path.flatMap { try? unixSocket(at: $0, connect) }
+  }
+}

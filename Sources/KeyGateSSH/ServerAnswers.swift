@@ -1,0 +1,64 @@
+import KeyGateEnrollment
+import KeyGateKeys
+import KeyGateOS
+import KeyGateProof
+import KeyGateRemote
+import KeyGateStore
+
+/// Puts a server's request to the laptop's key, on the same path as any request of the laptop's own.
+package struct ServerAnswers {
+  private let engine: Engine
+  private let host: RemoteHost
+
+  /// Failures are counted in `folder`, so that no server can start the laptop's own lockout.
+  init(from host: RemoteHost, countingIn folder: String, _ cancellation: Cancellation) throws {
+    var locations = try Locations.user()
+    let settings = try Settings(at: locations)
+    let own = try Store(locations, settings: settings).attempts.status()
+    guard !own.isLockedOut else { throw KeyGateError.lockedOut(own) }
+    locations.attempts = folder
+    engine = Engine(locations, settings: settings, cancellation: cancellation)
+    self.host = host
+  }
+
+  var timeout: Duration { engine.settings.timeout }
+
+  package func reply(to request: ServerRequest, for caller: Caller) throws -> LaptopReply {
+    var caller = caller
+    switch request {
+    case .approve(let claims, let digest, let credentials):
+      caller.policy = claims.policy
+      let action = Action.approveForServer(host, claims, serverDigest: digest)
+      return try sign(in: KeySession(action, for: caller, on: engine), with: credentials)
+    case .enroll(let policy, let credentials):
+      caller.policy = policy
+      return try make(
+        in: KeySession(.enrollForServer(host), for: caller, on: engine), beside: credentials)
+    }
+  }
+
+  private func sign(in session: KeySession, with credentials: [RemoteCredential]) throws
+    -> LaptopReply
+  {
+    let keys = try credentials.map { try $0.recordOnLaptop() }
+    let proof = try session.approve(
+      among: keys, secret: nil, notEnrolledError: LaptopRefusal.otherKey.error,
+      saving: engine.keys.keepForLog)
+    return .signed(
+      credential: keys.prefix { $0 != proof.key }.count, assertion: proof.answer.assertion,
+      hostKey: host.hostKey, digest: try sha256(proof.challenge.clientData))
+  }
+
+  private func make(in session: KeySession, beside known: [RemoteCredential]) throws -> LaptopReply
+  {
+    let policy = session.caller.policy
+    let maker = CredentialMaker(
+      enrolled: try known.map { try $0.recordOnLaptop() },
+      relyingParty: Credential.remoteRelyingParty, policy: policy)
+    let key = try session.attempt(maker.ask).record(named: "", policy: policy, at: engine.now())
+    try engine.log.record(.enrolled, request: session.caller.request(for: .enrollForServer(host)))
+    return .made(
+      credential: RemoteCredential(onLaptop: key), model: key.model, abilities: key.knownAbilities,
+      hostKey: host.isForwardedOn ? nil : host.hostKey)
+  }
+}
