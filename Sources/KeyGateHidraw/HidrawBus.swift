@@ -26,7 +26,7 @@ package struct HidrawBus: KeyBus {
   }
 
   /// Walks the descriptor's items for the FIDO usage page, 0xF1D0.
-  static func isFido(reportDescriptor: [UInt8]) -> Bool {
+  package static func isFido(reportDescriptor: [UInt8]) -> Bool {
     var rest = reportDescriptor[...]
     while let prefix = rest.popFirst() {
       let size = [0, 1, 2, 4][Int(prefix & 3)]

@@ -11,7 +11,9 @@ func checkRule(_ bytes: [UInt8]) {
   guard let rule = try? RuleParser.parse(Array(bytes[..<end])) else { return }
   let value = String(decoding: bytes[end...].dropFirst(), as: UTF8.self)
   let values = rule.slots.map { _ in value }
-  guard let line = try? rule.commandLine(with: values, ruleName: "x", { try $0.trial(of: $1).verdict }) else { return }
+  guard
+    let line = try? rule.commandLine(with: values, ruleName: "x", { try $0.trial(of: $1).verdict })
+  else { return }
   precondition(line.count == rule.command.value.arguments.count + 1)
   precondition(line[0].utf8.first == UInt8(ascii: "/"))
   precondition(!line.joined().utf8.contains(0))

@@ -88,6 +88,15 @@ package final class Server {
     guard outcome.status == 0 else { throw RigError(description: "\(outcome)") }
   }
 
+  /// The service listens only while a rule exists.
+  package func startRuleService() throws {
+    try console(
+      """
+      printf 'callers = alice\\nrun = /usr/bin/true\\n' >/etc/keygate/rules/nothing
+      until [ -S /run/keygate/rules.socket ]; do sleep 0.01; done
+      """)
+  }
+
   private static func freePort() throws -> UInt16 {
     let probe = try Descriptor(socket(AF_INET, Int32(SOCK_STREAM.rawValue), 0))
     var address = sockaddr_in()

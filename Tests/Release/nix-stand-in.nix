@@ -14,6 +14,7 @@ let
     stdenv = { mkDerivation = attributes: attributes; cc.cc.lib = "cc"; };
     autoPatchelfHook = "hook";
     libfido2 = "libfido2";
+    libseccomp = "libseccomp";
     openssl = "openssl";
     pam = "pam";
     udev = "udev";

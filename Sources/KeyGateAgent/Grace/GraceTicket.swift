@@ -11,12 +11,12 @@ package struct GraceTicket: StoredDocument {
   /// The processes that it serves. Nil is none: the ticket only says how long a PIN is kept.
   package let binding: SessionBinding?
   package let opened: Moment
-  let seconds: Double
+  package let seconds: Double
   /// A window that the `grace` setting opened shrinks when the setting does.
   let isFromSetting: Bool
   package let key: String
   let plug: String
-  let strength: Policy
+  package let strength: Policy
   let epoch: Int
   /// The agent that will end this when the person leaves. Without it, nothing would.
   var watcher: ProcessIdentity?

@@ -1,11 +1,10 @@
 import KeyGate
 import KeyGateOS
-import KeyGateProof
 import KeyGateSimulator
 import KeyGateTestSupport
 import Testing
 
-@testable import KeyGateKeys
+@testable import KeyGateProof
 
 @Suite(.timeLimited) struct AttemptsTests {
   /// The model knows true time. The state machine sees only clocks that reboot and jump.

@@ -25,7 +25,8 @@ import Testing
         name: "blue", credential: real.key.credential, policy: keyPolicy, model: "", enrolledAt: 0)
       let again: Void? = try? Proof.check(
         Answer(
-          keyID: key.id, assertion: real.answer.assertion, strength: strength, node: real.answer.node),
+          keyID: key.id, assertion: real.answer.assertion, strength: strength,
+          node: real.answer.node),
         to: Question(real.challenge, keys: [key], ledger: Ledger()))
       let hasFlags = strength == .touch || real.facts.userVerified
       #expect((again != nil) == (hasFlags && strength >= max(asked, keyPolicy)))

@@ -1,11 +1,11 @@
 import Glibc
 import KeyGate
-import KeyGateAgent
 import KeyGateOS
 import KeyGateSimulator
 import KeyGateTestSupport
 import Testing
 
+@testable import KeyGateAgent
 @testable import KeyGateProof
 
 @Suite(.timeLimited, .needsDesk) struct GraceTests {

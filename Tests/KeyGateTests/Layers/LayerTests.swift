@@ -3,7 +3,7 @@ import KeyGateOS
 import KeyGateTestSupport
 import Testing
 
-/// The root service must hold only what it needs. `keygate` holds it all, and is the control.
+/// What runs as root must hold only what it needs. `keygate-sandbox` is the control.
 @Suite(.timeLimited, .needs("nm")) struct ServiceSymbolTests {
   private func symbols(of program: String, _ flags: String...) throws -> [Substring] {
     let home = try Home()
@@ -18,48 +18,43 @@ import Testing
     return outcome.out.split(separator: "\n").map { $0.prefix { $0 != " " && $0 != "@" } }
   }
 
-  @Test func theServiceHoldsNoVaultPAMEditorOrProcessCode() throws {
-    let modules = [
-      "KeyGateVault", "KeyGateAdmin", "KeyGateProcess", "KeyGateWrappers", "KeyGateAgent",
-      "KeyGateDesktop", "KeyGateCrypto", "KeyGateRules",
-    ]
-    // Swift's symbols start with their module's name. CWrapper's have a prefix of their own.
-    func prefix(of module: String) -> String { "$s\(module.count)\(module)" }
-    let unwanted = modules.map(prefix) + ["wrapper_"]
-    let wanted = [prefix(of: "KeyGateEngine")]
-    func held(by program: String) throws -> [String] {
-      let names = try symbols(of: program)
-      return (wanted + unwanted).filter { start in names.contains { $0.hasPrefix(start) } }
-    }
-    #expect(try held(by: "keygated") == wanted)
-    #expect(try held(by: "keygate") == wanted + unwanted)
-    let beyondRules = ["KeyGateAdmin", "KeyGateWrappers", "KeyGateAgent", "KeyGateDesktop"]
-    let rules = try held(by: "keygate-rulesd")
-    #expect(rules.contains(prefix(of: "KeyGateRules")))
-    #expect(Set(rules).isDisjoint(with: beyondRules.map(prefix)))
+  /// The project's Swift modules of which the program holds any code.
+  private func modules(in program: String) throws -> Set<String> {
+    let names = try symbols(of: program)
+    let all = try FileManager.default.contentsOfDirectory(atPath: "\(repository)/Sources")
+    // Swift's symbols start with their module's name.
+    return Set(
+      all.filter { module in
+        let start = "$s\(module.count)\(module)"
+        return module.hasPrefix("KeyGate") && names.contains { $0.hasPrefix(start) }
+      })
   }
 
-  /// Swift's static runtime imports `clone` and `execvpe` for its crash reporter, so those two
-  /// prove nothing either way.
-  @Test func theServiceImportsNoUsualWayToStartAProgram() throws {
-    let starters: Set<Substring> = [
-      "posix_spawn", "posix_spawnp", "fork", "vfork", "system", "popen", "execl", "execle",
-      "execlp", "execv", "execve", "execveat", "execvp", "fexecve",
-    ]
-    let service = try symbols(of: "keygated", "--undefined-only")
-    #expect(service.contains("fido_assert_verify"))
-    #expect(starters.intersection(service) == [])
-    #expect(try symbols(of: "keygate", "--undefined-only").contains("posix_spawn"))
+  @Test(arguments: [("keygated", "KeyGatePAMService"), ("keygate-rulesd", "KeyGateRules")])
+  func aMonitorHoldsOnlyWhatTheThreatModelLists(program: String, own: String) throws {
+    let shared = ["KeyGateOS", "KeyGateProof", "KeyGateWire", "KeyGateHidraw", "KeyGateMonitor"]
+    #expect(try modules(in: program) == Set(shared + [own]))
+    let threatModel = try repositoryFile("docs/security.md")
+    for module in shared + [own] { #expect(threatModel.contains("`\(module)`")) }
+  }
+
+  @Test(arguments: ["keygated", "keygate-rulesd"])
+  func aMonitorVerifiesButCannotTalkToAKeyOrMatchAValue(program: String) throws {
+    let untrusted: Set<Substring> = ["fido_dev_get_assert", "fido_dev_new", "regexec"]
+    let monitor = try symbols(of: program, "--undefined-only")
+    #expect(monitor.contains("fido_assert_verify"))
+    #expect(untrusted.intersection(monitor) == [])
+    #expect(try untrusted.isSubset(of: symbols(of: "keygate-sandbox", "--undefined-only")))
   }
 }
 
 /// SwiftPM lets a target import whatever its dependencies depend on, so it cannot check this.
 @Suite(.timeLimited) struct ImportLayerTests {
-  @Test func onlyTheFIDOLayerImportsLibfido2() throws {
+  @Test func onlyVerifyingAndAskingImportLibfido2() throws {
     let files = try FileManager.default.subpathsOfDirectory(atPath: "\(repository)/Sources")
     let importers = try files.filter { $0.hasSuffix(".swift") }.filter {
       try repositoryFile("Sources/\($0)").contains(/\bimport\s+(\w+\s+)?CFido2\b/)
     }
-    #expect(Set(importers.map { $0.prefix { $0 != "/" } }) == ["KeyGateFIDO"])
+    #expect(Set(importers.map { $0.prefix { $0 != "/" } }) == ["KeyGateProof", "KeyGateKeys"])
   }
 }

@@ -60,6 +60,7 @@ struct ForwardedSocketTests {
   }
 
   @Test func noOtherSocketOfRootsServesEvenIfTheUserOwnsItsFile() throws {
+    try server.startRuleService()
     try server.console("chown alice /run/keygate/rules.socket").ends(0)
     let variables = "env -u SSH_CONNECTION SSH_AUTH_SOCK=/run/keygate/rules.socket"
     try server.run("\(variables) sudo -S true </dev/null").ends(1, "No security key is forwarded")

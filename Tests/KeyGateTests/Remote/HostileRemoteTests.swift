@@ -131,6 +131,7 @@ struct HostileRemoteTests {
     try server.run(borrow, "-l", "bob").ends(1, "No security key is forwarded")
     try server.console("chmod -R a+rwX /tmp/ssh-*").ends(0)
     try server.run(borrow, "-l", "bob").ends(1, "No security key is forwarded")
+    try server.startRuleService()
     try server.run("SSH_AUTH_SOCK=/run/keygate/rules.socket sudo true </dev/null").ends(
       1, "No security key is forwarded")
     // Her own socket, behind a folder that only root may enter.

@@ -1,4 +1,5 @@
 import KeyGate
+import KeyGateRuleCheck
 import KeyGateRules
 import KeyGateTestSupport
 import Testing
@@ -22,7 +23,9 @@ import Testing
   private func command(_ run: String, _ pattern: String, _ values: String...) throws -> [String] {
     let slots = ["a", "b"].prefix(values.count).map { "argument \($0) = \(pattern)\n" }.joined()
     let rule = try parse("callers = root\naccount = root\nrun = /bin/x \(run)\n\(slots)")
-    return Array(try rule.commandLine(with: values, ruleName: "x", { try $0.trial(of: $1).verdict }).dropFirst())
+    return Array(
+      try rule.commandLine(with: values, ruleName: "x", { try $0.trial(of: $1).verdict })
+        .dropFirst())
   }
 
   private func refusal(_ run: String, _ pattern: String, _ value: String) -> KeyGateError.Code? {
@@ -35,7 +38,8 @@ import Testing
     #expect(rule.callers.value == [.group("deployers"), .user("bob")])
     #expect(rule.account.value == "deploy" && rule.secretNames == ["prod/deploy-token"])
     #expect(
-      try rule.commandLine(with: ["staging", "v1.4.0"], ruleName: "deploy", { try $0.trial(of: $1).verdict })
+      try rule.commandLine(
+        with: ["staging", "v1.4.0"], ruleName: "deploy", { try $0.trial(of: $1).verdict })
         == ["/usr/local/bin/deploy", "--to", "staging", "v1.4.0"])
   }
 

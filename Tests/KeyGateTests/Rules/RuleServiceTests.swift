@@ -11,6 +11,7 @@ import Testing
   init() throws {
     machine = try RuleMachine()
     try machine.allow("say", script: "echo ran")
+    try machine.run("keygate rules").ends(0, "say")
   }
 
   /// The memory that is the service's own, in kB, and its descriptors.
@@ -46,6 +47,29 @@ import Testing
     }
     #expect(key.record.requests.isEmpty)
     try machine.run("keygate run say").ends(0, "ran")
+  }
+
+  @Test func itListensOnlyWhileARuleExists() throws {
+    let isListening = { access(machine.path("/run/keygate/rules.socket"), F_OK) == 0 }
+    try machine.run("keygate run say").ends(0, "ran")
+    try machine.asRoot("mv /etc/keygate/rules/say /run/say && touch /etc/keygate/rules/.say.swp")
+    try eventually("the socket's removal") { !isListening() }
+    try machine.run("keygate run say").ends(125, "This machine has no rules yet")
+    try machine.run("keygate rules").ends(0)
+
+    try machine.asRoot("rm -r /etc/keygate/rules && mkdir /etc/keygate/rules")
+    #expect(!isListening())
+    try machine.asRoot("cp /run/say /etc/keygate/rules/")
+    try machine.run("keygate run say").ends(0, "ran")
+  }
+
+  /// So an upgrade in place applies without a restart, and ends no command that is running.
+  @Test func eachCallIsServedByTheProgramThatIsInstalledThen() throws {
+    let newer = "#!/bin/sh\ntouch /run/upgraded\nexec /run/bin/keygate-rulesd \"$@\"\n"
+    try machine.asRoot("cp /run/programs/keygate-rulesd /run/programs/keygate-sandbox /run/bin/")
+    try machine.asRoot("cat >/run/newer && chmod 755 /run/newer", input: newer)
+    try machine.asRoot("mount --bind /run/newer /run/programs/keygate-rulesd")
+    try machine.run("keygate run say && test -e /run/upgraded").ends(0, "ran")
   }
 
   @Test func itRefusesToStartTwiceOrWithoutRoot() throws {

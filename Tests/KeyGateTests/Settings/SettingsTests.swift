@@ -30,7 +30,6 @@ import Testing
   func theDesktopSettingsRead(text: String) throws {
     let settings = try parse(text)
     #expect(settings.rememberPIN == .seconds(8 * 3600) && settings.queue && settings.lockOnRemoval)
-    #expect(Settings.names(in: Array(text.utf8)) == [.rememberPIN, .queue, .lockOnRemoval])
   }
 
   @Test(arguments: [

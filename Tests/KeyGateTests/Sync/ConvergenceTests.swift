@@ -1,4 +1,5 @@
 import KeyGate
+import KeyGateKeys
 import KeyGateOS
 import KeyGateProof
 import KeyGateSimulator

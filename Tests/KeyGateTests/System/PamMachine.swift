@@ -15,8 +15,10 @@ final class PamMachine {
   /// With `serviceSeesAccounts` off, only callers can look an account up, as with NIS or LDAP.
   /// With `isHostile`, the service's children do as /run/hostile says.
   init(serviceSeesAccounts: Bool = true, isHostile: Bool = false) throws {
-    let hiding = "mount --bind /run/sandbox-account /etc/passwd; mount --bind /dev/null /etc/nsswitch.conf; "
-    let swap = "mount --bind \(Desk.programs)/keygate-hostile-child \(Desk.programs)/keygate-sandbox; "
+    let hiding =
+      "mount --bind /run/sandbox-account /etc/passwd; mount --bind /dev/null /etc/nsswitch.conf; "
+    let swap =
+      "mount --bind \(Desk.programs)/keygate-hostile-child \(Desk.programs)/keygate-sandbox; "
     desk = try Desk()
     key = try desk.plug { $0.pin = "4711" }
     try desk.answerPIN("4711")

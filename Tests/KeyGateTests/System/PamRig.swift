@@ -1,12 +1,15 @@
 import Foundation
 import KeyGate
+import KeyGateChildren
 import KeyGateEnrollment
 import KeyGateKeys
+import KeyGateMonitor
 import KeyGateOS
 import KeyGatePAMService
 import KeyGateProof
 import KeyGateSimulator
 import KeyGateTestSupport
+import KeyGateWire
 import Synchronization
 
 /// The service in this process, with a temporary store in which root has one key, of PIN 1234.
