@@ -11,12 +11,12 @@ package struct RootService: Sendable {
 
   /// It ends the process if the service cannot start.
   package init(named name: String, at socket: ServiceSocket, arguments: [[UInt8]]?) {
+    guard arguments?.isEmpty == true else {
+      Self.end(name, with: "it takes no arguments; see \(name)(8)", status: 2)
+    }
+    guard geteuid() == 0 else { Self.end(name, with: "it needs root; see \(name)(8)", status: 1) }
     self.name = name
     self.socket = socket
-    guard arguments?.isEmpty == true else {
-      fail("it takes no arguments; see \(name)(8)", status: 2)
-    }
-    guard geteuid() == 0 else { fail("it needs root; see \(name)(8)") }
     CoreDumps.forbidForGood()
     umask(0o077)
     // With SIGCHLD ignored, no child's status could be read.
@@ -44,7 +44,9 @@ package struct RootService: Sendable {
 
   package static func log(_ line: String) { keygate_syslog(LOG_AUTHPRIV | LOG_NOTICE, line) }
 
-  package func fail(_ message: String, status: Int32 = 1) -> Never {
+  package func fail(_ message: String) -> Never { Self.end(name, with: message, status: 1) }
+
+  private static func end(_ name: String, with message: String, status: Int32) -> Never {
     try? writeAll("\(name): error: \(message)\n", to: STDERR_FILENO)
     exit(status)
   }

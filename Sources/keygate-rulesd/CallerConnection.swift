@@ -37,7 +37,7 @@ struct CallerConnection {
   /// The caller's request is JSON, so a reader turns it into fields. They begin with a `RuleRequestKind`.
   func receiveRequest(through sandbox: any Sandbox) throws -> Fields {
     let reader = try sandbox.start(.reader)
-    try reader.channel.send(parts: channel.receiveParts(by: .now + Self.patience, stop))
+    reader.send(parts: try channel.receiveParts(by: .now + Self.patience, stop))
     return try reader.result(within: Self.patience, stop)
   }
 

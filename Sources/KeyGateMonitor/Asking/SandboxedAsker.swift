@@ -149,7 +149,7 @@ package final class SandboxedAsker {
       let device = try bus.open(node)
       openedKeys.insert(node)
       child.send(0)
-      try? child.channel.pass(device)
+      child.pass(device)
     } catch { child.send(error.code) }
   }
 

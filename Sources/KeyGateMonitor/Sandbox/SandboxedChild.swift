@@ -29,10 +29,14 @@ package final class SandboxedChild {
     _ = try? systemCall { waitpid(process.id, nil, 0) }
   }
 
-  /// If the child has gone, the next `receive` says so.
+  // If the child has gone, the next `receive` says so.
   package func send(_ message: some Encodable, secrets: [SecretBytes] = []) {
     try? channel.send(message, secrets: secrets)
   }
+
+  package func send(parts: [SecretBytes]) { try? channel.send(parts: parts) }
+
+  package func pass(_ descriptor: Descriptor) { try? channel.pass(descriptor) }
 
   package func receive(by deadline: ContinuousClock.Instant?, _ cancellation: Cancellation?) throws
     -> (kind: ChildMessage, fields: Fields)

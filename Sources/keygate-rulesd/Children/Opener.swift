@@ -39,8 +39,8 @@ struct Opener {
     guard let secret, let vault = try store.locations.vault.open() else {
       throw KeyGateError.unreadable(store.locations.vault.path, "it or its key has gone")
     }
-    try child.channel.send(parts: [secret])
-    try child.channel.pass(vault)
+    child.send(parts: [secret])
+    child.pass(vault)
     var fields = try child.result(
       within: store.settings.timeout + Self.patience, session.caller.cancellation)
     return Dictionary(

@@ -40,7 +40,7 @@ import Testing
 
   @Test(arguments: ["keygated", "keygate-rulesd"])
   func aMonitorVerifiesButCannotTalkToAKeyOrMatchAValue(program: String) throws {
-    let untrusted: Set<Substring> = ["fido_dev_get_assert", "fido_dev_new", "regexec"]
+    let untrusted: Set<Substring> = ["fido_dev_get_assert", "fido_dev_new", "re_match"]
     let monitor = try symbols(of: program, "--undefined-only")
     #expect(monitor.contains("fido_assert_verify"))
     #expect(untrusted.intersection(monitor) == [])

@@ -11,7 +11,7 @@ import Testing
   init() throws {
     machine = try RuleMachine()
     try machine.allow("say", script: "echo ran")
-    try machine.run("keygate rules").ends(0, "say")
+    try machine.run("keygate run --list").ends(0, "say")
   }
 
   /// The memory that is the service's own, in kB, and its descriptors.
@@ -55,7 +55,7 @@ import Testing
     try machine.asRoot("mv /etc/keygate/rules/say /run/say && touch /etc/keygate/rules/.say.swp")
     try eventually("the socket's removal") { !isListening() }
     try machine.run("keygate run say").ends(125, "This machine has no rules yet")
-    try machine.run("keygate rules").ends(0)
+    try machine.run("keygate run --list").ends(0)
 
     try machine.asRoot("rm -r /etc/keygate/rules && mkdir /etc/keygate/rules")
     #expect(!isListening())
@@ -66,7 +66,7 @@ import Testing
   /// So an upgrade in place applies without a restart, and ends no command that is running.
   @Test func eachCallIsServedByTheProgramThatIsInstalledThen() throws {
     let newer = "#!/bin/sh\ntouch /run/upgraded\nexec /run/bin/keygate-rulesd \"$@\"\n"
-    try machine.asRoot("cp /run/programs/keygate-rulesd /run/programs/keygate-sandbox /run/bin/")
+    try machine.asRoot("cd /run/programs && cp keygate keygate-rulesd keygate-sandbox /run/bin/")
     try machine.asRoot("cat >/run/newer && chmod 755 /run/newer", input: newer)
     try machine.asRoot("mount --bind /run/newer /run/programs/keygate-rulesd")
     try machine.run("keygate run say && test -e /run/upgraded").ends(0, "ran")

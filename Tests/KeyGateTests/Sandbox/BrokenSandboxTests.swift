@@ -12,11 +12,13 @@ struct BrokenSandboxTests {
       "sudo": "auth required pam_unix.so nodelay",
       "optional": "auth required pam_keygate.so policy=touch nouserok",
     ])
-    try machine.run("keygate doctor").ends(0, "keygated asks keys from a child with no rights")
+    try machine.run("keygate enroll && keygate doctor").ends(
+      0, "keygated asks keys from a child with no rights")
 
     // The file is a mount, so it is written in place.
     try machine.run("sed '\(edit)' /etc/passwd >/run/edited && cat /run/edited >/etc/passwd")
       .ends(0)
+    machine.key.clearRecord()
     let complaint = "has no account named keygate-sandbox"
     try machine.authenticate("optional").ends(1, complaint)
     #expect(machine.key.touchCount == 0)

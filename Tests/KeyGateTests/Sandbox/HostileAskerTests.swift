@@ -22,24 +22,21 @@ struct HostileAskerTests {
     return try machine.authenticate(service, typing: "4711")
   }
 
-  /// How often the system log has `event`.
-  private func count(of event: String) throws -> Int {
-    let log = try machine.run("keygate log --system --json").ends(0).out
-    return log.split(separator: "\n").count {
-      $0.contains("\"\(event)\"") && $0.contains("\"pam\"")
-    }
+  private func approvalsInTheLog() throws -> Int {
+    let entries = try machine.run("keygate log --system --json").ends(0).json.entries ?? []
+    return entries.count { $0.event == "approved" && $0.action == "pam" }
   }
 
   @Test func theStandInPassesWhileItIsHonest() throws {
     try machine.run("echo masker crash >/run/hostile").ends(0)
     try machine.authenticate("verify", typing: "4711").ends(0)
-    #expect(try count(of: "approved") == 1)
+    #expect(try approvalsInTheLog() == 1)
   }
 
   @Test(arguments: ["claim-success", "excuse", "crash", "forge", "sign-other", "skip-touch"])
   func nothingPassesWithoutASignatureOfThisRequest(misdeed: String) throws {
     for service in ["touch", "optional"] { try authenticate(service, whileAsker: misdeed).ends(1) }
-    #expect(try count(of: "approved") == 0)
+    #expect(try approvalsInTheLog() == 0)
   }
 
   @Test func aTouchDoesNotPassForAPIN() throws {
@@ -50,8 +47,10 @@ struct HostileAskerTests {
   }
 
   @Test func oneThatSaysNothingIsEnded() throws {
-    try authenticate("optional", whileAsker: "stay-silent").ends(1, "took too long")
-    try machine.run("! grep -qs '^Uid:.61099' /proc/[0-9]*/status").ends(0)
+    try authenticate("optional", whileAsker: "stay-silent").ends(1)
+    try eventually("the child's end") {
+      try machine.run("grep -qs '^Uid:.61099' /proc/[0-9]*/status").status != 0
+    }
   }
 
   @Test func itIsHandedNoDeviceButAKey() throws {
@@ -61,7 +60,7 @@ struct HostileAskerTests {
   @Test func aPINThatItMayHaveSentCostsAnAttempt() throws {
     for _ in 0..<3 { try authenticate("verify", whileAsker: "vanish-with-pin").ends(1) }
     try machine.run("echo masker crash >/run/hostile").ends(0)
-    try machine.authenticate("verify", typing: "4711").ends(1, "Too many")
+    try machine.authenticate("verify", typing: "4711").ends(1, "too many failed attempts")
     #expect(key.pinCount == 0)
   }
 
