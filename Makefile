@@ -11,6 +11,8 @@ SWIFT_CLANG = $(dir $(realpath $(shell command -v swiftc)))clang
 FUZZ_RUNS ?= 10000
 # Without it, a target can import any other that happens to be built before it.
 CHECK_IMPORTS = --explicit-target-dependency-import-check error
+# `make check` and `make test` share one debug build.
+DEBUG_FLAGS = $(CHECK_IMPORTS) -Xswiftc -warnings-as-errors
 SHARE = $(DESTDIR)$(PREFIX)/share
 # Only root, or a staged install, gets the udev rule, the PAM parts and the rule service.
 IS_SYSTEM_INSTALL = $(or $(DESTDIR),$(filter 0,$(shell id -u)))
@@ -73,11 +75,15 @@ docs:
 	docc convert Sources/KeyGate/KeyGate.docc --additional-symbol-graph-dir .build/symbols \
 		--warnings-as-errors --output-path .build/KeyGate.doccarchive
 
+check: lint
+	scripts/need $(BUILD_PACKAGES)
+	KEYGATE_TEST_IN_PROCESS=1 swift test $(DEBUG_FLAGS) $(if $(ONLY),--filter '$(ONLY)')
+
 test: lint test-swift test-whole test-pam test-install test-manual
 
 lint:
 	scripts/need shellcheck gcc
-	swift format lint --strict --recursive Package.swift Sources Tests Benchmarks pam
+	swift format lint --strict --parallel --recursive Package.swift Sources Tests Benchmarks pam
 	$(CC) $(PAM_WARNINGS) -fsyntax-only -ISources/CWrapper/include -ISources/CArguments/include \
 		$(wildcard Sources/*/*.c)
 	shellcheck --external-sources $(SCRIPTS)
@@ -88,8 +94,7 @@ test-swift: pam-module
 	scripts/need-mcp
 	if [ "$$(id -u)" = 0 ]; then Tests/Server/root; fi
 	KEYGATE_TEST_ALL=1 KEYGATE_TEST_BIN="$(CURDIR)/$(RELEASE)" \
-		swift test $(CHECK_IMPORTS) -Xswiftc -warnings-as-errors --no-parallel \
-		$(if $(ONLY),--filter '$(ONLY)')
+		swift test $(DEBUG_FLAGS) --no-parallel $(if $(ONLY),--filter '$(ONLY)')
 
 test-races:
 	scripts/need $(BUILD_PACKAGES)

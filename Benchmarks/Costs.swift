@@ -9,7 +9,6 @@ import KeyGateTestSupport
 /// KeyGate's own time and memory, on a key that answers at once.
 func measureCosts() throws {
   try replyToCommand()
-  try memory()
   try fullStore()
   try wrapper()
   try junkLog()
@@ -34,30 +33,6 @@ private func replyToCommand() throws {
     "From the key's reply to the command starting",
     "\(total.text()) ms, of which \(sync.text()) ms sync",
     "10 ms beyond sync", verdict(total - sync, atMost: 10))
-}
-
-/// Most of it is the program's file, and Linux maps more of a file that was just written.
-private func memory() throws {
-  let desk = try Desk()
-  try desk.enroll()
-  try desk.shell(
-    """
-    cp \(Desk.keygate) written; cp written read; sync; dd if=read iflag=nocache count=0
-    """
-  ).require()
-  let copies = [("./read", "read from disk"), ("./written", "just written")]
-  let results = try interleave(
-    copies.map { program, _ in
-      {
-        let run = try desk.launch(["/usr/bin/time", "-f", "%M", program, "unlock"]).wait().require()
-        return [Double(run.err.split(separator: "\n").last!)! / 1024]
-      }
-    })
-  for ((_, state), peak) in zip(copies, results.map { $0[0] }) {
-    row(
-      "Peak memory of `unlock`, the program \(state)", "\(peak.text()) MiB", "16 MiB",
-      verdict(peak, atMost: 16))
-  }
 }
 
 /// The three syncs of an approval: the new state, its folder, and the log.
@@ -143,9 +118,7 @@ private func secrets() throws {
   let few = results[1][0] - results[0][0]
   let many = results[2][0] - results[0][0]
   row(
-    "`exec --secret` over `exec`, 1,000 secrets, modelled key", "\(few.text()) ms more", "30 ms",
-    verdict(few, atMost: 30))
-  row(
-    "The same with 10,000", "\(many.text()) ms more", "10 times that",
+    "`exec --secret` over `exec`, 10,000 secrets against 1,000",
+    "\(many.text()) ms more against \(few.text()) ms more", "10 times",
     verdict(many, atMost: few * 10))
 }

@@ -19,7 +19,7 @@ private func reread(_ vault: VaultContents) -> VaultContents {
 
 private enum Parser: String {
   case arguments, settings, dotenv, vault, u2f, stack, wrapper, pattern, export, stanza
-  case rule, frames, laptop, server, sshkey
+  case rule, frames, laptop, server, sshkey, child
 
   func check(_ bytes: [UInt8]) throws {
     switch self {
@@ -60,6 +60,7 @@ private enum Parser: String {
     case .frames: checkFrames(bytes)
     case .laptop: checkWhatALaptopReads(bytes)
     case .server: checkWhatAServerReads(bytes)
+    case .child: checkWhatAMonitorReads(bytes)
     case .sshkey: try checkSSHKeyFile(bytes)
     case .u2f:
       for entry in U2FFile(bytes).entries {

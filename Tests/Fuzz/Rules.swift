@@ -25,8 +25,12 @@ func checkFrames(_ bytes: [UInt8]) {
   for line in bytes.split(separator: 0x0a) {
     let frame = [0, 0, 0, 1, 0, 0, UInt8(line.count >> 8), UInt8(line.count & 0xff)] + line
     read(frame, as: RuleRequest.self) { try? $0.check() }
-    read(frame, as: RuleAnswer.self) { _ in }
-    read(frame, as: RuleNews.self) { _ in }
+    read(frame, as: PromptMessage.self) { _ in }
+    read(frame, as: RuleReply.self) { _ in }
+    let (socket, peer) = connection(thatGives: frame)
+    defer { withExtendedLifetime(peer) {} }
+    _ = try? Channel(toAnyUser: socket, limits: .narrow)
+      .receive(oneOf: PromptAnswer.allCases, by: nil, nil)
   }
 }
 

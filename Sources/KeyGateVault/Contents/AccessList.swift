@@ -15,6 +15,7 @@ package struct AccessList: Equatable, Sendable {
     }
   }
 
+  /// Whether a key opens the vault with a touch, or only once it has verified the person.
   package enum Standing: String, Sendable {
     case touch, verified
     /// Format 1 did not say whether the key verifies for this identity.

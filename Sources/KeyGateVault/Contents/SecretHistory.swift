@@ -13,6 +13,7 @@ package struct SecretHistory: Equatable, Sendable {
     package var copy: SecretBytes { buffer[range] }
   }
 
+  /// One change to a secret.
   package struct Version: Equatable, Sendable {
     package let stamp: Stamp
     /// Nil for a removal, and for a value that has been wiped.
