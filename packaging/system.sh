@@ -3,11 +3,20 @@
 
 keygate_has_systemd() { [ -d /run/systemd/system ]; }
 
-# This comes before any program is replaced: the services refuse every request without the account.
-keygate_make_accounts() {
+keygate_bridge=/run/systemd/system/keygated.service.d/upgrade.conf
+
+# This comes before any program is replaced, since an upgrade can stop half way. The services refuse
+# every request unless they can start a child under this account, which the unit of 1.1.0 forbids.
+keygate_prepare() {
   getent group keygate >/dev/null || groupadd --system keygate
   getent passwd keygate-sandbox >/dev/null ||
     useradd --system --user-group --no-create-home --home-dir /nonexistent --shell /bin/false keygate-sandbox
+  if keygate_has_systemd && systemctl cat keygated.service >/dev/null 2>&1; then
+    mkdir -p "${keygate_bridge%/*}"
+    printf '%s\n' '[Service]' 'CapabilityBoundingSet=CAP_SETUID CAP_SETGID CAP_KILL' 'SystemCallFilter=seccomp' \
+      >"$keygate_bridge"
+    systemctl daemon-reload
+  fi
 }
 
 keygate_activate() {
@@ -20,6 +29,7 @@ keygate_reload() {
   # It says why if it fails. PAM then refuses, and a half-made install would only add to that.
   "${prefix:-/usr}/bin/keygate" pam upgrade || true
   if keygate_has_systemd; then
+    rm -f "$keygate_bridge"
     systemctl daemon-reload
     # PAM's socket stays open, and its next request starts the new keygated.
     systemctl stop keygated.service

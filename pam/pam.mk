@@ -59,18 +59,18 @@ fuzz-pam:
 # Before either service, which refuses every request without the account and this program.
 install-sandbox: build
 ifneq ($(IS_LIVE_INSTALL),)
-	. packaging/system.sh && keygate_make_accounts
+	. packaging/system.sh && keygate_prepare
 endif
 	install -D -m 755 $(RELEASE)/keygate-sandbox "$(DESTDIR)$(LIBEXECDIR)/keygate-sandbox"
 	install -D -m 644 -t "$(SHARE)/man/man8" pam/keygate-sandbox.8
 
 install-system: pam-module install-sandbox
 	install -D -m 644 $(RELEASE)/pam_keygate.so "$(DESTDIR)$(PAMDIR)/pam_keygate.so"
-	install -D -m 755 $(RELEASE)/keygated "$(DESTDIR)$(LIBEXECDIR)/keygated"
 	install -D -m 644 -t "$(SHARE)/man/man8" pam/pam_keygate.8 pam/keygated.8
 	install -D -m 644 -t "$(DESTDIR)$(UNITDIR)" pam/keygated.socket
 	sed 's|@LIBEXECDIR@|$(LIBEXECDIR)|' pam/keygated.service.in | \
 		install -m 644 /dev/stdin "$(DESTDIR)$(UNITDIR)/keygated.service"
+	install -D -m 755 $(RELEASE)/keygated "$(DESTDIR)$(LIBEXECDIR)/keygated"
 ifneq ($(IS_LIVE_INSTALL),)
 	prefix="$(PREFIX)" && . packaging/system.sh && keygate_activate
 endif

@@ -10,6 +10,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "discarding.h"
+
 extern int execvpe(const char *file, char *const arguments[], char *const environment[]);
 
 struct keygate_limit { int resource; struct rlimit values; };
@@ -46,7 +48,8 @@ static inline int keygate_place_descriptors(struct keygate_spawn_plan *plan, con
   if (!plan->closes_others) return 0;
   plan->gate = count;
   if (plan->program >= 0) plan->program = count + 1;
-  closefrom(plan->program >= 0 ? count + 2 : count + 1);
+  // Another thread of a service may have let go of a caller's socket since the fork.
+  keygate_without_lingering(closefrom, plan->program >= 0 ? count + 2 : count + 1);
   return 0;
 }
 

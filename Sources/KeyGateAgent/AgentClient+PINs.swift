@@ -24,6 +24,8 @@ extension AgentClient: PINKeeper {
 
   /// An observer for a request. Best effort: if the PIN cannot be kept, it is asked for again.
   package func rememberPIN(from proof: Proof) {
+    // A spare is enrolled to be put away, so a PIN typed for an enrolment is not kept.
+    guard proof.challenge.action != Action.Kind.enrollKey.rawValue else { return }
     guard let pin = proof.answer.typedPIN,
       let ticket = try? engine.grace.ticket(
         after: proof.approval, length: engine.settings.rememberPIN, for: nil),

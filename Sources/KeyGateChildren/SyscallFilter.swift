@@ -21,7 +21,7 @@ package enum SyscallFilter {
   /// Memory, time, threads, and the descriptors that the child was handed or makes for itself.
   private static let forAll = """
     read write close recvfrom recvmsg poll ppoll shutdown getsockopt eventfd2 epoll_create1 epoll_ctl
-    brk mmap munmap mremap mprotect madvise futex set_robust_list rseq sched_yield sched_getaffinity
+    brk munmap mremap mprotect madvise futex set_robust_list rseq sched_yield sched_getaffinity
     clock_gettime gettimeofday clock_nanosleep nanosleep getrandom getpid gettid getuid geteuid
     getgid getegid rt_sigaction rt_sigprocmask rt_sigreturn sigaltstack restart_syscall exit exit_group
     """
@@ -29,13 +29,16 @@ package enum SyscallFilter {
   private static let forParents = "wait4 getppid prctl getrlimit setrlimit"
   /// What finding `age` takes, and what its loader and its runtime, Go's or Rust's, ask for.
   private static let forAge = """
-    execve pipe2 socketpair memfd_create dup2 dup3 fcntl close_range getdents64 setpgid lseek pread64
+    execve pipe2 socketpair memfd_create dup2 dup3 close_range getdents64 setpgid lseek pread64
     fstat newfstatat statx access faccessat faccessat2 readlink readlinkat arch_prctl set_tid_address
     uname epoll_wait epoll_pwait
     """
 
   /// With an address, `sendto` could reach a socket that the child was not handed.
   private static let sending = Conditional(name: "sendto", argument: 4, mask: .max, value: 0)
+  /// The limit on memory counts neither a shared mapping nor a stack.
+  private static let mapping = Conditional(
+    name: "mmap", argument: 3, mask: UInt64(MAP_SHARED | MAP_GROWSDOWN), value: 0)
   private static let startingThread = Conditional(
     name: "clone", argument: 0, mask: UInt64(CLONE_THREAD), value: UInt64(CLONE_THREAD))
   private static let limitingItself = Conditional(
@@ -47,6 +50,12 @@ package enum SyscallFilter {
   private static let startingProcess = Conditional(
     name: "clone", argument: 0, mask: UInt64(CLONE_NEWUSER), value: 0)
 
+  /// Other commands of `fcntl` can have a signal sent to any process of the account.
+  private static let settingUpDescriptors = [F_DUPFD_CLOEXEC, F_GETFD, F_SETFD, F_GETFL, F_SETFL]
+    .map {
+      Conditional(name: "fcntl", argument: 1, mask: UInt64(UInt32.max), value: UInt64($0))
+    }
+
   /// It holds for this thread, and for every thread and program that it starts.
   package static func install(for role: ChildRole) throws {
     let (names, conditionals): ([String], [Conditional]) =
@@ -55,14 +64,20 @@ package enum SyscallFilter {
       case .masker: ([], [startingThread])
       case .asker: (["flock"], [startingThread])
       case .matcher: ([forParents, "setitimer"], [startingProcess, limitingItself])
-      case .opener: ([forParents, forAge], [startingProcess, limitingItself, openingToRead])
+      case .opener:
+        (
+          [forParents, forAge],
+          [startingProcess, limitingItself, openingToRead] + settingUpDescriptors
+        )
       }
+    // Through /proc, it could read the other children. Only a kernel with Landlock can stop that.
+    if role == .opener { keygate_hide_other_processes() }
     guard let filter = seccomp_init(keygate_fail_with(ENOSYS)) else { throw SystemError(ENOMEM) }
     defer { seccomp_release(filter) }
     for name in ([forAll] + names).flatMap({ $0.split(whereSeparator: \.isWhitespace) }) {
       try allow(String(name), if: [], in: filter)
     }
-    for call in [sending] + conditionals {
+    for call in [sending, mapping] + conditionals {
       let test = scmp_arg_cmp(
         arg: call.argument, op: SCMP_CMP_MASKED_EQ, datum_a: call.mask, datum_b: call.value)
       try allow(call.name, if: [test], in: filter)

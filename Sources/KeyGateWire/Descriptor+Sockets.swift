@@ -62,6 +62,16 @@ extension Descriptor {
     return try Descriptor(keygate_receive_descriptor(raw))
   }
 
+  /// The same from a user. Nil unless it is a Unix socket: other files can make any call hang, even
+  /// the close in a child that inherits them.
+  package func receiveSocket(by deadline: ContinuousClock.Instant) throws -> Descriptor? {
+    let passed = try receiveDescriptor(by: deadline)
+    var domain: Int32 = 0
+    var size = socklen_t(MemoryLayout<Int32>.size)
+    let isSocket = getsockopt(passed.raw, SOL_SOCKET, SO_DOMAIN, &domain, &size) == 0
+    return isSocket && domain == AF_UNIX ? passed : nil
+  }
+
   /// Exactly `count` bytes from a socket. Throws `ETIMEDOUT`, or `ECONNRESET` at its end.
   package func receive(
     _ count: Int, by deadline: ContinuousClock.Instant?, _ cancellation: Cancellation? = nil

@@ -43,7 +43,7 @@ struct CallerConnection {
 
   /// Nil if the call has no forwarded agent.
   func receiveAgent(of call: RuleCall) throws -> Descriptor? {
-    call.hasAgent ? try channel.socket.receiveDescriptor(by: .now + Self.patience) : nil
+    call.hasAgent ? try channel.socket.receiveSocket(by: .now + Self.patience) : nil
   }
 
   /// Nil if the caller has gone, or sends anything else.

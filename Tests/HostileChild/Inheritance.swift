@@ -27,6 +27,11 @@ struct Inheritance {
       "write": { open("/dev/null", O_WRONLY) >= 0 },
       "socket": { socket(AF_UNIX, Int32(SOCK_STREAM.rawValue), 0) >= 0 },
       "signal": { kill(getpid(), 0) == 0 || kill(parent, 0) == 0 },
+      "signal-by-file": { fcntl(3, F_SETOWN, getpid()) == 0 },
+      "read-neighbour": { open("/run/neighbour/environ", O_RDONLY) >= 0 },
+      "shared-memory": {
+        mmap(nil, 4096, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0) != MAP_FAILED
+      },
       "setuid": { setuid(0) == 0 },
       "fork": {
         let child = keygate_fork()

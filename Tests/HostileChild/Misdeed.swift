@@ -1,3 +1,4 @@
+import CLinux
 import FoundationEssentials
 import Glibc
 import KeyGateChildren
@@ -18,6 +19,11 @@ enum Misdeed: String {
   case excuse
   case staySilent = "stay-silent"
   case crash
+
+  /// A matcher's: every value matches.
+  case passAnything = "pass-anything"
+  /// A masker's: it fills the counter that the monitor writes to, and then plays its part.
+  case jam
 
   // The rest are an asker's.
   case forge
@@ -41,6 +47,15 @@ enum Misdeed: String {
     case .excuse: throw KeyGateError(.nothingEnrolled, "No key is enrolled yet.", hint: "")
     case .staySilent: while true { sleep(60) }
     case .crash: _exit(0)
+    case .passAnything: return ["matches"]
+    case .jam:
+      eventfd_write(4, .max - 1)
+      try monitor.tell(.done)
+      _ = try monitor.channel.receiveParts(by: nil, nil)
+      try monitor.tell(.quiet)
+      _ = try monitor.channel.receiveParts(by: nil, nil)
+      for stream: Int32 in 5...8 { close(stream) }
+      return []
     case .forge, .signOther, .skipTouch, .skipPIN: return try answer(question(), monitor)
     case .openOtherDevice:
       let code = try monitor.ask(.openKey, ["../null"]) { try $0.receive(Int32.self, by: nil) }

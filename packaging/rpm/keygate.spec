@@ -30,7 +30,7 @@ cp -a %{keygate_tree}/. %{buildroot}
 
 %pre
 %include %{keygate_steps}
-keygate_make_accounts
+keygate_prepare
 
 %post
 %include %{keygate_steps}

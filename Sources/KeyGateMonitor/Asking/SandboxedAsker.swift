@@ -44,7 +44,7 @@ package final class SandboxedAsker {
     }
     var answer = Answer(keyID: keyID, assertion: assertion, strength: strength, node: node)
     answer.secret = try fields.optional { try $0.secret(atMost: 32) }
-    answer.typedPIN = strength == .verify ? pin : nil
+    answer.typedPIN = strength == .verify && mayHaveSentPIN ? pin : nil
     return answer
   }
 

@@ -47,10 +47,13 @@ package struct InstalledSandbox: Sandbox {
   private static let memoryLimit: rlim_t = 512 << 20
   /// In seconds. An hour's wait for a key takes about 15.
   private static let processorLimit: rlim_t = 120
+  /// For all children together, since they share an account.
+  private static let threadLimit: rlim_t = 8192
 
   private let path = programPath().folder + "/\(Self.name)".utf8
   /// Held open, so that an upgrade cannot pair this monitor with another release's child.
   private let program: Descriptor?
+  private let nothing = try? Descriptor(open("/dev/null", O_RDWR | O_CLOEXEC))
   private let searchPath: String
 
   /// The opener looks for `age` in `searchPath`.
@@ -66,8 +69,8 @@ package struct InstalledSandbox: Sandbox {
       group != 0
     else { throw KeyGateError.sandboxFailed("has no account named \(Self.name)") }
     guard let program else { throw KeyGateError.sandboxFailed("is not at \(path.shellQuoted)") }
+    guard let nothing else { throw KeyGateError.sandboxFailed("has no /dev/null") }
     let (ownEnd, childsEnd) = try Descriptor.socketPair()
-    let nothing = try Descriptor(open("/dev/null", O_RDWR | O_CLOEXEC))
 
     let words = [Self.name, role.rawValue] + arguments
     var spawn = Spawn(path, arguments: words.map { Array($0.utf8) })
@@ -76,7 +79,11 @@ package struct InstalledSandbox: Sandbox {
     spawn.descriptors = [nothing, nothing, nothing, childsEnd] + descriptors
     spawn.account = (account.id, group, groups: [])
     spawn.forbidsNewPrivileges = true
-    spawn.limits = [Self.limit(RLIMIT_CORE, 0), Self.limit(RLIMIT_DATA, Self.memoryLimit)]
+    spawn.startLimit = .seconds(10)
+    spawn.limits = [
+      Self.limit(RLIMIT_CORE, 0), Self.limit(RLIMIT_DATA, Self.memoryLimit),
+      Self.limit(RLIMIT_FSIZE, Self.memoryLimit), Self.limit(__RLIMIT_NPROC, Self.threadLimit),
+    ]
     // A masker works for as long as its command writes.
     if role != .masker { spawn.limits.append(Self.limit(RLIMIT_CPU, Self.processorLimit)) }
     do {

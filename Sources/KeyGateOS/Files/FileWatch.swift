@@ -4,7 +4,7 @@ import Glibc
 /// Wakes a wait when files change. It does not say which, so whoever waits looks again.
 package struct FileWatch: Sendable {
   /// A file is made in, replaced in or deleted from a folder, or the folder itself goes.
-  package static let entries = IN_CREATE | IN_MOVED_TO | IN_DELETE | IN_DELETE_SELF
+  package static let entries = IN_CREATE | IN_MOVED_TO | IN_MOVED_FROM | IN_DELETE | IN_DELETE_SELF
   /// Permissions or the number of links change. Replacing a file takes a link from the old one.
   package static let attributes = IN_ATTRIB | IN_MOVE_SELF
   /// A file has been written in place.

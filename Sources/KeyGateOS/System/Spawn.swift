@@ -20,6 +20,8 @@ package struct Spawn {
   package var forbidsNewPrivileges = false
   package var blockedSignals = sigset_t()
   package var ignoresChildSignal = false
+  /// Past this, `start` kills the child and throws `ETIMEDOUT`. Closing a descriptor of a user's can hang.
+  package var startLimit: Duration?
 
   /// `arguments` begin with the program's name.
   package init(_ path: [UInt8], arguments: [[UInt8]]) {
@@ -32,6 +34,10 @@ package struct Spawn {
     let (child, gate) = try fork()
     beforeRunning(child)
     _ = send(gate.raw, "+", 1, Int32(MSG_NOSIGNAL))
+    guard !waitForInput(on: [gate.raw], for: startLimit).isEmpty else {
+      kill(child, SIGKILL)
+      throw SystemError(ETIMEDOUT)
+    }
     var cause: Int32 = 0
     guard try systemCall({ read(gate.raw, &cause, MemoryLayout<Int32>.size) }) > 0 else {
       return child

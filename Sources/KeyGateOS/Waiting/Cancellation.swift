@@ -5,7 +5,10 @@ import Glibc
 package final class Cancellation: Sendable {
   package let descriptor: Descriptor
 
-  package init() throws { descriptor = try Descriptor(eventfd(0, Int32(EFD_CLOEXEC))) }
+  /// `cancel` never waits, even if a child that shares the descriptor has filled its counter.
+  package init() throws {
+    descriptor = try Descriptor(eventfd(0, Int32(EFD_CLOEXEC | EFD_NONBLOCK)))
+  }
 
   /// Cancelled for as long as `descriptor` is readable, as a `signalfd` is while a signal pends.
   package init(watching descriptor: Descriptor) { self.descriptor = descriptor }

@@ -37,7 +37,7 @@ extension Channel {
         arguments += frame.payload
         continue
       }
-      let agent = frame.payload == [1] ? try socket.receiveDescriptor(by: deadline) : nil
+      let agent = frame.payload == [1] ? try socket.receiveSocket(by: deadline) : nil
       return PamForwarding(arguments: arguments, agent: agent)
     }
     throw Frame.Garbled()

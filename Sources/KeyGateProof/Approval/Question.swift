@@ -5,12 +5,14 @@ package struct Question: Codable, Sendable {
   package let challenge: Challenge
   /// The credentials that may sign.
   package let keys: [KeyRecord]
-  /// It has each key's last counter.
+  /// It has each key's last counter, and nothing about a PIN.
   package let ledger: Ledger
 
   package init(_ challenge: Challenge, keys: [KeyRecord], ledger: Ledger) {
     self.challenge = challenge
     self.keys = keys
+    var ledger = ledger
+    ledger.pinShapes = nil
     self.ledger = ledger
   }
 }

@@ -16,12 +16,7 @@ package struct ForwardedAgent {
 
   /// `timeout` covers every message together.
   package init(_ socket: Descriptor?, timeout: Duration, _ cancellation: Cancellation) throws {
-    var domain: Int32 = 0
-    var size = socklen_t(MemoryLayout<Int32>.size)
-    // A user passed it, and some other kinds of file can make any call hang.
-    guard let socket, getsockopt(socket.raw, SOL_SOCKET, SO_DOMAIN, &domain, &size) == 0,
-      domain == AF_UNIX
-    else { throw KeyGateError.nothingForwarded }
+    guard let socket else { throw KeyGateError.nothingForwarded }
     self.socket = socket
     self.cancellation = cancellation
     deadline = .now + timeout

@@ -33,7 +33,8 @@ extension Rule {
             "Give a shorter one. An administrator can look into it with `sudo keygate rule check \(name)`."
         )
       }
-      guard trial == .matches else {
+      // A zero byte would end the argument before the end of what was signed.
+      guard trial == .matches, !value.utf8.contains(0) else {
         throw KeyGateError(
           .notAllowed, "The rule \(name.quoted) does not allow \(value.quoted) as \(slot.name).",
           hint: "All of it must match `\(slot.pattern.text)`.")

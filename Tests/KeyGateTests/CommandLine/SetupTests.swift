@@ -40,7 +40,7 @@ struct SetupTests {
   }
 
   private func setup() throws -> Child {
-    let enter = ["nsenter", "-t", "\(inside.id)", "-U", "-m", "--preserve-credentials", "-w"]
+    let enter = ["nsenter", "-t", "\(inside.id)", "-m", "-w"]
     return try desk.launch(enter + ["keygate", "setup"], columns: 200)
   }
 

@@ -77,7 +77,8 @@ import Testing
     key.configuration.touch = .manual
     let caller = try machine.start("keygate run say a")
     try key.awaitBlink()
-    let display = try #require(machine.descendants.last)
+    let display = try #require(
+      machine.descendants.first { ProcessStatus(of: $0)?.name == "keygate" })
     try machine.run("kill -KILL \(display)").ends(0)
     try caller.wait().ends(125, "cancelled")
     try key.awaitCancel()

@@ -52,7 +52,9 @@ import Testing
   @Test func itListensOnlyWhileARuleExists() throws {
     let isListening = { access(machine.path("/run/keygate/rules.socket"), F_OK) == 0 }
     try machine.run("keygate run say").ends(0, "ran")
-    try machine.asRoot("mv /etc/keygate/rules/say /run/say && touch /etc/keygate/rules/.say.swp")
+    try machine.asRoot("cp /etc/keygate/rules/say /run/say && touch /etc/keygate/rules/.say.swp")
+    try machine.run("keygate run --list").ends(0, "say")
+    try machine.asRoot("mkdir /etc/old && sleep 0.1 && mv /etc/keygate/rules/say /etc/old/")
     try eventually("the socket's removal") { !isListening() }
     try machine.run("keygate run say").ends(125, "This machine has no rules yet")
     try machine.run("keygate run --list").ends(0)

@@ -4,10 +4,15 @@ import KeyGateTestSupport
 import Testing
 
 /// The real rule service, with one kind of child taken over.
-@Suite(.timeLimited, .needsDesk, .needsRoot, .needs("age")) struct HostileRuleChildTests {
+@Suite(.timeLimited, .needsDesk, .needsRoot, .needs("age", "perl")) struct HostileRuleChildTests {
   let machine: RuleMachine
   var key: VirtualKey { machine.key }
   var hasRun: Bool { access(machine.path("/var/home/deploy/ran"), F_OK) == 0 }
+
+  /// The call is landlock_create_ruleset, asked for its version.
+  var hasLandlock: Bool {
+    (try? machine.asRoot("perl -e 'exit(syscall(444, 0, 0, 1) < 1)'")) != nil
+  }
 
   init() throws {
     machine = try RuleMachine()
@@ -49,12 +54,41 @@ import Testing
     #expect(!hasRun)
   }
 
+  @Test func aMaskerCannotHoldUpTheMonitor() throws {
+    try run(while: "masker", "jam").ends(0)
+    try machine.awaitRest()
+  }
+
+  /// The one child that is trusted a little. What it passes is still what is shown, signed and run.
+  @Test func aMatcherCanPassAValueButNotOneThatWouldBeCutShort() throws {
+    try machine.asRoot("echo matcher pass-anything >/run/hostile")
+    let request = #"""
+      {"version":1,"call":{"rule":"mark","values":["a\u0000b"],"waits":false,"queues":false,\#
+      "hasTerminal":false,"hasOneOutput":false,"isOverSSH":false,"hasAgent":false}}
+      """#
+    let send = """
+      $s = IO::Socket::UNIX->new('/run/keygate/rules.socket') or die;
+      print $s pack('N N/a', 1, $ARGV[0]); read $s, $head, 8; read $s, $reply, unpack('x4 N', $head); print $reply
+      """
+    try machine.run("keygate run --list").ends(0)
+    try machine.run("perl -MIO::Socket::UNIX -e \(send.shellQuoted) \(request.shellQuoted)")
+      .ends(0, "does not allow")
+    #expect(key.touchCount == 0)
+    try machine.run("keygate run mark 123").ends(0, "/run/bin/mark 123")
+  }
+
   /// The masker has its channel, four pipes and a signal. The opener needs files to run age.
   @Test(arguments: [
     ("reader", 1, ""), ("asker", 1, ""), ("matcher", 1, "fork"), ("masker", 6, ""),
     ("opener", 1, "read fork run"),
   ])
   func eachHasOnlyWhatItsWorkTakes(role: String, descriptors: Int, abilities: String) throws {
+    let neighbour = try machine.start(
+      "ln -s /proc/$$ /run/neighbour; echo ready >&2; exec setpriv --reuid 61099 --regid 61099 --clear-groups sleep 600",
+      as: "root"
+    ).awaits("ready")
+    defer { withExtendedLifetime(neighbour) {} }
+    let abilities = role == "opener" && !hasLandlock ? "read read-neighbour fork run" : abilities
     try run(while: role, "explore").ends(
       125, "user=keygate-sandbox groups=[] capabilities=0 no_new_privs=1",
       "descriptors=\(descriptors) variables=1 can=[\(abilities)]")

@@ -37,7 +37,7 @@ import Testing
     ("policy = none", "line 1", "touch, verify"),
     ("attempts = 0", "line 1", "1 to 10"), ("timeout = 1.5m", "line 1", "such as 45s"),
     ("lockout = 99999999999999999999h", "line 1", "24h"), ("grace", "no `=`", "name = value"),
-    ("grace = 1m\r\ngrace = 2m", "line 2", "Keep one"), ("p\0o\0l\0", "not UTF-8", "Save it"),
+    ("grace = 1m\r\ngrace = 2m", "line 2", "Keep one"), ("p\0o\0l\0", "not UTF-8", "as UTF-8"),
     ("remember_pin = 1h", "line 1", "`remember-pin`?"),
     ("remember-pin = yes", "`remember-pin`", "12h"), ("queue = 1", "`queue`", "yes or no"),
     ("timeout = 5\u{301}", "line 1", "such as 45s"),
