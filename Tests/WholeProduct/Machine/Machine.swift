@@ -34,6 +34,7 @@ final class Machine {
     switch step.trouble {
     case .signalled(let signal, let moment): try interrupt(step, with: signal, at: moment)
     case .keyPulled: try pullKeys(during: step)
+    case .sandboxKilled: try killSandbox(during: step)
     case .secondCaller: try overlap(step)
     case .answeredInApprove(let agrees): try approve(step, agrees: agrees)
     case .none, .declined, .ignored, .wrongPIN, .fullDisk, .killedAtWrite:
@@ -105,6 +106,14 @@ final class Machine {
     let child = try start(step)
     _ = try reach(.blink, in: child, agrees: step.call.agrees)
     try ports.plug(only: [])
+    seen.outcomes = [try finish(child, agrees: step.call.agrees)]
+  }
+
+  private func killSandbox(during step: Step) throws {
+    let child = try start(step)
+    if try reach(.blink, in: child, agrees: step.call.agrees) {
+      _ = try Child.run(Trouble.killingSandbox)
+    }
     seen.outcomes = [try finish(child, agrees: step.call.agrees)]
   }
 

@@ -24,16 +24,20 @@ enum Trouble {
   /// Nobody is there to touch the key.
   case ignored
   case signalled(Signal, at: Moment)
+  /// The root services' sandboxed children die while the key blinks.
+  case sandboxKilled
   case fullDisk(pagesLeft: Int)
   case killedAtWrite(Int)
   case secondCaller(Call)
   case answeredInApprove(agrees: Bool)
 
+  static let killingSandbox = "kill -KILL $(pidof keygate-sandbox)"
+
   /// What a blinking key meets at first.
   var touch: Ports.Touch {
     switch self {
     case .declined: .decline
-    case .ignored, .signalled, .keyPulled, .secondCaller: .manual
+    case .ignored, .signalled, .sandboxKilled, .keyPulled, .secondCaller: .manual
     case .none, .wrongPIN, .fullDisk, .killedAtWrite, .answeredInApprove: .now
     }
   }
@@ -68,7 +72,7 @@ struct Step {
     case .killedAtWrite(let count): [call.line(inner: "killed-at-write \(count) ")]
     case .secondCaller(let second): [call.line(), second.line()]
     case .answeredInApprove: [call.line(), "as \(call.home?.rawValue ?? "") keygate approve"]
-    case .none, .declined, .keyPulled, .ignored, .signalled: [call.line()]
+    case .none, .declined, .keyPulled, .ignored, .signalled, .sandboxKilled: [call.line()]
     }
   }
 
@@ -83,6 +87,8 @@ struct Step {
       case .signalled(let signal, .pinPrompt):
         ["\(line)  # on a terminal; send SIG\(signal.rawValue) at the PIN prompt or the blink"]
       case .keyPulled: ["\(line) &\(place)", "keygate-sim wait; keygate-sim unplug; wait"]
+      case .sandboxKilled:
+        ["\(line) &\(place)", "keygate-sim wait; \(Trouble.killingSandbox); wait"]
       case .secondCaller:
         [
           "\(line) &", "keygate-sim wait; \(lines[1]) &",

@@ -21,6 +21,7 @@ extension Draw {
       (.keyPulled, isPlain ? 1 : 0),
       (.signalled(signal, at: .blink), 3),
       (.signalled(signal, at: .pinPrompt), isPlain ? 0 : 6),
+      (.sandboxKilled, call.isServedByRoot ? 4 : 0),
       (.fullDisk(pagesLeft: dice.number(in: 0...4)), 3),
       (.killedAtWrite(dice.number(in: 1...8)), isDirect && isPlain ? 4 : 0),
       (.secondCaller(second), isPlain ? (call.isHelper ? 12 : 3) : 0),
