@@ -74,6 +74,18 @@ import Testing
     try machine.run("keygate run say && test -e /run/upgraded").ends(0, "ran")
   }
 
+  /// A newer Go runtime, and Rust's, make other system calls than Debian 12's age does.
+  @Test(.needsConda, arguments: ["age", "rage"])
+  func otherBuildsOfAgeGetThroughTheFilter(program: String) throws {
+    for suffix in ["", "-keygen"] {
+      try machine.asRoot(
+        "mount --bind \(Desk.condaPrograms)/\(program)\(suffix) /usr/bin/age\(suffix)")
+    }
+    try machine.allow("check", script: "test $TOKEN = \(RuleMachine.token) && echo same")
+    try machine.run("keygate run check").ends(0, "same")
+    #expect(try machine.run("keygate doctor").out.contains("children works"))
+  }
+
   @Test func itRefusesToStartTwiceOrWithoutRoot() throws {
     try machine.run("/run/programs/keygate-rulesd", as: "root").ends(1, "already listens")
     try machine.run("keygate-rulesd").ends(1, "needs root")
