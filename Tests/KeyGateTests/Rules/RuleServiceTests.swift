@@ -32,7 +32,8 @@ import Testing
     let after = try usage()
     print(
       "The rule service's kB and descriptors: \(before), and \(after) after \(rounds * 20) runs.")
-    #expect(after[0] <= before[0] + 16 && after[1] == before[1])
+    // A second thread's stack may stay cached. The smallest leak, over 2,000 calls, would be 62 kB.
+    #expect(after[0] <= before[0] + 48 && after[1] == before[1])
     #expect(key.touchCount == 20 + rounds * 20)
   }
 
