@@ -67,17 +67,18 @@ let package = Package(
     .executableTarget(name: "keygate-sandbox", dependencies: ["KeyGateChildren"]),
     room("PAMEditor", on: ["PAMService", "Remote"], c: ["CPAM"]),
     room("Enrollment", on: ["PAMEditor", "Vault"]),
+    room("Inventory", on: ["Enrollment", "Log", "Rules"]),
     room("Wrappers", on: ["Agent"]),
-    room("Doctor", on: ["PAMEditor", "RuleCheck", "RuleClient", "Vault", "Wrappers"]),
+    room("Doctor", on: ["Inventory", "RuleCheck", "RuleClient", "Wrappers"]),
     room("Exec", on: ["Projects", "Wrappers"]),
     room("Helpers", on: ["Age", "Logins"]),
     room("MCP", on: ["RuleClient"]),
-    room("SSH", on: ["Enrollment", "Prompts"]),
+    room("SSH", on: ["Inventory", "Prompts"]),
     // The public library.
     .target(
       name: "KeyGate",
       dependencies: [
-        "KeyGateAge", "KeyGateDoctor", "KeyGateEnrollment", "KeyGateLog", "KeyGateLogins",
+        "KeyGateAge", "KeyGateDoctor", "KeyGateLogins",
         "KeyGateProjects", "KeyGateSync",
       ]),
     .executableTarget(

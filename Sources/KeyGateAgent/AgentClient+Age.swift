@@ -13,13 +13,13 @@ package enum LeasedUnwrapping {
 
 // The agent decrypts with an age identity, and never hands it back.
 extension AgentClient {
-  package func keep(ageIdentity: SecretBytes, under ticket: GraceTicket) throws {
-    try ask(.keepAgeIdentity(ticket), secrets: [ageIdentity], over: start())
+  package func keep(ageIdentities: [SecretBytes], under ticket: GraceTicket) throws {
+    try ask(.keepAgeIdentity(ticket), secrets: ageIdentities, over: start())
   }
 
   /// Best effort: if it cannot be kept, the key is asked again for the next file.
-  package func add(ageIdentity: SecretBytes, as label: AgeIdentityLabel, policy: Policy) {
-    _ = ask(.addAgeIdentity(label, policy), secrets: [ageIdentity])
+  package func add(ageIdentities: [SecretBytes], as label: AgeIdentityLabel, policy: Policy) {
+    _ = ask(.addAgeIdentity(label, policy), secrets: ageIdentities)
   }
 
   /// The agent logs each file that it opens.

@@ -10,14 +10,22 @@ import KeyGateWire
 package enum AgentRequest: Codable {
   /// Shows that the agent runs. It stays for as long as a connection is open.
   case hello
-  /// The values follow, in the order of the names. They are every match of the patterns in `complete`.
-  case keepLease(GraceTicket, names: [String], complete: [String], vault: [Int])
+  /// The values follow, here and wherever a request has `LeasedNames`.
+  case keepLease(GraceTicket, LeasedNames)
+  case keepEveryday(GraceTicket, EverydayNames)
+  /// The person has seen the warning about the `.env` files of this digest.
+  case acceptFiles(Data)
+  /// Each of these processes may have the answer once, if it asks the same.
+  case share(GraceTicket, LeasedNames, answering: LeaseUse, with: [pid_t])
   case read(LeaseUse)
+  case describeEveryday
   /// The vault went from one stamp to another, and only these secrets changed.
   case vaultChanged(from: [Int], to: [Int], names: [String])
-  /// The key's age identity follows.
+  /// The everyday secrets of a vault that had this stamp before.
+  case renewEveryday(from: [Int], EverydayNames)
+  /// The key's age identity follows, and the copies of other keys' that it may use.
   case keepAgeIdentity(GraceTicket)
-  /// Another identity follows, to be kept with the one that serves this client.
+  /// Further identities follow, to be kept with the one that serves this client.
   case addAgeIdentity(AgeIdentityLabel, Policy)
   case unwrap([WrappedFileKey], AgeIdentityLabel, LeaseUse)
   /// The digest of a login that a tool was just given follows.
@@ -40,6 +48,7 @@ package enum AgentReply: Codable {
   case nothing
   /// The values follow, in the order of the names.
   case secrets(GraceTicket, names: [String])
+  case everyday(EverydayState)
   /// The file's key follows, if the identity opens it.
   case unwrapped
   /// It has the client's own age identity, and not the one that was named.
@@ -67,10 +76,43 @@ package enum AgentReply: Codable {
   }
 }
 
+/// What the values of a lease are, in their order.
+package struct LeasedNames: Codable {
+  package let names: [String]
+  /// The patterns of which they are every match in the vault.
+  package let complete: [String]
+  /// The stamp of that vault.
+  package let vault: [Int]
+
+  package var withoutSecrets: LeasedNames { LeasedNames(names: [], complete: [], vault: vault) }
+}
+
+/// The same for the lease of the `lease` setting.
+package struct EverydayNames: Codable {
+  /// The `lease-secrets` setting that chose them.
+  package let patterns: [String]
+  package let leased: LeasedNames
+  /// The vault's other secrets. Nil if there is too much for the agent, and no value follows.
+  package let leftOut: [String]?
+}
+
+/// What a client must know of that lease, to say why a request needs the key.
+package struct EverydayState: Codable, Sendable {
+  package let strength: Policy
+  package let isTooLarge: Bool
+  package let acceptedFiles: [Data]
+
+  package init(strength: Policy, isTooLarge: Bool, acceptedFiles: [Data]) {
+    self.strength = strength
+    self.isTooLarge = isTooLarge
+    self.acceptedFiles = acceptedFiles
+  }
+}
+
 /// Which age identity is meant.
 package enum AgeIdentityLabel: Codable, Hashable, Sendable {
   case enrolledKey
-  /// The same key has another identity for another policy.
+  /// Those that take the same key another touch, such as its own for another policy.
   case otherOfEnrolledKey
   case fido2Hmac([UInt8])
 }
@@ -87,7 +129,7 @@ package struct SigningRequest: Codable {
 package enum HeldItem: Codable {
   case lease(
     names: [String], complete: [String], seconds: Double, keyName: String, policy: Policy,
-    servesPeer: Bool)
+    servesPeer: Bool, isEveryday: Bool)
   case pin(seconds: Double, keyName: String)
   case watchedKey(name: String)
 }
@@ -97,6 +139,6 @@ extension Locations {
   package func agentSocket() throws -> UserSocket {
     // A checksum is enough, and loading SHA-256 would take a quarter of a leased read's time.
     let store = "\(data)\0\(state)".utf8.reduce(UInt64(0)) { $0 &* 1_000_003 &+ UInt64($1) }
-    return UserSocket(named: "agent-3-\(String(store, radix: 16))", in: try runtimeFolder())
+    return UserSocket(named: "agent-4-\(String(store, radix: 16))", in: try runtimeFolder())
   }
 }

@@ -13,6 +13,8 @@ public struct Remembered: Equatable, Sendable {
     public let strength: Policy
     /// Whether it serves this process, and not just another terminal or program.
     public let servesThisProcess: Bool
+    /// Whether the `lease` setting opened it, for all of the person's programs.
+    public let isEveryday: Bool
     /// The patterns of which `secrets` has every match in the vault.
     package let completePatterns: [String]
   }
@@ -33,11 +35,13 @@ public struct Remembered: Equatable, Sendable {
   init(_ items: [HeldItem]) {
     for item in items {
       switch item {
-      case .lease(let names, let complete, let seconds, let keyName, let policy, let servesPeer):
+      case .lease(
+        let names, let complete, let seconds, let keyName, let policy, let servesPeer,
+        let isEveryday):
         leases.append(
           Lease(
             secrets: names, timeLeft: .seconds(seconds), keyName: keyName, strength: policy,
-            servesThisProcess: servesPeer, completePatterns: complete))
+            servesThisProcess: servesPeer, isEveryday: isEveryday, completePatterns: complete))
       case .pin(let seconds, let keyName):
         pins.append(PIN(keyName: keyName, timeLeft: .seconds(seconds)))
       case .watchedKey(let name): watchedKeyName = name

@@ -24,19 +24,25 @@ package enum Bech32 {
 
   /// For text that is no secret. Nil unless it has this prefix and a right checksum.
   package static func decode(_ text: String, prefix: String) -> [UInt8]? {
-    let upper = text.uppercased()
-    var bytes: [UInt8] = []
-    var pending = 0
-    var pendingBits = 0
-    for letter in upper.utf8.dropFirst(prefix.utf8.count + 1).dropLast(6) {
-      guard let group = alphabet.firstIndex(of: letter) else { return nil }
-      pending = (pending << 5 | group) & 0xfff
-      pendingBits += 5
-      guard pendingBits >= 8 else { continue }
-      pendingBits -= 8
-      bytes.append(UInt8(truncatingIfNeeded: pending >> pendingBits))
+    decode(secret: SecretBytes(text.uppercased()), prefix: prefix)?.withUnsafeBytes(Array.init)
+  }
+
+  /// The same for text in upper case, in memory that is wiped.
+  package static func decode(secret text: SecretBytes, prefix: String) -> SecretBytes? {
+    let bytes = SecretBytes()
+    text.withUnsafeBytes { letters in
+      var pending = 0
+      var pendingBits = 0
+      for letter in letters.dropFirst(prefix.utf8.count + 1).dropLast(6) {
+        guard let group = alphabet.firstIndex(of: letter) else { return }
+        pending = (pending << 5 | group) & 0xfff
+        pendingBits += 5
+        guard pendingBits >= 8 else { continue }
+        pendingBits -= 8
+        bytes.append(CollectionOfOne(UInt8(truncatingIfNeeded: pending >> pendingBits)))
+      }
     }
-    return encode(SecretBytes(bytes), prefix: prefix).unprotectedText == upper ? bytes : nil
+    return encode(bytes, prefix: prefix).matches(text) ? bytes : nil
   }
 
   private struct Checksum {

@@ -4,7 +4,9 @@ import KeyGateDesktop
 extension Doctor {
   func desktop() -> [Finding] {
     let settings = engine.settings
-    guard let agent, settings.lockOnRemoval || settings.rememberPIN > .zero else { return [] }
+    guard let agent,
+      settings.lockOnRemoval || settings.rememberPIN > .zero || settings.lease > .zero
+    else { return [] }
     let starts = Finding("agent") {
       try agent.start()
       return "The agent starts and answers."

@@ -11,7 +11,7 @@ extension Doctor {
         let settings = try Settings(at: engine.locations)
         return "Policy \(settings.policy), timeout \(settings.timeout.shortText), "
           + "\(counted(settings.attempts, "attempt")), lockout \(settings.lockout.shortText), "
-          + "grace \(settings.grace.shortText)."
+          + "grace \(settings.grace.shortText), lease \(settings.lease.shortText)."
       },
       Finding("store") {
         let keyring = try engine.keys.load()
@@ -24,6 +24,11 @@ extension Doctor {
         return attempts.summary
       },
     ]
+    if let background = try? engine.attempts.status(for: .background), background.isForBackground,
+      background.isLockedOut
+    {
+      findings.append(Finding("background", .note, KeyGateError.lockedOut(background)))
+    }
     if (try? engine.keys.enrolled()) != nil {
       findings.append(
         Finding("state") {

@@ -1,5 +1,6 @@
 import Glibc
 import KeyGateAgent
+import KeyGateInventory
 import KeyGateKeys
 import KeyGateOS
 import KeyGateProof
@@ -11,18 +12,22 @@ package struct Doctor {
   let cancellation: Cancellation
   let wrapperFolder: WrapperFolder
   let agent: AgentClient?
+  /// Nil where they are not known.
+  let systemKeys: SystemKeys?
   /// The process that a grace window would be tied to.
   let requester: pid_t
 
   /// `engine` has the default settings where the person's are broken. That is one finding, and must
   /// not hide the others.
   package init(
-    _ engine: Engine, wrappers: WrapperFolder, agent: AgentClient? = nil, requester: pid_t,
+    _ engine: Engine, wrappers: WrapperFolder, agent: AgentClient? = nil,
+    systemKeys: SystemKeys? = nil, requester: pid_t,
     cancellation: Cancellation
   ) {
     self.engine = engine
     self.requester = requester
     self.agent = agent
+    self.systemKeys = systemKeys
     self.cancellation = cancellation
     wrapperFolder = wrappers
   }
@@ -30,7 +35,7 @@ package struct Doctor {
   package func examine() throws -> [Finding] {
     let stored = storedData()
     let devices = try devices()
-    return devices.findings + access(isDenied: devices.isDenied) + stored + desktop()
+    return devices.findings + access(isDenied: devices.isDenied) + stored + keyGaps() + desktop()
       + PamDoctor().examine() + rules()
   }
 

@@ -43,10 +43,12 @@ package struct AvailabilityCheck {
     let obstacle: KeyGateError?
   }
 
-  package func availability(for policy: Policy, cancellation: Cancellation) throws -> Availability {
+  package func availability(for policy: Policy, from origin: Origin, cancellation: Cancellation)
+    throws -> Availability
+  {
     let ledger = try engine.attempts.load()
     let keys = try engine.keys.load().keys
-    let attempts = ledger.attempts.status(at: engine.now(), under: engine.settings)
+    let attempts = ledger.status(for: origin, at: engine.now(), under: engine.settings)
     func report(_ obstacle: KeyGateError?, _ type: BiometryType, _ attached: [KeyRecord])
       -> Availability
     {

@@ -8,6 +8,10 @@ package struct NewCredential: Sendable {
   let node: KeyNode
   let info: KeyInfo
   let isHidden: Bool
+  /// The key has signed with it, though with no touch.
+  let hasSigned: Bool
+  /// What the same key is called in the person's other store.
+  let otherName: String?
 
   package func record(named name: String, policy: Policy, at now: Moment) -> KeyRecord {
     var key = KeyRecord(
@@ -30,6 +34,8 @@ package struct CredentialMaker: Sendable {
   let enrolled: [KeyRecord]
   let relyingParty: String
   let policy: Policy
+  /// The keys of the person's other store.
+  var otherKeys: [KeyRecord] = []
 
   package init(enrolled: [KeyRecord], relyingParty: String, policy: Policy) {
     self.enrolled = enrolled
@@ -87,12 +93,13 @@ package struct CredentialMaker: Sendable {
       throw KeyGateError.alreadyEnrolled(excluding[0].name)
     }
 
-    var isHidden = false
-    do {
-      _ = try key.authenticator.probe([credential])
-    } catch let status as FidoStatus where status.isAbsent {
-      isHidden = true
-    }
-    return NewCredential(credential: credential, node: key.node, info: key.info, isHidden: isHidden)
+    var answer: ProbeAnswer?
+    do { answer = try key.authenticator.probe([credential]) } catch let status as FidoStatus
+      where status.isAbsent
+    {}
+    return NewCredential(
+      credential: credential, node: key.node, info: key.info, isHidden: answer == nil,
+      hasSigned: key.info.isFido2 && answer == .proves(credential),
+      otherName: (try? key.authenticator.match(among: otherKeys))?.namedKey?.name)
   }
 }

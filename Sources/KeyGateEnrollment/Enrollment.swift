@@ -12,24 +12,38 @@ public struct Enrollment: Sendable {
   public let vaultObstacle: KeyGateError?
 }
 
-/// What a guided set-up adds to an enrolment, to save touches.
+/// What a guided set-up, or `enroll --everywhere`, adds to an enrolment.
 package struct EnrollmentExtras: Sendable {
-  /// An enrolment that has just ended. Its approval then serves for this one too.
-  package var predecessor: FinishedEnrollment?
+  /// An approval that was given a moment ago, and spares an enrolled key another touch.
+  package var approval: EnrollmentApproval?
   /// If there is no vault, the touch that proves the key makes one. This gets its recovery key.
   package var keepRecoveryKey: (@Sendable (SecretBytes) throws -> Void)?
+  /// The key proves itself in the person's other store, so here a signature with no touch is enough.
+  package var isAlsoEnrolledElsewhere = false
+  /// The keys of the person's other store. The same key gets the same name, and another key does not.
+  package var otherKeys: [KeyRecord] = []
 
   package init() {}
 }
 
-/// An enrolment, and what the next one needs in order to follow on from it.
-package struct FinishedEnrollment: Sendable {
+/// An enrolled key's leave to enrol another.
+package struct EnrollmentApproval: Sendable {
+  /// Nil where there is no vault.
+  typealias VaultAccess = Result<OpenVault, KeyGateError>?
+
   private static let lifetime = 300.0
 
-  package let enrollment: Enrollment
-  fileprivate let vault: OpenVault?
-  fileprivate let time: Moment
-  fileprivate let graceEpoch: Int
+  package let key: KeyRecord
+  fileprivate let vault: VaultAccess
+  private let time: Moment
+  private let graceEpoch: Int
+
+  fileprivate init(by key: KeyRecord, vault: VaultAccess, on engine: Engine) throws {
+    self.key = key
+    self.vault = vault
+    time = engine.now()
+    graceEpoch = try engine.attempts.load().attempts.graceEpoch
+  }
 
   /// Like a grace window, it ends at `keygate lock` and at a lockout.
   fileprivate func holds(in engine: Engine) throws -> Bool {
@@ -38,10 +52,15 @@ package struct FinishedEnrollment: Sendable {
   }
 }
 
+/// An enrolment. The touch that proved its key also approves the next one.
+package struct FinishedEnrollment: Sendable {
+  package let enrollment: Enrollment
+  package let approval: EnrollmentApproval
+}
+
 /// Enrols keys.
 package struct KeyEnroller {
-  /// Nil where there is no vault.
-  private typealias VaultAccess = Result<OpenVault, KeyGateError>?
+  private typealias VaultAccess = EnrollmentApproval.VaultAccess
 
   private let engine: Engine
 
@@ -58,35 +77,55 @@ package struct KeyEnroller {
     try engine.keys.load().keys.filter { $0.credential.relyingParty == relyingParty }
   }
 
-  /// Enrols the attached key that is not enrolled yet, once an enrolled key, if any, approves.
+  /// The first half of an enrolment alone, so that one key can do all its approving before it gives
+  /// up the port. `earlier` is returned if it still holds.
+  package func approve(name: String?, unless earlier: EnrollmentApproval?, for caller: Caller)
+    throws
+    -> EnrollmentApproval
+  {
+    try engine.keys.load().checkRoom(forName: name)
+    if let earlier, try earlier.holds(in: engine) { return earlier }
+    return try approve(in: KeySession.begin(.enrollKey(named: name), for: caller, on: engine))
+  }
+
+  /// Enrols the attached key that is not enrolled yet, once an enrolled key, if any, approves. With no
+  /// `policy`, it gets that key's.
   package func enroll(
-    name: String?, policy: Policy, extras: EnrollmentExtras = EnrollmentExtras(), for caller: Caller
+    name: String?, policy: Policy?, extras: EnrollmentExtras = EnrollmentExtras(),
+    for caller: Caller
   ) throws -> FinishedEnrollment {
     try engine.prepareForEnrollment()
     try engine.keys.load().checkRoom(forName: name)
     if extras.keepRecoveryKey != nil { try VaultReaders(engine).checkCanCreate() }
     let session = try KeySession(.enrollKey(named: name), for: caller, on: engine)
     let keyring = try engine.keys.load()
-    let maker = CredentialMaker(
-      enrolled: try ownKeys(),
-      relyingParty: relyingParty, policy: policy)
-
-    var vault: VaultAccess = try VaultFile(engine).exists ? .failure(.vaultNeedsRecovery) : nil
-    if let predecessor = extras.predecessor, try predecessor.holds(in: engine) {
-      vault = predecessor.vault.map { .success($0) } ?? vault
-    } else if !keyring.keys.isEmpty {
-      if caller.patience == .none {
-        try maker.checkForNewKey(on: engine.source, caller.cancellation)
-      }
-      vault = try approve(in: session, openingVault: vault != nil)
+    // The key that approves may have only an imported credential, and must not pass for the new one.
+    let enrolled = extras.isAlsoEnrolledElsewhere ? keyring.keys : try ownKeys()
+    func maker(_ policy: Policy) -> CredentialMaker {
+      var maker = CredentialMaker(enrolled: enrolled, relyingParty: relyingParty, policy: policy)
+      maker.otherKeys = extras.otherKeys
+      return maker
     }
+
+    var approval = try extras.approval?.holds(in: engine) == true ? extras.approval : nil
+    if approval == nil, !keyring.keys.isEmpty {
+      if caller.patience == .none {
+        try maker(policy ?? .touch).checkForNewKey(on: engine.source, caller.cancellation)
+      }
+      approval = try approve(in: session)
+    }
+    let noAccess: VaultAccess = try VaultFile(engine).exists ? .failure(.vaultNeedsRecovery) : nil
+    var vault = approval?.vault ?? noAccess
+    let policy = policy ?? approval?.key.policy ?? .touch
 
     // Until it is saved the new key approves nothing, so a missed touch is no failed attempt.
     session.caller.isUnattended = true
-    session.ask(.makeCredential, policy: policy)
-    let made = try session.attempt(maker.ask)
+    session.ask(
+      extras.isAlsoEnrolledElsewhere ? .makeSystemCredential : .makeCredential, policy: policy)
+    let made = try session.attempt(maker(policy).ask)
     let key = made.record(
-      named: name ?? keyring.freeName(like: made.node.product), policy: policy, at: engine.now())
+      named: name ?? keyring.name(for: made, beside: extras.otherKeys), policy: policy,
+      at: engine.now())
     if case .success(let open) = vault,
       let obstacle = made.obstacle(toVault: open.contents.policy, key.name)
     {
@@ -100,6 +139,11 @@ package struct KeyEnroller {
         try $0.open(
           as: $0.createVault(from: proof, in: session, policy: nil, deliver: keepRecoveryKey))
       }
+    } else if extras.isAlsoEnrolledElsewhere, made.hasSigned, policy == .touch,
+      (try? vault?.get()) == nil
+    {
+      try engine.keys.update { try $0.add(key) }
+      try engine.log.record(.enrolled, key: key.name)
     } else {
       let joining = try? vault?.get()
       session.ask(.proveCredential, policy: policy)
@@ -109,6 +153,7 @@ package struct KeyEnroller {
         vault = attemptOnVault { readers in
           try readers.admit(
             session.reader(from: proof, policy: joining.contents.policy), to: joining)
+          session.exchangeAgeIdentities(after: proof, joining: joining)
           return joining
         }
       }
@@ -118,17 +163,16 @@ package struct KeyEnroller {
     let enrollment = Enrollment(
       key: EnrolledKey(saved, ledger: ledger), vaultObstacle: vault?.failure)
     return FinishedEnrollment(
-      enrollment: enrollment, vault: try? vault?.get(), time: engine.now(),
-      graceEpoch: ledger.attempts.graceEpoch)
+      enrollment: enrollment, approval: try EnrollmentApproval(by: saved, vault: vault, on: engine))
   }
 
-  private func approve(in session: KeySession, openingVault: Bool) throws -> VaultAccess {
+  private func approve(in session: KeySession) throws -> EnrollmentApproval {
+    let hasVault = try VaultFile(engine).exists
     session.ask(.approveEnrollment, policy: session.caller.policy)
-    let approval = try session.approve(secret: openingVault ? VaultKeyUse.openIfAble : nil)
-    guard openingVault else { return nil }
-    let vault = attemptOnVault { _ in try session.openVault(after: approval) }
+    let proof = try session.approve(secret: hasVault ? VaultKeyUse.openIfAble : nil)
+    let vault = hasVault ? attemptOnVault { _ in try session.openVaultToShare(after: proof) } : nil
     try session.caller.cancellation.check()
-    return vault
+    return try EnrollmentApproval(by: proof.key, vault: vault, on: engine)
   }
 
   private func proveAndSave(
@@ -147,6 +191,16 @@ package struct KeyEnroller {
   /// A key that cannot use the vault still works as a gate, so such a failure is only reported.
   private func attemptOnVault(_ work: (VaultReaders) throws -> OpenVault) -> VaultAccess {
     Result { try work(VaultReaders(engine)) }.mapError(KeyGateError.init)
+  }
+}
+
+extension Keyring {
+  /// What the key is called in the other store, or else a name that no key has in either.
+  fileprivate func name(for made: NewCredential, beside others: [KeyRecord]) -> String {
+    if let name = made.otherName, (try? checkName(name)) != nil { return name }
+    var both = self
+    both.keys += others
+    return both.freeName(like: made.node.product)
   }
 }
 

@@ -27,26 +27,52 @@ package struct KeyManager {
   }
 
   package func rename(_ name: String, to newName: String) throws {
-    var oldName = name
+    try rename([engine.keys.load().key(named: name).id: newName], makingRoom: false)
+  }
+
+  /// Gives keys new names, by their ids, all at once. With `makingRoom`, another key that has such a
+  /// name gets a number after it.
+  package func rename(_ newNames: [String: String], makingRoom: Bool) throws {
+    var before: [KeyRecord] = []
+    var after: [KeyRecord] = []
     try engine.keys.update { keyring in
-      let renamed = try keyring.key(named: name)
-      try keyring.checkName(newName, renaming: renamed)
-      oldName = renamed.name
-      keyring.changeKeys { key in
-        guard key.id == renamed.id else { return }
-        key.formerNames.append(oldName)
-        key.name = newName
+      before = keyring.allKeys
+      let wanted = newNames.values.map { $0.lowercased() }
+      let inTheWay = before.filter {
+        makingRoom && newNames[$0.id] == nil && wanted.contains($0.name.lowercased())
       }
+      let leaving = newNames.keys + inTheWay.map(\.id)
+      // Their old names are free first, so that two keys can swap.
+      keyring.changeKeys { if leaving.contains($0.id) { $0.name = "" } }
+      func give(_ name: String, to old: KeyRecord) throws {
+        try keyring.checkName(name)
+        keyring.changeKeys { key in
+          guard key.id == old.id else { return }
+          key.formerNames.append(old.name)
+          key.name = name
+        }
+      }
+      for key in before { if let name = newNames[key.id] { try give(name, to: key) } }
+      for key in inTheWay { try give(keyring.freeName(like: key.name), to: key) }
+      after = keyring.allKeys
     }
-    try engine.log.record(.renamed, key: newName, detail: "was \(oldName.quoted)")
+    for (old, new) in zip(before, after) where old != new {
+      try engine.log.record(.renamed, key: new.name, detail: "was \(old.name.quoted)")
+    }
   }
 
   /// Removes a key once an enrolled key, which may be that one, approves. A remote key needs only
   /// root, since a server may have no other key to ask.
-  package func remove(_ name: String, for caller: Caller) throws -> Removal {
+  /// `beforeRemovingApprover` is called if the key approves its own removal, and may throw.
+  package func remove(
+    _ name: String, for caller: Caller, beforeRemovingApprover: () throws -> Void = {}
+  ) throws -> Removal {
     let known = try engine.keys.load()
     let named = try known.key(named: name)
-    if known.remoteKeys.contains(named) { return try retire(named, rewroteVault: false) }
+    if known.remoteKeys.contains(named) {
+      try retire([named])
+      return Removal(keyName: named.name.escaped, rewroteVault: false)
+    }
     let action = Action.removeKey(named.name)
     let session = try KeySession(action, for: caller, on: engine)
     let keyring = try engine.keys.load()
@@ -57,19 +83,19 @@ package struct KeyManager {
         ? KeyGateError.lastReader(key.name) : .vaultMissing(engine.locations.vault.path)
     }
     let isReader = key.vault != nil && hasVault
+    let proof = isReader ? try session.approveOpeningVault() : try session.approve()
+    if proof.key.id == key.id { try beforeRemovingApprover() }
     if isReader {
-      try VaultReaders(engine).expel(key, from: session.openVault())
-    } else {
-      try session.approve()
+      try VaultReaders(engine).expel([(key.id, key.name)], from: session.openVault(after: proof))
     }
-    return try retire(key, rewroteVault: isReader)
+    try retire([key])
+    return Removal(keyName: key.name.escaped, rewroteVault: isReader)
   }
 
-  private func retire(_ key: KeyRecord, rewroteVault: Bool) throws -> Removal {
-    try engine.keys.update { $0.retire { $0.id == key.id } }
+  package func retire(_ keys: [KeyRecord], detail: String? = nil) throws {
+    try engine.keys.update { $0.retire { keys.map(\.id).contains($0.id) } }
     try forgetRemovedKeys()
-    try engine.log.record(.removed, key: key.name)
-    return Removal(keyName: key.name.escaped, rewroteVault: rewroteVault)
+    for key in keys { try engine.log.record(.removed, key: key.name, detail: detail) }
   }
 
   /// Forgets every key, with no approval. The vault and a lockout stay. In the system store, this

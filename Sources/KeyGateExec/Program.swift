@@ -39,8 +39,10 @@ package struct Program {
   private let arguments: [[UInt8]]
   private let stamp: [Int]
   private let wrappedCall: WrappedCall?
-  /// The wrapper that this stands behind, if it would gate this call.
-  package let gatingWrapper: Wrapper?
+  /// The wrapper that this stands behind, if it would gate this call or give it secrets.
+  package let wrapper: Wrapper?
+  /// Whether that wrapper wants this call approved for its own sake.
+  package let isGuarded: Bool
 
   /// A wrapper gives way to its real program. `wrapper` is the path of one that was called as
   /// `arguments[0]`.
@@ -49,9 +51,13 @@ package struct Program {
     let found: [UInt8]
     do { found = try ProgramSearch.resolve(named) } catch { throw Failure(named, error) }
     wrappedCall = try Self.wrappedCall(of: found, arguments, isExpected: wrapper != nil)
+    let standIn = wrappedCall?.wrapper
+    let isAlwaysCalled = standIn?.givesSecretsAlways == true
     let isGated =
-      wrapper != nil || wrappedCall?.wrapper.rule(gating: Array(arguments.dropFirst())) != nil
-    gatingWrapper = isGated ? wrappedCall?.wrapper : nil
+      standIn?.rule(gating: Array(arguments.dropFirst())) != nil
+      || (wrapper != nil && !isAlwaysCalled)
+    self.wrapper = isGated || isAlwaysCalled ? standIn : nil
+    isGuarded = isGated && standIn?.hasGuard == true
     path = wrappedCall?.program ?? found
     self.arguments = wrappedCall?.arguments ?? arguments
     stamp = Self.stamp(of: path)

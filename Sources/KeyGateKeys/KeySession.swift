@@ -1,8 +1,11 @@
+import Glibc
+import KeyGateOS
 import KeyGateProof
 
 /// A `Session` whose keys this process asks itself, as everything but the root services does.
 package final class KeySession {
   package let engine: Engine
+  private let action: Action
   private let session: Session
   private let asker: KeyAsker
 
@@ -16,6 +19,8 @@ package final class KeySession {
 
   package var hasWaited: Bool { session.hasWaited }
 
+  package var waitingProcesses: [pid_t] { session.waitingProcesses }
+
   /// Waits for the turn of an action that any enrolled key can approve.
   package static func begin(_ action: Action, for caller: Caller, on engine: Engine) throws
     -> KeySession
@@ -27,6 +32,7 @@ package final class KeySession {
   /// Returns when no other request holds the prompt and there is no lockout.
   package init(_ action: Action, for caller: Caller, on engine: Engine) throws {
     self.engine = engine
+    self.action = action
     session = try Session(action, for: caller, in: engine.store)
     asker = KeyAsker(engine.source, for: caller)
     asker.pinKeeper = action.changesAccess ? nil : engine.pinKeeper
@@ -34,6 +40,11 @@ package final class KeySession {
 
   /// Goes on to another touch for the same action.
   package func ask(_ step: Request.Step, policy: Policy) { session.ask(step, policy: policy) }
+
+  /// Adds a sentence to what the next touch is shown to approve, and signs.
+  package func explain(_ text: String) {
+    session.ask(Request.Step(text, followsAction: true), policy: caller.policy)
+  }
 
   /// Has an enrolled key, or one of `keys`, sign the request.
   @discardableResult
@@ -58,6 +69,15 @@ package final class KeySession {
         try asker.answer(
           to: question, secret: secret, notEnrolledError: notEnrolledError, on: node, cost: cost)
       }, saving: save)
+  }
+
+  /// Has the key on `node` show, with a touch, which of `keys` it holds. That approves nothing.
+  package func identify(among keys: [KeyRecord], on node: KeyNode) throws -> String {
+    let challenge = try Challenge(
+      caller.request(for: action), nonce: randomBytes(32), time: 0, log: nil)
+    let question = Question(challenge, keys: keys, ledger: Ledger())
+    return try session.attempt { try asker.answer(to: question, secret: nil, on: node, cost: $0) }
+      .keyID
   }
 
   /// What the key that gave `proof` said of itself.

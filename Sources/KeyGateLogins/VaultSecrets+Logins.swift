@@ -1,19 +1,15 @@
-import KeyGateKeys
+import KeyGateOS
 import KeyGateProof
 import KeyGateVault
 
-extension VaultSecrets {
-  /// The place's secret, with the logins of every machine in it. `begin` gives the session.
-  package func releaseLogins(for place: LoginPlace, in session: KeySession) throws
-    -> ReleasedSecrets
-  {
-    let proof = try session.approveOpeningVault()
-    let logins = try session.openVault(after: proof).contents.logins(for: place)
-    var released = ReleasedSecrets(approval: proof.approval)
-    released.values[place.secretName] = try logins.value
-    return released
+extension OpenedSecrets {
+  /// The place's secret, with the logins of every machine in it.
+  package func logins(for place: LoginPlace) throws -> [String: SecretBytes] {
+    try vault?.contents.logins(for: place).value.map { [place.secretName: $0] } ?? [:]
   }
+}
 
+extension VaultSecrets {
   package func store(_ login: Login, for place: LoginPlace, caller: Caller) throws {
     guard login.password.withUnsafeBytes({ String(validating: $0, as: UTF8.self) }) != nil else {
       throw KeyGateError(

@@ -32,6 +32,8 @@ package final class LockedBytes: @unchecked Sendable {
     munmap(pages.baseAddress, pages.count)
   }
 
+  package var partCount: Int { ranges.count }
+
   /// A copy of one part, for immediate use.
   package subscript(index: Int) -> SecretBytes { SecretBytes(pages[ranges[index]]) }
 }

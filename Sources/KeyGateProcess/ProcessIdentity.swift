@@ -3,7 +3,7 @@ import KeyGateOS
 
 /// One process, and no later one that gets the same id.
 package struct ProcessIdentity: Codable, Equatable, Sendable {
-  private let id: pid_t
+  package let id: pid_t
   private let startTime: UInt64
 
   package init(id: pid_t, startTime: UInt64) {

@@ -1,3 +1,4 @@
+import KeyGateInventory
 import KeyGateProof
 
 /// Where a request to the laptop came from. None of it is the server's word about itself.
@@ -29,7 +30,8 @@ extension Action {
   {
     var action = Action(
       .remote,
-      "Approve a request from \(host.text), which claims \(claims.service.quoted) for \(claims.account.quoted)",
+      ServerNames.summary(from: host.text)
+        + "\(claims.service.quoted) for \(claims.account.quoted)",
       command: claims.command)
     action.envelope = .onLaptop(claims: claims, hostKey: host.hostKey, serverDigest: serverDigest)
     return action

@@ -39,6 +39,7 @@ package struct VaultSync {
 
     var report = SyncReport()
     let newCopy = try file.locked { try save(&contents, reading, &report) }
+    AgeCopyIndex.note(contents, on: engine)
     // What the merge did here is told only once, so no later failure may keep it from being told.
     do {
       try record(report)
@@ -138,6 +139,7 @@ package struct VaultSync {
     contents.access.follow(oldKeys)
     contents.access.dropTouchIdentities(at: engine.stampTime)
     try contents.access.share(oldKeys, at: engine.stampTime)
+    try contents.settleAgeCopies(knowing: reading.identities, on: engine)
     report.shortenedSecrets = try contents.fitLimits()
     let newKeys = try contents.access.applied(to: oldKeys)
     guard newKeys.hasReaders else { throw KeyGateError.syncLeavesNoKey }

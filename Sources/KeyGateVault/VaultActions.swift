@@ -54,6 +54,11 @@ extension Request.Step {
   static let testVaultSecret = Self("Test that the key's secret needs more than a touch")
   static let openAgeIdentity = Self("Open the key's age identity", followsAction: true)
 
+  static let openVault = Self("Open the vault", followsAction: true)
+  static let backUpAgeIdentity = Self("Keep a copy of this key's age identity in the vault")
+  static let verifyForAgeFiles = Self(
+    "Verify yourself, for the age files that ask for that", followsAction: true)
+
   /// One of these keys is to join the vault.
   static func joinVault(_ names: [String]) -> Self {
     Self("Add a key to the vault: " + names.map(\.quoted).joined(separator: " or "))

@@ -24,8 +24,13 @@ public struct Wrapper: Equatable, Sendable {
   public let patterns: [String]
   /// The flags that a gated call passes to `keygate exec`.
   public let options: [String]
+  /// Whether calls that no rule gates get the secrets too.
+  public let givesSecretsAlways: Bool
 
-  package init(name: String, words: [String], patterns: [String], options: [String]) throws {
+  package init(
+    name: String, words: [String], patterns: [String], options: [String],
+    givesSecretsAlways: Bool = false
+  ) throws {
     try Self.check(name: name)
     guard !patterns.contains(where: \.trimmed.isEmpty) else {
       throw KeyGateError(
@@ -35,6 +40,27 @@ public struct Wrapper: Equatable, Sendable {
     self.words = words
     self.patterns = patterns
     self.options = options
+    self.givesSecretsAlways = givesSecretsAlways
+    guard givesSecrets || !givesSecretsAlways else {
+      throw KeyGateError(
+        .usage, "--secrets-always needs secrets to give.",
+        hint: "Add --secret, --secret-prefix, --secret-file or --env-file.")
+    }
+  }
+
+  package var givesSecrets: Bool {
+    flags.contains(where: ["--secret", "--secret-prefix", "--secret-file", "--env-file"].contains)
+  }
+
+  /// Whether its gated calls ask the key even in a grace window.
+  package var isFresh: Bool { flags.contains("--fresh") }
+
+  /// A wrapper with secrets and no rule is there to pass them. Any other guards its gated calls.
+  package var hasGuard: Bool { rules != [.always] || !givesSecrets }
+
+  /// The options, without a reason whose text could pass for one.
+  private var flags: [String] {
+    zip([""] + options, options).filter { $0.0 != "--reason" }.map(\.1)
   }
 
   package static func check(name: String) throws {

@@ -6,7 +6,7 @@ package struct WrapperFile {
   package static let sizeLimit = 2 << 20
   private static let currentVersion = 2
   private static let footerStart = "keygate wrapper "
-  private static let knownKeys = ["name=", "when=", "match=", "option=", "keygate="]
+  private static let knownKeys = ["name=", "when=", "match=", "option=", "secrets=", "keygate="]
   private static let rulesLimit = 1 << 20
 
   package let wrapper: Wrapper
@@ -37,9 +37,10 @@ package struct WrapperFile {
   ) throws
     -> [UInt8]
   {
-    let fields =
+    var fields =
       ["name=" + wrapper.name] + wrapper.words.map { "when=" + $0 }
       + wrapper.patterns.map { "match=" + $0 } + wrapper.options.map { "option=" + $0 }
+    if wrapper.givesSecretsAlways { fields.append("secrets=always") }
     var rules: [UInt8] = fields.flatMap { Array($0.utf8) + [0] }
     rules += unknownFields
     rules += "keygate=".utf8 + keygate + [0]
@@ -76,7 +77,7 @@ package struct WrapperFile {
     }
     let wrapper = try? Wrapper(
       name: values("name=").first ?? "", words: values("when="), patterns: values("match="),
-      options: values("option="))
+      options: values("option="), givesSecretsAlways: !values("secrets=").isEmpty)
     let unknown = fields.filter { field in !knownKeys.contains { field.starts(with: $0.utf8) } }
     return wrapper.map {
       WrapperFile($0, launcher: bytes[..<(end - size)], unknownFields: unknown.flatMap { $0 + [0] })

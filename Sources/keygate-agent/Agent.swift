@@ -74,7 +74,9 @@ final class Agent {
       }
       if .now < staysUntil { times.append(staysUntil - .now) }
       guard hasClients || !times.isEmpty || engine.settings.lockOnRemoval else { break }
-      admitClients(for: times.min(), orUntilOneEnds: Set(tickets.compactMap(\.binding?.anchor)))
+      let waiting = state.holdings.withLock { $0.sharedAnswers.flatMap(\.waiting).map(\.id) }
+      let processes = tickets.compactMap(\.binding?.anchor) + waiting
+      admitClients(for: times.min(), orUntilOneEnds: Set(processes))
     }
     state.holdings.withLock { $0 = Holdings() }
   }

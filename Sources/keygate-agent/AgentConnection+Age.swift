@@ -33,11 +33,13 @@ extension AgentConnection {
     let serving = ageIdentities(for: use.policy)
     var reply = serving.isEmpty ? AgentReply.nothing : .otherAgeIdentity
     for held in serving {
-      guard let secret = held.identities[label] else { continue }
+      guard let secrets = held.identities[label] else { continue }
       reply = .unwrapped
-      guard let fileKey = try X25519Identity(secret[0]).unwrap(candidates) else { continue }
-      try log(use, under: held.ticket, engine)
-      return try channel.send(reply, secrets: [fileKey])
+      for part in 0..<secrets.partCount {
+        guard let fileKey = try X25519Identity(secrets[part]).unwrap(candidates) else { continue }
+        try log(use, under: held.ticket, engine)
+        return try channel.send(reply, secrets: [fileKey])
+      }
     }
     try channel.send(reply)
   }

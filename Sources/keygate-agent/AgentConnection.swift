@@ -27,18 +27,31 @@ struct AgentConnection {
   {
     switch request {
     case .hello: break
-    case .keepLease(let ticket, let names, let complete, let vault):
-      let lease = try HeldLease(
-        ticket, names: names, values: secrets, complete: complete.map(SecretPattern.init),
-        vault: vault)
+    case .keepLease(let ticket, let names):
+      let lease = try HeldLease(ticket, names, values: secrets)
       try state.holdings.withLock { try $0.add(lease) }
+    case .keepEveryday(let ticket, let names):
+      let lease = try EverydayLease(ticket, names, values: secrets, acceptedFiles: [])
+      state.holdings.withLock { $0.everyday = lease }
+    case .renewEveryday(let stamp, let names):
+      try renewEveryday(from: stamp, names, values: secrets)
+    case .acceptFiles(let digest):
+      state.holdings.withLock { $0.everyday?.accept(filesWithDigest: digest) }
+    case .describeEveryday: return try describeEveryday()
+    case .share(let ticket, let names, let use, let processes):
+      let answer = SharedAnswer(
+        use: use, lease: try HeldLease(ticket, names, values: secrets),
+        waiting: processes.compactMap(ProcessIdentity.init(of:)))
+      state.holdings.withLock { $0.add(answer) }
     case .read(let use): return try read(use, engine)
     case .vaultChanged(let old, let new, let names):
       state.holdings.withLock { $0.followVault(from: old, to: new, dropping: Set(names)) }
     case .keepAgeIdentity(let ticket):
-      let held = HeldAgeIdentities(ticket: ticket, identities: [.enrolledKey: try only(secrets)])
+      let held = HeldAgeIdentities(
+        ticket: ticket, identities: [.enrolledKey: try LockedBytes(keeping: secrets)])
       try state.holdings.withLock { try $0.add(held) }
-    case .addAgeIdentity(let label, let policy): add(try only(secrets), as: label, policy: policy)
+    case .addAgeIdentity(let label, let policy):
+      add(try LockedBytes(keeping: secrets), as: label, policy: policy)
     case .unwrap(let candidates, let label, let use):
       return try unwrap(candidates, with: label, for: use, engine)
     case .noteLogin(let secret):
@@ -67,33 +80,6 @@ struct AgentConnection {
     try channel.send(AgentReply.done)
   }
 
-  /// All of the secrets or none, and only once the use is in the log.
-  private func read(_ use: LeaseUse, _ engine: Engine) throws {
-    let serving = currentLeases().filter { $0.ticket.serves(channel.peer, policy: use.policy) }
-    var found: [String: SecretBytes] = [:]
-    var tickets: [GraceTicket] = []
-    for text in use.action.releasedSecrets {
-      if text == SecretPattern.ageFiles, let held = ageIdentities(for: use.policy).first {
-        tickets.append(held.ticket)
-        continue
-      }
-      let answers = serving.lazy.compactMap { lease in
-        lease.secrets(matching: SecretPattern(text)).map { (lease.ticket, $0) }
-      }
-      guard let (ticket, secrets) = answers.first else {
-        return try channel.send(AgentReply.nothing)
-      }
-      tickets.append(ticket)
-      for (name, value) in secrets { found[name] = value }
-    }
-    guard use.action.mayBeRemembered, let ticket = tickets.first else {
-      return try channel.send(AgentReply.nothing)
-    }
-    try log(use, under: ticket, engine)
-    try channel.send(
-      AgentReply.secrets(ticket, names: Array(found.keys)), secrets: Array(found.values))
-  }
-
   func log(_ use: LeaseUse, under ticket: GraceTicket, _ engine: Engine) throws {
     let keyName = try engine.keys.load().keys.first { $0.id == ticket.key }?.name
     try engine.log.record(.lease, key: keyName, request: use.request(from: channel.peer))
@@ -104,32 +90,36 @@ struct AgentConnection {
     return try LockedBytes(keeping: secrets)
   }
 
-  /// The leases whose values the vault still has.
-  private func currentLeases() -> [HeldLease] {
-    let vault = (try? state.locations.vault.open()?.status()).map(fileStamp)
-    return state.holdings.withLock { holdings in
-      holdings.dropLeases(notFrom: vault)
-      return holdings.leases
-    }
-  }
-
   private func list(_ engine: Engine) -> [HeldItem] {
+    let held = currentHoldings()
     var items: [HeldItem] = []
-    func addLease(of names: [String], complete: [SecretPattern], under ticket: GraceTicket) {
-      guard let window = engine.grace.window(of: ticket) else { return }
+    func addLease(
+      of names: some Collection<String>, complete: [SecretPattern] = [], in window: GraceWindow?,
+      servesPeer: Bool, isEveryday: Bool = false
+    ) {
+      guard let window else { return }
       items.append(
         .lease(
-          names: names, complete: complete.map(\.text), seconds: window.timeLeft.seconds,
-          keyName: window.keyName,
-          policy: window.strength, servesPeer: ticket.serves(channel.peer, policy: .touch)))
+          names: names.sorted(), complete: complete.map(\.text), seconds: window.timeLeft.seconds,
+          keyName: window.keyName, policy: window.strength, servesPeer: servesPeer,
+          isEveryday: isEveryday))
     }
-    for lease in currentLeases() {
-      addLease(of: lease.names.sorted(), complete: lease.complete, under: lease.ticket)
+    if let everyday = held.everyday, !everyday.isTooLarge {
+      addLease(
+        of: everyday.lease.names, in: everyday.window(in: engine), servesPeer: true,
+        isEveryday: true)
     }
-    for held in state.holdings.withLock({ $0.ageIdentities }) {
-      addLease(of: [SecretPattern.ageFiles], complete: [], under: held.ticket)
+    for lease in held.leases + held.sharedAnswers.map(\.lease) {
+      addLease(
+        of: lease.names, complete: lease.complete, in: engine.grace.window(of: lease.ticket),
+        servesPeer: lease.ticket.serves(channel.peer, policy: .touch))
     }
-    for window in state.holdings.withLock({ $0.pins }).compactMap({ $0.window(in: engine) }) {
+    for ticket in held.ageIdentities.map(\.ticket) {
+      addLease(
+        of: [SecretPattern.ageFiles], in: engine.grace.window(of: ticket),
+        servesPeer: ticket.serves(channel.peer, policy: .touch))
+    }
+    for window in held.pins.compactMap({ $0.window(in: engine) }) {
       items.append(.pin(seconds: window.timeLeft.seconds, keyName: window.keyName))
     }
     if let name = state.watchedKeyName.withLock({ $0 }) { items.append(.watchedKey(name: name)) }

@@ -14,7 +14,13 @@ struct HeldLease: Sendable {
   private let positions: [String: Int]
   private let values: LockedBytes
 
-  init(
+  init(_ ticket: GraceTicket, _ leased: LeasedNames, values: [SecretBytes]) throws {
+    try self.init(
+      ticket, names: leased.names, values: values,
+      complete: leased.complete.map(SecretPattern.init), vault: leased.vault)
+  }
+
+  private init(
     _ ticket: GraceTicket, names: [String], values: [SecretBytes], complete: [SecretPattern],
     vault: [Int]
   ) throws {
@@ -29,12 +35,15 @@ struct HeldLease: Sendable {
   var names: some Collection<String> { positions.keys }
 
   /// The secrets that `pattern` matches in the vault. Nil if this lease cannot tell.
-  func secrets(matching pattern: SecretPattern) -> [(name: String, value: SecretBytes)]? {
-    if case .name(let name) = pattern, let position = positions[name] {
-      return [(name, values[position])]
-    }
-    guard complete.contains(where: { $0.includes(pattern) }) else { return nil }
-    return positions.filter { pattern.matches($0.key) }.map { ($0, values[$1]) }
+  func secrets(matching pattern: SecretPattern) -> [String: SecretBytes]? {
+    let held = heldSecrets(matching: pattern)
+    if case .name = pattern, !held.isEmpty { return held }
+    return complete.contains { $0.includes(pattern) } ? held : nil
+  }
+
+  func heldSecrets(matching pattern: SecretPattern) -> [String: SecretBytes] {
+    if case .name(let name) = pattern { return positions[name].map { [name: values[$0]] } ?? [:] }
+    return positions.filter { pattern.matches($0.key) }.mapValues { values[$0] }
   }
 
   /// The lease without these secrets, whose values are wiped with this one. Nil if none is left.
@@ -48,6 +57,14 @@ struct HeldLease: Sendable {
       ticket, names: Array(kept.keys), values: kept.values.map { values[$0] },
       complete: lease.complete, vault: vault)
   }
+}
+
+/// The answer to one request, for the identical requests that waited behind it.
+struct SharedAnswer: Sendable {
+  let use: LeaseUse
+  let lease: HeldLease
+  /// The processes that have not come for an answer since.
+  var waiting: [ProcessIdentity]
 }
 
 /// Age identities that decrypt files for the processes of one ticket.

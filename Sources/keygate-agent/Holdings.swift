@@ -11,11 +11,8 @@ struct HeldPIN: Sendable {
   let credential: Credential
   let pin: LockedBytes
 
-  /// It shrinks when the setting does.
-  func window(in engine: Engine) -> (keyName: String, timeLeft: Duration)? {
-    let allowed = engine.settings.rememberPIN - .seconds(engine.now().uptime - ticket.opened.uptime)
-    guard allowed > .zero, let window = engine.grace.window(of: ticket) else { return nil }
-    return (window.keyName, min(window.timeLeft, allowed))
+  func window(in engine: Engine) -> GraceWindow? {
+    engine.grace.window(of: ticket, atMost: engine.settings.rememberPIN)
   }
 }
 
@@ -25,13 +22,18 @@ struct Holdings: Sendable {
   private static let leaseCountLimit = 64
 
   private(set) var leases: [HeldLease] = []
+  var everyday: EverydayLease?
+  private(set) var sharedAnswers: [SharedAnswer] = []
   var pins: [HeldPIN] = []
   var ageIdentities: [HeldAgeIdentities] = []
   private var givenLogins: [GivenLogin] = []
 
   mutating func add(_ lease: HeldLease) throws {
     let names = Set(lease.names)
-    leases.removeAll { $0.ticket.binding == lease.ticket.binding && names.isSuperset(of: $0.names) }
+    leases.removeAll { old in
+      old.ticket.binding == lease.ticket.binding && names.isSuperset(of: old.names)
+        && (!old.names.isEmpty || old.complete.allSatisfy(lease.complete.contains))
+    }
     try checkRoom()
     leases.append(lease)
   }
@@ -40,6 +42,22 @@ struct Holdings: Sendable {
     ageIdentities.removeAll { $0.ticket.binding == held.ticket.binding }
     try checkRoom()
     ageIdentities.append(held)
+  }
+
+  mutating func add(_ answer: SharedAnswer) {
+    sharedAnswers = sharedAnswers.suffix(Self.leaseCountLimit - 1) + [answer]
+  }
+
+  /// The answer that `process` waited for, if it asks the same. It gets one look, whatever it asks.
+  mutating func takeAnswer(to use: LeaseUse, for process: ProcessIdentity) -> HeldLease? {
+    var found: HeldLease?
+    for (index, answer) in sharedAnswers.enumerated() {
+      guard let position = answer.waiting.firstIndex(of: process) else { continue }
+      sharedAnswers[index].waiting.remove(at: position)
+      if answer.use.isIdentical(to: use) { found = answer.lease }
+    }
+    sharedAnswers.removeAll(where: \.waiting.isEmpty)
+    return found
   }
 
   mutating func add(_ login: GivenLogin) {
@@ -72,19 +90,29 @@ struct Holdings: Sendable {
     }
   }
 
-  mutating func dropLeases(notFrom vault: [Int]?) { leases.removeAll { $0.vault != vault } }
+  mutating func dropLeases(notFrom vault: [Int]?) {
+    leases.removeAll { $0.vault != vault }
+    sharedAnswers.removeAll { $0.lease.vault != vault }
+    if everyday?.lease.vault != vault { everyday = nil }
+  }
 
   /// Wipes what no longer holds, and returns the time that each of the rest has left.
   @discardableResult
   mutating func dropEnded(in engine: Engine) -> [Duration] {
-    let leaseTimes = leases.map { engine.grace.window(of: $0.ticket)?.timeLeft }
-    let pinTimes = pins.map { $0.window(in: engine)?.timeLeft }
-    leases = zip(leases, leaseTimes).compactMap { $1 == nil ? nil : $0 }
-    pins = zip(pins, pinTimes).compactMap { $1 == nil ? nil : $0 }
-    let ageTimes = ageIdentities.map { engine.grace.window(of: $0.ticket)?.timeLeft }
-    ageIdentities = zip(ageIdentities, ageTimes).compactMap { $1 == nil ? nil : $0 }
+    var times: [Duration] = []
+    func hasEnded(_ window: GraceWindow?) -> Bool {
+      if let window { times.append(window.timeLeft) }
+      return window == nil
+    }
+    let grace = engine.grace
+    leases.removeAll { hasEnded(grace.window(of: $0.ticket)) }
+    if hasEnded(everyday?.window(in: engine)) { everyday = nil }
+    for index in sharedAnswers.indices { sharedAnswers[index].waiting.removeAll { !$0.isAlive } }
+    sharedAnswers.removeAll { $0.waiting.isEmpty || hasEnded(grace.window(of: $0.lease.ticket)) }
+    pins.removeAll { hasEnded($0.window(in: engine)) }
+    ageIdentities.removeAll { hasEnded(grace.window(of: $0.ticket)) }
     givenLogins.removeAll { $0.end <= .now }
-    return (leaseTimes + pinTimes + ageTimes).compactMap { $0 } + givenLogins.map { $0.end - .now }
+    return times + givenLogins.map { $0.end - .now }
   }
 }
 

@@ -96,7 +96,7 @@ struct RuleWorker {
 
     let session = try Session(plan.action, for: caller, in: store)
     defer { withExtendedLifetime((session, opener)) {} }
-    let proof = try Withdrawals(store).counting {
+    let proof = try Withdrawals(store).counting(from: caller.origin) {
       try forwardedKey?.approve(in: session, over: agent, sandbox)
         ?? session.approve(for: opener == nil ? .approve : .openVault, sandbox)
     }

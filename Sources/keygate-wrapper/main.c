@@ -1,5 +1,5 @@
 // A wrapper is a copy of this program with its rules appended; docs/reference/formats.md has the layout.
-// An ungated call goes straight to the real program, and a gated one to `keygate exec`.
+// A call that is gated, or gets secrets, goes to `keygate exec`. Any other goes straight to the program.
 
 #define _GNU_SOURCE
 #include <errno.h>
@@ -101,7 +101,8 @@ int main(int count, char **words) {
              : "is not on PATH, apart from its wrapper",
          access(keygate, X_OK) == 0 ? "Install it, or remove the wrapper with `keygate unwrap`."
                                     : removal_hint("Install it", wrapper));
-  if (is_gated(words + 1) && !target.call.is_approved) ask_keygate(keygate, wrapper, count, words);
+  bool needs_keygate = next_value("secrets=", NULL) || is_gated(words + 1);
+  if (needs_keygate && !target.call.is_approved) ask_keygate(keygate, wrapper, count, words);
 
   if (target.is_named_by_path) words[0] = target.path;
   wrapper_hand_over(wrapper, &target, getpid());

@@ -33,7 +33,7 @@ enum Dispatcher {
     }
   }
 
-  private static func perform(_ run: Run) async throws -> Ending {
+  static func perform(_ run: Run) async throws -> Ending {
     // A signal that is pending ends the process here, with the key and terminal at rest.
     defer { run.finish() }
     switch run.invocation.command {
@@ -43,7 +43,7 @@ enum Dispatcher {
     case .env: return .permitted(try await run.env())
     case .credentialAWS: return .permitted(try await run.credentialAWS())
     case .credentialDocker: return try await run.credentialDocker()
-    case .sync: return try await run.sync()
+    case .sync: return try await run.sync(with: run.operand)
     case .exec: return try await run.exec()
     case .run: return try await run.runRule()
     case .ruleCheck: return try await run.ruleCheck()
@@ -52,6 +52,9 @@ enum Dispatcher {
     case .log: return try await run.log()
     case .pamStatus: return try run.pamStatus()
     case .setup: return try await run.setup()
+    case .list: return try await run.list()
+    case .lost: return try await run.lost()
+    case .systemRemove: return try await run.systemRemove()
     case .ssh: try run.ssh()
     case .importSSH: try await run.importSSH()
     case .approve: try run.approve()
@@ -61,7 +64,11 @@ enum Dispatcher {
     case .pinChange: try await run.pinChange()
     case .enroll: try await run.enroll()
     case .lock: try await run.lock()
-    case .list: try await run.list()
+    case .config: try await run.config()
+    case .ageBackup: try await run.ageBackup()
+    case .ageRecover: try await run.ageRecover()
+    case .systemKeys: try run.systemKeys()
+    case .systemRename: try await run.systemRename()
     case .rename: try await run.rename()
     case .remove: try await run.remove()
     case .reset: try await run.reset()

@@ -46,6 +46,8 @@ final class Run {
     return interruption.cancellation
   }
 
+  var isHoldingSignals: Bool { interruption.isHolding }
+
   /// `--timeout`, if it was given.
   func timeout() throws -> Duration? {
     try invocation.duration(.timeout, within: Settings.timeoutRange)
@@ -92,6 +94,7 @@ final class Run {
     var context = context
     context.host.cancellation = desktop?.cancellation ?? stops
     context.host.queues = isStartedByProgram || desktop?.approver != nil
+    context.host.hasApprover = desktop?.approver != nil
     context.host.missedTouch = missedTouch(after: refusals)
     context.waitsForKey = terminal != nil || desktop?.approver != nil
     prompter.beforeConsent = { try refusals?.checkBeforeAsking() }
@@ -112,11 +115,11 @@ final class Run {
     }
   }
 
-  /// One command costs at most one attempt, and none in the background starts a lockout.
+  /// One command costs at most one attempt, and none behind a terminal starts a lockout.
   private func missedTouch(after refusals: JobRefusals?) -> Host.MissedTouch {
     guard isStartedByProgram else { return .costsAnyAttempt }
     if refusals?.hasOneForThisJob == true { return .costsOnlyFirstAttempt }
-    return terminal?.isInForeground == true ? .costsAnyAttempt : .sparesLastAttempt
+    return terminal?.isInForeground == false ? .sparesLastAttempt : .costsAnyAttempt
   }
 
   /// Tells the person something on the terminal, if there is one, since a tool may read or drop its
@@ -139,6 +142,16 @@ final class Run {
 
   /// When a question that is asked now goes unanswered, if there is a timeout.
   func answerDeadline() throws -> ContinuousClock.Instant? { try timeout().map { .now + $0 } }
+
+  /// The line that the person types, with no space at either end.
+  func ask(_ prompt: String, on terminal: Terminal) throws -> String {
+    defer { finish() }
+    guard let typed = try terminal.ask(prompt, echo: true, by: answerDeadline(), holdSignals())
+    else {
+      throw KeyGateError.cancelled
+    }
+    return typed.line.unprotectedText.trimmed
+  }
 
   /// Whether the person types "yes" on the terminal.
   func confirm(_ question: String, on terminal: Terminal) throws -> Bool {

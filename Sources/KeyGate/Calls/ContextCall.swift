@@ -17,6 +17,11 @@ struct ContextCall: Sendable {
 
   var requester: pid_t { context.host.requester ?? getpid() }
 
+  var origin: Origin {
+    guard ProcessStatus(of: getpid())?.terminal == 0 else { return .terminal }
+    return context.host.hasApprover ? .backgroundWithApprover : .background
+  }
+
   var wrappers: WrapperFolder { WrapperFolder(engine.locations, keygate: context.host.keygate) }
 
   var agent: AgentClient? {
@@ -26,6 +31,7 @@ struct ContextCall: Sendable {
   var secrets: VaultSecrets { VaultSecrets(engine, onChange: tellAgent) }
 
   func tellAgent(of change: VaultChange) {
+    everyday?.follow(change)
     agent?.noteVaultChange(from: change.oldStamp, to: change.newStamp, names: change.names)
   }
 
@@ -41,7 +47,8 @@ struct ContextCall: Sendable {
 
   var doctor: Doctor {
     Doctor(
-      engine, wrappers: wrappers, agent: agent, requester: requester, cancellation: cancellation)
+      engine, wrappers: wrappers, agent: agent, systemKeys: knownSystemKeys, requester: requester,
+      cancellation: cancellation)
   }
 
   func caller() throws -> Caller {
@@ -62,7 +69,8 @@ struct ContextCall: Sendable {
     if let agent, engine.pinKeeper != nil { caller.observers.append(agent.rememberPIN) }
     if engine.locations.account != nil { caller.observers.append(engine.store.keepPINShape) }
     caller.yieldsWhenStopped = context.host.yieldsWhenStopped
-    caller.isUnattended = try context.host.missedTouch.isFree(on: engine)
+    caller.origin = origin
+    caller.isUnattended = try context.host.missedTouch.isFree(for: caller.origin, on: engine)
     return caller
   }
 

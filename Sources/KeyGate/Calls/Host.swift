@@ -1,4 +1,5 @@
 import Glibc
+import KeyGateInventory
 import KeyGateKeys
 import KeyGateOS
 import KeyGateProof
@@ -8,17 +9,17 @@ package struct Host: Sendable {
   /// Which attempts a touch that does not come in time can cost.
   package enum MissedTouch: Sendable {
     case costsAnyAttempt
-    /// Nobody may be there, so it must not start a lockout.
+    /// It runs behind a terminal's foreground job, so it must not start a lockout.
     case sparesLastAttempt
     /// Its command has been refused before, so any attempt that is gone may be that command's.
     case costsOnlyFirstAttempt
 
-    func isFree(on engine: Engine) throws -> Bool {
+    func isFree(for origin: Origin, on engine: Engine) throws -> Bool {
       switch self {
       case .costsAnyAttempt: false
-      case .sparesLastAttempt: try engine.attempts.status().remaining == 1
+      case .sparesLastAttempt: try engine.attempts.status(for: origin).remaining == 1
       case .costsOnlyFirstAttempt:
-        try engine.attempts.status().remaining < max(engine.settings.attempts, 2)
+        try engine.attempts.status(for: origin).remaining < max(engine.settings.attempts, 2)
       }
     }
   }
@@ -28,6 +29,10 @@ package struct Host: Sendable {
   /// The program that runs this one as its helper, such as docker.
   package var tool: pid_t?
   package var missedTouch = MissedTouch.costsAnyAttempt
+  /// The person answers this process's requests in `keygate approve`.
+  package var hasApprover = false
+  /// The request guards a command, whatever secrets that also gets.
+  package var isGuard = false
   /// Ends a call in place of its task's cancellation. Signals cancel through it.
   package var cancellation: Cancellation?
   /// This process cancels its request on SIGTSTP, so another may wake it to get the prompt.
@@ -42,6 +47,8 @@ package struct Host: Sendable {
   package var queues = false
   /// The agent sees this machine's keys and this process's files. A simulator's context has neither.
   package var usesAgent = false
+  /// The user's keys in the system store, as sudo has just shown them.
+  package var systemKeys: SystemKeys?
   /// The path of `keygate`, for wrappers to call and the agent to be found beside. Nil finds it on PATH.
   package var keygate: String?
 }

@@ -18,17 +18,27 @@ extension KeyGateContext {
   public func enroll(name: String? = nil, policy: Policy = .touch) async throws(KeyGateError)
     -> Enrollment
   {
-    try await perform {
-      try KeyEnroller($0.engine).enroll(name: name, policy: policy, for: $0.caller()).enrollment
+    try await enroll(name: name, policy: policy, with: EnrollmentExtras()).enrollment
+  }
+
+  /// The same for `keygate setup` and `--everywhere`, which save touches by joining steps.
+  package func enroll(name: String?, policy: Policy?, with extras: EnrollmentExtras)
+    async throws(KeyGateError) -> FinishedEnrollment
+  {
+    try await perform { call in
+      var extras = extras
+      extras.otherKeys = call.engine.locations.account?.ownKeys ?? call.knownSystemKeys?.keys ?? []
+      return try KeyEnroller(call.engine)
+        .enroll(name: name, policy: policy, extras: extras, for: call.caller())
     }
   }
 
-  /// The same for `keygate setup`, which saves touches by joining steps.
-  package func enroll(with extras: EnrollmentExtras) async throws(KeyGateError)
-    -> FinishedEnrollment
+  /// Has an enrolled key approve an enrolment that is to follow, unless `earlier` still holds.
+  package func approveEnrollment(name: String?, unless earlier: EnrollmentApproval?)
+    async throws(KeyGateError) -> EnrollmentApproval
   {
     try await perform {
-      try KeyEnroller($0.engine).enroll(name: nil, policy: .touch, extras: extras, for: $0.caller())
+      try KeyEnroller($0.engine).approve(name: name, unless: earlier, for: $0.caller())
     }
   }
 
@@ -56,6 +66,19 @@ extension KeyGateContext {
   public func removeKey(_ name: String) async throws(KeyGateError) -> Removal {
     try await perform {
       try KeyManager($0.engine).remove(name, for: $0.caller())
+    }
+  }
+
+  /// The same, with a question first if the key approves its own removal.
+  package func removeKey(
+    _ name: String, beforeRemovingApprover ask: @escaping @Sendable () async throws -> Void
+  )
+    async throws(KeyGateError) -> Removal
+  {
+    try await perform { call in
+      try KeyManager(call.engine).remove(name, for: call.caller()) {
+        try call.awaitAnswer(by: nil, ask)
+      }
     }
   }
 

@@ -71,7 +71,8 @@ public struct KeyGateContext: Sendable {
   /// The same check as ``canEvaluatePolicy(_:)``, with the reason and the details.
   public func availability(for policy: Policy = .touch) async throws(KeyGateError) -> Availability {
     try await perform { call in
-      try AvailabilityCheck(call.engine).availability(for: policy, cancellation: call.cancellation)
+      try AvailabilityCheck(call.engine).availability(
+        for: policy, from: call.origin, cancellation: call.cancellation)
     }
   }
 
@@ -98,7 +99,12 @@ public struct KeyGateContext: Sendable {
 
   /// The attempts left and any lockout. No key is asked.
   public func attemptStatus() async throws(KeyGateError) -> AttemptStatus {
-    try await perform { try $0.engine.attempts.status() }
+    try await perform { try $0.engine.attempts.status(for: $0.origin) }
+  }
+
+  /// The same as a program with no terminal sees it.
+  package func backgroundAttemptStatus() async throws(KeyGateError) -> AttemptStatus {
+    try await perform { try $0.engine.attempts.status(for: .background) }
   }
 
   /// Ends a lockout and restores every attempt, as `keygate pam reset` does. It needs root.

@@ -1,4 +1,7 @@
+import FoundationEssentials
+import KeyGateAgent
 import KeyGateKeys
+import KeyGateOS
 import KeyGateProof
 import KeyGateStore
 import KeyGateVault
@@ -7,9 +10,11 @@ import KeyGateVault
 // since the request before it may have opened a window or a lease.
 extension ContextCall {
   /// By a grace window or a lease, or else by the key.
-  func authorize(_ action: Action, allowsGrace: Bool) throws -> Authorization {
+  func authorize(_ action: Action, fileDigest: Data? = nil, allowsGrace: Bool) throws
+    -> Authorization
+  {
     guard action.releasedSecrets.isEmpty else {
-      return try release(action, allowsLease: allowsGrace)
+      return try release(action, fileDigest: fileDigest, allowsLease: allowsGrace)
     }
     let caller = try caller()
     func byWindow() throws -> Authorization? {
@@ -22,6 +27,7 @@ extension ContextCall {
     // The window opens before the next request gets its turn.
     defer { withExtendedLifetime(session) {} }
     if session.hasWaited, let authorization = try byWindow() { return authorization }
+    if everyday != nil { session.explain(EverydayLeasing.Gap.isGuard.text) }
     let approval = try session.approve().approval
     // Where no window can be opened, the next command simply asks again.
     if engine.settings.grace > .zero { try? openWindow(after: approval, length: nil) }
@@ -29,47 +35,71 @@ extension ContextCall {
     return Authorization(approval)
   }
 
-  /// The secrets that `action` names: by a lease, or else by the key. An age identity goes to the
+  /// The secrets that `action` names: by a lease, or else by the key. Age identities go to the
   /// agent, to serve this process and all that it starts.
   /// - Parameters:
   ///   - action: What is shown and signed.
+  ///   - fileDigest: The SHA-256 of what its `.env` files set.
   ///   - allowsLease: Whether a lease may stand in for the key.
-  ///   - byKey: Asks the key, in place of the usual release.
+  ///   - take: Takes the values from what the key opened, in place of the usual selection.
   func release(
-    _ action: Action, allowsLease: Bool,
-    byKey: ((KeySession) throws -> ReleasedSecrets)? = nil
+    _ action: Action, fileDigest: Data? = nil, allowsLease: Bool,
+    taking take: ((OpenedSecrets) throws -> [String: SecretBytes])? = nil
   ) throws -> Authorization {
     let caller = try caller()
     let selection = SecretSelection(action)
-    func byLease() -> Authorization? {
-      guard allowsLease, let leased = agent?.leasedSecrets(for: caller.request(for: action)),
-        selection.isMet(by: leased.secrets.keys)
-      else { return nil }
-      return Authorization(remembered: leased.permit, secrets: leased.secrets)
-    }
-    if let authorization = byLease() { return authorization }
+    var use = LeaseUse(caller.request(for: action))
+    use.fileDigest = fileDigest
+    use.isGuard = context.host.isGuard || !allowsLease
+    if allowsLease, let authorization = try byLease(use) { return authorization }
+
     let keeper = selection.includesAgeFiles ? try startedAgent() : nil
     let session = try secrets.begin(action, for: caller)
+    // Leases open before the next request gets its turn.
     defer { withExtendedLifetime((keeper, session)) {} }
-    if session.hasWaited, let authorization = byLease() { return authorization }
-    let released = try byKey?(session) ?? secrets.release(selection, in: session)
-    if let identity = released.ageIdentity {
+    if allowsLease, session.hasWaited, let authorization = try byLease(use) { return authorization }
+
+    let plan = everyday?.plan(for: use)
+    if let plan { session.explain(plan.text) }
+    let opened = try secrets.open(for: selection, in: session)
+    if let plan { try everyday?.carryOut(plan, with: opened, telling: caller.interaction) }
+    let values = try take?(opened) ?? opened.values(for: selection)
+    if selection.includesAgeFiles {
       try keeper?.agent.keep(
-        ageIdentity: identity, under: engine.grace.ticketForThisCommand(after: released.approval))
+        ageIdentities: opened.ageIdentities,
+        under: engine.grace.ticketForThisCommand(after: opened.approval))
+    } else if !use.isGuard, let vault = opened.vault, case let waiting = session.waitingProcesses,
+      !waiting.isEmpty
+    {
+      agent?.share(
+        LeasedValues(values, vault: vault.stamp), to: use, after: opened.approval, with: waiting)
     }
-    return Authorization(released.approval, secrets: released.values)
+    return Authorization(opened.approval, secrets: values)
+  }
+
+  /// A lease knows which of its secrets the vault lacks, so finding that out takes no touch.
+  private func byLease(_ use: LeaseUse) throws -> Authorization? {
+    guard let agent, let leased = agent.leasedSecrets(for: use) else { return nil }
+    if let missing = SecretSelection(use.action).unmet(by: leased.secrets.keys) {
+      let known = agent.remembered().leases.filter(\.servesThisProcess).flatMap(\.secrets)
+      throw KeyGateError.noSecret(missing, among: known)
+    }
+    return Authorization(remembered: leased.permit, secrets: leased.secrets)
   }
 
   /// Leases what a tool is being given to that tool, which is about to ask for it again. Returns
   /// false if there is no tool or no agent, and the key is then asked each time.
   @discardableResult
-  func leaseToTool(_ released: ReleasedSecrets, for length: Duration) -> Bool {
-    guard let tool = context.host.tool, let agent, !released.values.isEmpty else { return false }
+  func leaseToTool(
+    _ values: [String: SecretBytes], complete: [SecretPattern], from opened: OpenedSecrets,
+    for length: Duration
+  ) -> Bool {
+    guard let tool = context.host.tool, let agent, let vault = opened.vault, !values.isEmpty else {
+      return false
+    }
     do {
-      let ticket = try engine.grace.ticket(
-        after: released.approval, length: length, forProgram: tool)
-      try agent.keep(
-        released.values, complete: released.completePatterns, under: ticket, vault: released.stamp)
+      let ticket = try engine.grace.ticket(after: opened.approval, length: length, forProgram: tool)
+      try agent.keep(LeasedValues(values, complete: complete, vault: vault.stamp), under: ticket)
       return true
     } catch { return false }
   }

@@ -1,5 +1,6 @@
 import KeyGateAgent
 import KeyGateKeys
+import KeyGateOS
 import KeyGateProof
 import KeyGateStore
 
@@ -12,6 +13,8 @@ public struct Unlock: Sendable {
   public internal(set) var graceObstacle: KeyGateError?
   /// The names of the secrets that were leased, sorted.
   public internal(set) var leasedSecrets: [String] = []
+  /// The wrapped programs whose guards the window can switch off.
+  public internal(set) var guardsOff: [String] = []
 }
 
 extension KeyGateContext {
@@ -32,12 +35,14 @@ extension KeyGateContext {
       let session = try KeySession.begin(.unlock, for: call.caller(), on: engine)
       // The window opens before the next request gets its turn.
       defer { withExtendedLifetime(session) {} }
+      let guards = call.announceGuardsOff(in: session, for: wanted, withSecrets: false)
       var unlock = Unlock(approval: try session.approve().approval)
       guard wanted > .zero else { return unlock }
       try call.cancellation.check()
       do {
         try call.openWindow(after: unlock.approval, length: length)
         unlock.graceWindow = wanted
+        unlock.guardsOff = guards
       } catch  where length == nil {
         unlock.graceObstacle = KeyGateError(error)
       }
@@ -62,5 +67,22 @@ extension KeyGateContext {
       call.agent?.forgetEverything()
       try call.engine.grace.endAll()
     }
+  }
+}
+
+extension ContextCall {
+  /// Has the prompt name the wrapped programs that a window lets run unasked, and returns them. One
+  /// that gets secrets needs a lease too.
+  func announceGuardsOff(in session: KeySession, for length: Duration, withSecrets: Bool)
+    -> [String]
+  {
+    guard length > .zero else { return [] }
+    let all = ((try? wrappers.list()) ?? []).map(\.wrapper)
+    let names = all.filter { $0.hasGuard && !$0.isFresh && (withSecrets || !$0.givesSecrets) }
+      .map(\.name).sorted()
+    guard !names.isEmpty else { return [] }
+    let list = names.joined(separator: ", ").shortened(to: 1000)
+    session.explain("For \(length.shortText), this switches off the guards on \(list)")
+    return names
   }
 }

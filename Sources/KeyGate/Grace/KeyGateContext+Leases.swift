@@ -1,3 +1,4 @@
+import KeyGateAgent
 import KeyGateLogins
 import KeyGateProof
 import KeyGateStore
@@ -9,6 +10,7 @@ extension KeyGateContext {
   /// - Parameters:
   ///   - secrets: Names of secrets.
   ///   - prefixes: Each, such as `dev/`, stands for the secrets that are directly under it now.
+  ///     There need be none.
   ///   - decryptsAgeFiles: Whether `age-plugin-keygate` needs no touch either.
   ///   - length: From 1 second to 12 hours.
   @discardableResult
@@ -21,7 +23,7 @@ extension KeyGateContext {
     try await perform { call in
       var patterns = try secrets.map { try SecretPattern.checked(name: $0).text }
       patterns += try prefixes.map {
-        SecretPattern.children(of: try SecretPattern.folder(named: $0)).text
+        SecretPattern.children(of: $0.isEmpty ? "" : try SecretPattern.folder(named: $0)).text
       }
       if decryptsAgeFiles { patterns.append(SecretPattern.ageFiles) }
       let lengths = Duration.seconds(1)...Settings.graceRange.upperBound
@@ -34,25 +36,23 @@ extension KeyGateContext {
       let action = Action.lease(patterns: patterns, length: length)
       let session = try call.secrets.begin(action, for: call.caller())
       defer { withExtendedLifetime((connection, session)) {} }
-      let released = try call.secrets.release(SecretSelection(action), in: session) {
-        try $1.joiningLogins(in: $0)
-      }
-
+      let guards = call.announceGuardsOff(in: session, for: length, withSecrets: true)
+      let selection = SecretSelection(action)
+      let opened = try call.secrets.open(for: selection, in: session)
+      var values = try opened.values(for: selection)
       try call.cancellation.check()
       let grace = call.engine.grace
-      let ticket = try grace.ticket(after: released.approval, length: length, for: call.requester)
-      if !released.values.isEmpty {
-        try agent.keep(
-          released.values, complete: released.completePatterns, under: ticket, vault: released.stamp
-        )
+      let ticket = try grace.ticket(after: opened.approval, length: length, for: call.requester)
+      if let vault = opened.vault {
+        values = try vault.contents.joiningLogins(in: values)
+        let complete = selection.completePatterns(in: vault.contents)
+        try agent.keep(LeasedValues(values, complete: complete, vault: vault.stamp), under: ticket)
       }
-      if let identity = released.ageIdentity {
-        try agent.keep(ageIdentity: identity, under: ticket)
-      }
-      try call.openWindow(after: released.approval, length: length)
+      if decryptsAgeFiles { try agent.keep(ageIdentities: opened.ageIdentities, under: ticket) }
+      try call.openWindow(after: opened.approval, length: length)
       return Unlock(
-        approval: released.approval, graceWindow: length,
-        leasedSecrets: released.values.keys.sorted())
+        approval: opened.approval, graceWindow: length, leasedSecrets: values.keys.sorted(),
+        guardsOff: guards)
     }
   }
 }

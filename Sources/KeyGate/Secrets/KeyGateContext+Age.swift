@@ -18,6 +18,20 @@ extension KeyGateContext {
     }
   }
 
+  /// Has each attached key give the vault a copy of its age identities, so that the other keys and the
+  /// recovery key open its files too. Using a key for the vault or for age usually does that already.
+  @discardableResult
+  public func backUpAgeIdentities() async throws(KeyGateError) -> [AgeRecipient] {
+    try await perform { try KeyAgeIdentities($0.engine).backUp(for: $0.caller()) }
+  }
+
+  /// Those copies as an age identity file, for the vault's recovery key and no security key.
+  public func recoverAgeIdentities(with recoveryKey: SecretBytes) async throws(KeyGateError)
+    -> SecretBytes
+  {
+    try await perform { try KeyAgeIdentities($0.engine).recoverIdentities(with: recoveryKey) }
+  }
+
   /// The key of the age file that has these stanzas. Nil if it is for none of `identities`.
   package func ageFileKey(from stanzas: [AgeStanza], for identities: [PluginIdentity])
     async throws(KeyGateError) -> SecretBytes?
@@ -54,16 +68,17 @@ extension ContextCall {
     return try fileKey ?? unwrapForOtherRecipient(candidates, caller)
   }
 
-  /// A lease starts with one identity. The first file that it does not open brings in the other.
+  /// A lease starts with what one touch gives. The first file that it does not open brings in the rest.
   private func unwrapForOtherRecipient(_ candidates: [WrappedFileKey], _ caller: Caller) throws
     -> SecretBytes?
   {
     let leased = agent?.unwrap(
       candidates, with: .otherOfEnrolledKey, for: caller.request(for: .decryptAgeFile))
     if case .tried(let fileKey) = leased { return fileKey }
-    guard let secret = try KeyAgeIdentities(engine).otherIdentity(for: caller) else { return nil }
-    agent?.add(ageIdentity: secret, as: .otherOfEnrolledKey, policy: caller.policy)
-    return try X25519Identity(secret).unwrap(candidates)
+    let secrets = try KeyAgeIdentities(engine).otherIdentities(for: caller)
+    guard !secrets.isEmpty else { return nil }
+    agent?.add(ageIdentities: secrets, as: .otherOfEnrolledKey, policy: caller.policy)
+    return try secrets.compactMap { try X25519Identity($0).unwrap(candidates) }.first
   }
 
   fileprivate func unwrap(_ candidates: [WrappedFileKey], with identity: Fido2HmacIdentity) throws
@@ -77,7 +92,7 @@ extension ContextCall {
     guard try identity.mayBeAttached(to: engine, cancellation) else { return nil }
     let isKept = if case .wouldKeep = leased { true } else { false }
     let secret = try identity.secret(andOthers: isKept, for: caller, on: engine)
-    if isKept { agent?.add(ageIdentity: secret, as: label, policy: caller.policy) }
+    if isKept { agent?.add(ageIdentities: [secret], as: label, policy: caller.policy) }
     return try X25519Identity(secret).unwrap(candidates)
   }
 }

@@ -15,7 +15,8 @@ extension KeyGateContext {
   /// Asks leave to run a command with secrets, as `keygate exec` does. Running it is up to you.
   ///
   /// The prompt names each secret, and each variable that a file sets. If one of those is known to
-  /// change which code runs, the key is asked even in a grace window or a lease.
+  /// change which code runs, the key is asked even in a grace window or a lease. Under the `lease`
+  /// setting, it is asked once for those contents.
   /// - Parameters:
   ///   - command: As a shell would spell it. It is shown, signed and logged.
   ///   - sources: Where its variables come from.
@@ -49,7 +50,9 @@ extension KeyGateContext {
   ) async throws(KeyGateError) -> AuthorizedEnvironment {
     try await perform { call in
       let plan = try EnvironmentPlan(sources, timeout: timeout, call.cancellation)
-      let authorization = try call.authorize(action(plan), allowsGrace: allowsGrace)
+      let authorization = try call.authorize(
+        action(plan), fileDigest: plan.fileVariables == nil ? nil : plan.fileDigest,
+        allowsGrace: allowsGrace)
       return AuthorizedEnvironment(
         authorization: authorization, variables: plan.variables(with: authorization.secrets),
         remarks: plan.remarks)

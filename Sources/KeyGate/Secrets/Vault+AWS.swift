@@ -39,10 +39,10 @@ extension Vault {
       var warning: String?
       let released = try call.release(
         action, allowsLease: true,
-        byKey: { session in
-          let released = try call.secrets.release(SecretSelection(action), in: session)
-          warning = Self.leaseNearExpiry(released, names: names, call)
-          return released
+        taking: { opened in
+          let values = try opened.values(for: SecretSelection(action))
+          warning = Self.leaseNearExpiry(values, from: opened, names: names, call)
+          return values
         })
       let values = names.map { released.secrets[$0] }
       // `echo` leaves one, and none of these can hold one.
@@ -69,20 +69,23 @@ extension Vault {
   /// Near the expiry an SDK asks at every call, in the hope of newer credentials. A lease gives it
   /// the same answer again. Returns what to tell the person.
   private static func leaseNearExpiry(
-    _ released: ReleasedSecrets, names: [String], _ call: ContextCall
+    _ values: [String: SecretBytes], from opened: OpenedSecrets, names: [String],
+    _ call: ContextCall
   ) -> String? {
     let expiration = names[3]
-    guard let left = released.values[expiration].flatMap(timeLeft(until:)), left < refreshTime
-    else { return nil }
-    var leased = released
-    leased.completePatterns = names.map(SecretPattern.name)
+    guard let left = values[expiration].flatMap(timeLeft(until:)), left < refreshTime else {
+      return nil
+    }
+    let complete = names.map(SecretPattern.name)
     guard left > .zero else {
-      leased.values = released.values.filter { $0.key == expiration }
-      call.leaseToTool(leased, for: expiredTime)
+      let time = values.filter { $0.key == expiration }
+      call.leaseToTool(time, complete: complete, from: opened, for: expiredTime)
       return nil
     }
     let warning = "These AWS credentials expire in \(left.clockText)."
-    guard call.leaseToTool(leased, for: left) else { return warning }
+    guard call.leaseToTool(values, complete: complete, from: opened, for: left) else {
+      return warning
+    }
     return warning + " Until then, the program that asked gets them again with no touch."
   }
 

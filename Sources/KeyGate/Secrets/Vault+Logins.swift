@@ -27,7 +27,7 @@ extension Vault {
       let name = place.secretName
       let released = try call.release(
         .giveLogin(tool: place.tool, place: place.address, secrets: [name]), allowsLease: true,
-        byKey: { try call.secrets.releaseLogins(for: place, in: $0) })
+        taking: { try $0.logins(for: place) })
       let found = try StoredLogins(released.secrets[name], for: place).login(matching: filter)
       for echo in found?.echoes ?? [] { call.agent?.noteGiven(try echo.digest, from: name) }
       if released.secrets.isEmpty { call.agent?.noteGiven(Self.noLogin, from: name) }
@@ -85,10 +85,11 @@ extension Vault {
         tool: "Docker", place: "each registry, \(purpose)", secrets: [pattern])
       let released = try call.release(
         action, allowsLease: true,
-        byKey: { session in
-          let released = try call.secrets.release(SecretSelection(action), in: session)
-          call.leaseToTool(released, for: Self.dockerListTime)
-          return released
+        taking: { opened in
+          let values = try opened.values(for: SecretSelection(action))
+          call.leaseToTool(
+            values, complete: [SecretPattern(pattern)], from: opened, for: Self.dockerListTime)
+          return values
         })
       var usernames: [String: String] = [:]
       for stored in released.secrets.values.compactMap(StoredLogins.init(decoding:)) {

@@ -78,10 +78,12 @@ extension Wrapper {
   }
 
   /// Describes a wrapper whose gated calls get the variables of `sources`. The path of a `.env` file
-  /// is made absolute, so that the folder of a call cannot choose the secrets.
+  /// is made absolute, so that the folder of a call cannot choose the secrets. With
+  /// `givesSecretsAlways`, every other call gets them too.
   public init(
     _ name: String, when words: [String] = [], matching patterns: [String] = [],
-    policy: Policy? = nil, reason: String? = nil, environment sources: [SecretSource]
+    policy: Policy? = nil, reason: String? = nil, environment sources: [SecretSource],
+    givesSecretsAlways: Bool = false
   ) throws(KeyGateError) {
     var options: [String] = []
     if let policy { options += ["--policy", policy.rawValue] }
@@ -92,7 +94,9 @@ extension Wrapper {
       guard !(words + patterns + options).contains(where: { $0.utf8.contains(0) }) else {
         throw KeyGateError(.usage, "A wrapper's text holds a zero byte.", hint: "Leave it out.")
       }
-      self = try Wrapper(name: name, words: words, patterns: patterns, options: options)
+      self = try Wrapper(
+        name: name, words: words, patterns: patterns, options: options,
+        givesSecretsAlways: givesSecretsAlways)
     } catch { throw KeyGateError(error) }
   }
 }

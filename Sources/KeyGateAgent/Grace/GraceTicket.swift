@@ -8,7 +8,7 @@ package struct GraceTicket: StoredDocument {
   package static let currentVersion = 1
 
   package var version = currentVersion
-  /// The processes that it serves. Nil is none: the ticket only says how long a PIN is kept.
+  /// The processes that it serves. Where this is nil, the agent decides whom it serves.
   package let binding: SessionBinding?
   package let opened: Moment
   package let seconds: Double

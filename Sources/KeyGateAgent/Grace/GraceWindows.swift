@@ -46,7 +46,8 @@ package struct GraceWindows: Sendable {
     }
   }
 
-  /// A ticket that is not stored, and with no `requester` serves no process. It ends for every reason that a window does.
+  /// A ticket that is not stored, and with no `requester` is tied to no process.
+  /// It ends for every reason that a window does.
   package func ticket(after approval: Approval, length: Duration?, for requester: pid_t?)
     throws -> GraceTicket
   {
@@ -86,6 +87,14 @@ package struct GraceWindows: Sendable {
     return GraceWindow(keyName: key.name.escaped, strength: ticket.strength, timeLeft: left)
   }
 
+  /// The same for a ticket that a setting gave its length, and that shrinks when the setting does.
+  package func window(of ticket: GraceTicket, atMost length: Duration) -> GraceWindow? {
+    let allowed = length - .seconds(engine.now().uptime - ticket.opened.uptime)
+    guard allowed > .zero, let window = window(of: ticket) else { return nil }
+    return GraceWindow(
+      keyName: window.keyName, strength: window.strength, timeLeft: min(window.timeLeft, allowed))
+  }
+
   /// The strongest window that serves this process.
   package func window() -> GraceWindow? {
     let windows = tickets().filter { $0.serves(getpid(), policy: .touch) }.compactMap(window(of:))
@@ -94,7 +103,7 @@ package struct GraceWindows: Sendable {
 
   /// A permit if a window covers `request`, which is then logged. No window releases a secret.
   package func admit(_ request: Request, loggingTo log: AuditLog) throws -> Permit? {
-    guard request.action.mayBeRemembered, request.action.releasedSecrets.isEmpty,
+    guard request.action.fitsWindow, request.action.releasedSecrets.isEmpty,
       let window = window(),
       window.strength >= request.policy
     else { return nil }
@@ -105,7 +114,7 @@ package struct GraceWindows: Sendable {
   /// A permit if the ticket of a lease serves this process now. The agent has checked the rest.
   package func permit(byLease ticket: GraceTicket, policy: Policy) -> Permit? {
     let isGood =
-      ticket.serves(getpid(), policy: policy)
+      ticket.strength >= policy && ticket.binding?.covers(getpid()) != false
       && ticket.timeLeft(at: engine.now(), under: engine.settings) != nil
     return isGood ? Permit(ticket) : nil
   }

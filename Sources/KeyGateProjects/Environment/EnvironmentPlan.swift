@@ -1,3 +1,4 @@
+import FoundationEssentials
 import KeyGateOS
 import KeyGateProof
 import KeyGateStore
@@ -65,6 +66,24 @@ package struct EnvironmentPlan {
     }
     guard !names.isEmpty else { return nil }
     return FileVariables(names: names, codeChanging: names.filter(CodeChangingVariables.contains))
+  }
+
+  /// The SHA-256 of all that the files set, so that the same contents can be known again.
+  package var fileDigest: Data {
+    get throws {
+      let digest = try Digest()
+      for case .variable(let name, let value, isFromFile: true) in entries {
+        let (kind, bytes) =
+          switch value {
+          case .text(let text, _): ("text", text)
+          case .secret(let secret), .secretInFile(let secret): ("secret", SecretBytes(secret))
+          }
+        let heading = Challenge.netstrings([name, kind, String(bytes.count)])
+        try heading.withUnsafeBytes(digest.add)
+        try bytes.withUnsafeBytes(digest.add)
+      }
+      return try digest.finish().withUnsafeBytes { Data($0) }
+    }
   }
 
   /// `released` has the values of `secrets`.

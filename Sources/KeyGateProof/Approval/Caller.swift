@@ -10,6 +10,15 @@ package enum Patience: Codable, Comparable, Sendable {
   case forEverything
 }
 
+/// Where a request comes from, which decides whom its missed touch can lock out.
+package enum Origin: Sendable {
+  case terminal
+  /// It has no terminal. Its missed touches lock out only others like it.
+  case background
+  /// The same, but the person answers for it in `keygate approve`, so that lockout spares it.
+  case backgroundWithApprover
+}
+
 /// Who asks, and how they want the asking done. What they ask for is an `Action`.
 package struct Caller {
   package let requester: Requester
@@ -19,6 +28,7 @@ package struct Caller {
   /// The limit on each wait for a person.
   package let timeout: Duration
   package var reason: String?
+  package var origin = Origin.terminal
   package var patience = Patience.none
   /// Wait for the requests that came before, whatever the `patience`.
   package var queues = false

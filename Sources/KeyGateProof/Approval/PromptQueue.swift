@@ -31,6 +31,8 @@ struct PromptQueue {
 
   var isOccupied: Bool { names.contains(where: isWaiting) }
 
+  var waitingProcesses: [pid_t] { names.filter(isWaiting).compactMap(Self.process) }
+
   func join() throws -> Place {
     // The offset gives every time the same number of digits, so that the names sort.
     let time = 1_000_000_000_000_000_000 + Int64(Moment.now().uptime * 1e9)
@@ -53,7 +55,10 @@ struct PromptQueue {
       unlink(entry.path)
       return false
     }
-    let process = name.split(separator: "-").last.flatMap { pid_t($0) }
-    return process.flatMap(ProcessStatus.init(of:))?.isStopped != true
+    return Self.process(of: name).flatMap(ProcessStatus.init(of:))?.isStopped != true
+  }
+
+  private static func process(of name: String) -> pid_t? {
+    name.split(separator: "-").last.flatMap { pid_t($0) }
   }
 }

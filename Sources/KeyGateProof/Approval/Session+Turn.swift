@@ -1,9 +1,17 @@
+import Glibc
 import KeyGateOS
 
 // Waiting for the prompt lock, and for the end of a lockout.
 extension Session {
   private var queue: PromptQueue { PromptQueue(store.locations.queue) }
   private var queues: Bool { caller.queues || caller.patience == .forEverything }
+
+  private var attemptStatus: AttemptStatus {
+    get throws { try store.attempts.status(for: caller.origin) }
+  }
+
+  /// The processes whose requests wait behind this one.
+  package var waitingProcesses: [pid_t] { queue.waitingProcesses }
 
   func waitForTurn() throws {
     // A request that can wait goes behind those that wait already.
@@ -16,7 +24,7 @@ extension Session {
         store.log.recordRefusal(of: request, obstacle)
         throw obstacle
       }
-      attemptsAtStart = try attemptsAtStart ?? store.attempts.status().remaining
+      attemptsAtStart = try attemptsAtStart ?? attemptStatus.remaining
       // Those behind must see a lockout too.
       place = lockout == nil ? try place ?? queue.join() : nil
       var progress = AuthenticationProgress.queued(obstacle)
@@ -27,7 +35,7 @@ extension Session {
       try caller.cancellation.sleep(for: .milliseconds(lockout == nil ? 50 : 250))
     }
     // If a request ahead has failed, the person may be away. That must cost them only one attempt.
-    if let attemptsAtStart, try store.attempts.status().remaining < attemptsAtStart {
+    if let attemptsAtStart, try attemptStatus.remaining < attemptsAtStart {
       caller.isUnattended = true
     }
     // Other prompts have come between, so this one is shown anew.
@@ -46,7 +54,7 @@ extension Session {
     lock?.describe(
       purpose: "\(what)\(why) from \(request.requester.name)",
       yieldsWhenStopped: caller.yieldsWhenStopped)
-    let attempts = try store.attempts.status()
+    let attempts = try attemptStatus
     guard attempts.isLockedOut else { return nil }
     lock = nil
     return .lockedOut(attempts)

@@ -75,14 +75,14 @@ package final class Session {
       try cost.succeed { record(value, &$0) }
       return value
     } catch {
-      let error = try cost.fail(KeyGateError(error), isUnattended: caller.isUnattended)
+      let error = try cost.fail(KeyGateError(error), of: caller)
       if caller.isRefusal(error) { store.log.recordRefusal(of: request, error) }
       throw error
     }
   }
 
   private func record(_ proof: Proof, in ledger: inout Ledger) {
-    ledger.attempts.restore()
+    ledger.restoreAttempts()
     ledger.record(
       Ledger.Use(
         key: proof.key.id, counter: proof.facts.counter, time: Int64(store.now().wall),

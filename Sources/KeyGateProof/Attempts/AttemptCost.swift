@@ -41,18 +41,26 @@ package final class AttemptCost: Sendable {
   }
 
   /// Counts or refunds the attempt, and adds the attempts left to an error that cost one.
-  func fail(_ error: KeyGateError, isUnattended: Bool) throws -> KeyGateError {
+  func fail(_ error: KeyGateError, of caller: Caller) throws -> KeyGateError {
     let refund = refund.withLock { $0 }
-    let isMissedTouch = error.cause == .missedTouch && !isUnattended
-    guard isRefundForbidden.withLock({ $0 }) || error.isRefusalByKey || isMissedTouch else {
+    let isRefusal = isRefundForbidden.withLock { $0 } || error.isRefusalByKey
+    guard isRefusal || (error.cause == .missedTouch && !caller.isUnattended) else {
       if let refund { try attempts.update(refund.apply) }
       return error
     }
-    if refund == nil {
-      try attempts.update { $0.attempts.fail(at: attempts.now(), under: attempts.settings) }
+    let countsForEveryone = isRefusal || caller.origin == .terminal
+    try attempts.update { ledger in
+      if !countsForEveryone {
+        refund?.apply(to: &ledger)
+      } else if refund == nil {
+        ledger.attempts.fail(at: attempts.now(), under: attempts.settings)
+      }
+      if caller.origin != .terminal {
+        ledger.failInBackground(at: attempts.now(), under: attempts.settings)
+      }
     }
     var counted = error
-    counted.attempts = try attempts.status()
+    counted.attempts = try attempts.status(for: caller.origin)
     return counted
   }
 }

@@ -28,9 +28,8 @@ package struct AttemptLedger: Sendable {
 
   package func load() throws -> Ledger {
     let stored = try document.load() ?? Ledger()
-    guard let end = stored.attempts.lockout?.end, !end.isInSameBoot(as: now()) else {
-      return stored
-    }
+    let ends = [stored.attempts, stored.background].compactMap { $0?.lockout?.end }
+    guard ends.contains(where: { !$0.isInSameBoot(as: now()) }) else { return stored }
     // The cap on a lockout from an earlier boot runs from first sight, so that sight is saved.
     return (try? update { _ in }) ?? stored
   }
@@ -40,16 +39,17 @@ package struct AttemptLedger: Sendable {
     try document.file.folder.locked(within: waitLimit) {
       var ledger = try document.load() ?? Ledger()
       ledger.attempts.advance(to: now())
+      ledger.background?.advance(to: now())
       change(&ledger)
       try document.save(ledger)
       return ledger
     }
   }
 
-  package func status() throws -> AttemptStatus {
-    try load().attempts.status(at: now(), under: settings)
+  package func status(for origin: Origin = .terminal) throws -> AttemptStatus {
+    try load().status(for: origin, at: now(), under: settings)
   }
 
   /// Ends a lockout and restores every attempt, as root may for a user.
-  package func restore() throws { try update { $0.attempts.restore() } }
+  package func restore() throws { try update { $0.restoreAttempts() } }
 }

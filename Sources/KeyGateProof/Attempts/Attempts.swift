@@ -5,6 +5,8 @@ public struct AttemptStatus: Equatable, Sendable {
   public let remaining: Int
   /// Zero when there is no lockout.
   public let lockout: Duration
+  /// It holds only for callers with no terminal.
+  package var isForBackground = false
 
   package init(remaining: Int, lockout: Duration) {
     self.remaining = remaining

@@ -17,9 +17,12 @@ extension KeyGateError {
     cause: .pinNotTyped)
 
   package static func lockedOut(_ attempts: AttemptStatus) -> Self {
+    let wayOut =
+      " It holds only for programs with no terminal, and any touch on a terminal ends it."
     var error = Self(
       .lockedOut, "Locked for \(attempts.lockout.clockText) after too many failed attempts.",
-      hint: "Wait until the lockout ends, then try again.")
+      hint: "Wait until the lockout ends, then try again."
+        + (attempts.isForBackground ? wayOut : ""))
     error.attempts = attempts
     return error
   }

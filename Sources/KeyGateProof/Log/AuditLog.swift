@@ -75,7 +75,8 @@ package struct AuditLog: Sendable {
   /// Does nothing unless that failure began a lockout.
   package func recordLockout(after error: KeyGateError) {
     guard let attempts = error.attemptsAfterFailure, attempts.isLockedOut else { return }
-    try? record(.lockout, detail: "for \(attempts.lockout.clockText)")
+    let scope = attempts.isForBackground ? ", of programs with no terminal" : ""
+    try? record(.lockout, detail: "for \(attempts.lockout.clockText)\(scope)")
   }
 
   private func challenge(for request: Request, at position: LogPosition?) throws -> Challenge {

@@ -2,7 +2,7 @@ import Glibc
 import KeyGateOS
 
 extension Settings {
-  private static let sizeLimit = 65536
+  package static let sizeLimit = 65536
 
   /// A missing file means the defaults. Any other trouble is a refusal.
   package init(at locations: Locations) throws {

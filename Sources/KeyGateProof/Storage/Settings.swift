@@ -12,6 +12,10 @@ public struct Settings: Equatable, Sendable {
   public package(set) var lockout = Duration.seconds(300)
   /// How long an approval spares later commands in the same terminal a touch.
   public package(set) var grace = Duration.zero
+  /// How long the first read of an everyday secret lets all of the person's programs read them all.
+  public package(set) var lease = Duration.zero
+  /// The patterns that say which secrets are everyday ones. One that starts with `!` leaves out.
+  public package(set) var leaseSecrets = ["**", "!**/prod/**", "!**/production/**"]
   /// How long the agent keeps a PIN that a key accepted. Each request still needs a touch.
   public package(set) var rememberPIN = Duration.zero
   /// Whether a request waits for the one before it, instead of failing.
@@ -25,7 +29,8 @@ public struct Settings: Equatable, Sendable {
 
   /// A setting, as the file spells it.
   package enum Name: String, CaseIterable {
-    case policy, timeout, attempts, lockout, grace, queue
+    case policy, timeout, attempts, lockout, grace, queue, lease
+    case leaseSecrets = "lease-secrets"
     case rememberPIN = "remember-pin"
     case lockOnRemoval = "lock-on-removal"
   }
@@ -63,7 +68,7 @@ public struct Settings: Equatable, Sendable {
   }
 
   /// Returns what was expected, if the value is not that.
-  private mutating func set(_ name: Name, to value: String) -> String? {
+  package mutating func set(_ name: Name, to value: String) -> String? {
     func assign(_ field: inout Duration, within range: ClosedRange<Duration>) -> String? {
       guard let duration = Duration(parsing: value), range.contains(duration) else {
         return range.expectation
@@ -91,11 +96,30 @@ public struct Settings: Equatable, Sendable {
     case .timeout: return assign(&timeout, within: Self.timeoutRange)
     case .lockout: return assign(&lockout, within: Self.lockoutRange)
     case .grace: return assign(&grace, within: Self.graceRange)
+    case .lease: return assign(&lease, within: Self.graceRange)
+    case .leaseSecrets:
+      let patterns = value.split(separator: ",").map(\.trimmed).filter { !$0.isEmpty }
+      guard patterns.joined(separator: ", ").utf8.count <= 1000,
+        patterns.allSatisfy(Self.isSecretPattern),
+        patterns.contains(where: { $0.first != "!" })
+      else {
+        return
+          "up to 1,000 characters of patterns with commas between them, such as `dev/**, !dev/root`. "
+          + "At least one must have no `!`"
+      }
+      leaseSecrets = patterns
     case .rememberPIN: return assign(&rememberPIN, within: Self.graceRange)
     case .queue: return assign(&queue)
     case .lockOnRemoval: return assign(&lockOnRemoval)
     }
     return nil
+  }
+
+  private static func isSecretPattern(_ text: String) -> Bool {
+    let pattern = String(text.trimmingPrefix("!"))
+    let parts = pattern.split(separator: "/")
+    return !parts.isEmpty && pattern.isAlphanumeric(or: "_.-/*")
+      && parts.allSatisfy { $0 == "**" || !$0.contains("**") }
   }
 }
 

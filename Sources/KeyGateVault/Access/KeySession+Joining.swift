@@ -12,7 +12,7 @@ package struct NewReader {
 extension KeySession {
   /// `proof` holds the secret that the key derived for a vault of this policy.
   package func reader(from proof: Proof, policy: Policy) throws -> NewReader {
-    guard let secret = proof.answer.secret else {
+    guard let secret = proof.answer.secret?[0..<32] else {
       throw KeyGateError.secretsUnsupported(proof.key.name)
     }
     var access = KeyRecord.VaultAccess(policy: policy, verified: proof.facts.userVerified)

@@ -8,17 +8,23 @@ extension KeySession {
 
   package func approveOpeningVault(withAgeIdentity: Bool = false) throws -> Proof {
     try VaultFile(engine).checkIsUsable()
-    guard try engine.keys.enrolled().contains(where: { $0.vault != nil }) else {
-      throw KeyGateError.vaultNeedsRecovery
-    }
-    return try approve(secret: withAgeIdentity ? VaultKeyUse.openWithAgeIdentity : .open)
+    let readers = try engine.keys.enrolled().filter { $0.vault != nil }
+    guard !readers.isEmpty else { throw KeyGateError.vaultNeedsRecovery }
+    let wantsBoth = withAgeIdentity || lacksAgeCopy(of: readers)
+    return try approve(secret: wantsBoth ? VaultKeyUse.openWithAgeIdentity : .open)
   }
 
   package func openVault(after approval: Proof) throws -> OpenVault {
-    let identity = try vaultIdentity(after: approval) {
-      try approve(among: [approval.key], secret: VaultKeyUse.open)
+    try KeyTouches(after: approval, in: self).openVault()
+  }
+
+  /// Whether the touch that opens the vault could also give it a copy of an age identity.
+  private func lacksAgeCopy(of readers: [KeyRecord]) -> Bool {
+    guard readers.contains(where: { $0.ageRecipients != nil }) else { return false }
+    let index = AgeCopyIndex(of: engine)
+    return readers.contains { key in
+      index.missing(of: key).contains { $0.access.verified == key.vault?.verified }
     }
-    return try VaultFile(engine).read(with: identity)
   }
 
   /// `signAgain` is for a key that joined by touch alone, and has just verified the person.

@@ -9,16 +9,27 @@ package struct SecretSelection: Sendable {
   package let includesAgeFiles: Bool
   /// A credential helper's miss is an answer, not a failure.
   private let allowsMissing: Bool
+  /// A lease can begin before its folder has any secret.
+  private let allowsEmptyFolders: Bool
 
   package init(_ action: Action) {
     patterns = action.releasedSecrets.filter { $0 != SecretPattern.ageFiles }.map(
       SecretPattern.init)
     includesAgeFiles = action.releasedSecrets.contains(SecretPattern.ageFiles)
     allowsMissing = action.allowsMissingSecrets
+    allowsEmptyFolders = action.kind == .lease
   }
 
-  /// Whether each pattern that must match something matches one of `names`.
-  package func isMet(by names: some Collection<String>) -> Bool { unmet(by: names) == nil }
+  package var needsVault: Bool { !patterns.isEmpty || !includesAgeFiles }
+
+  /// The first pattern that must match something, and matches none of `names`.
+  package func unmet(by names: some Collection<String>) -> SecretPattern? {
+    patterns.first { pattern in
+      guard !names.contains(where: pattern.matches) else { return false }
+      if case .children = pattern, allowsEmptyFolders { return false }
+      return !allowsMissing
+    }
+  }
 
   /// Throws unless the vault meets the selection.
   package func values(in contents: VaultContents) throws -> [String: SecretBytes] {
@@ -31,23 +42,15 @@ package struct SecretSelection: Sendable {
         chosen.formUnion(all.filter(pattern.matches))
       }
     }
-    let hint = "`keygate secret list` shows the names."
-    switch unmet(by: chosen) {
-    case nil: break
-    case .name(let name): throw contents.missing(name)
-    case .children(let folder):
-      throw KeyGateError(.notFound, "No secret is directly under \(folder.quoted).", hint: hint)
-    case .descendants(of: ""):
-      throw KeyGateError(
-        .notFound, "The vault is empty.", hint: "Add to it with `keygate secret set NAME`.")
-    case .descendants(let folder):
-      throw KeyGateError(.notFound, "No secret is under \(folder.quoted).", hint: hint)
+    if let pattern = unmet(by: chosen) {
+      guard case .name(let name) = pattern else { throw KeyGateError.noSecret(pattern) }
+      throw contents.missing(name)
     }
     return Dictionary(uniqueKeysWithValues: try chosen.map { ($0, try contents.value(of: $0)) })
   }
 
   /// The patterns of which the selected values are every match in the vault.
-  func completePatterns(in contents: VaultContents) -> [SecretPattern] {
+  package func completePatterns(in contents: VaultContents) -> [SecretPattern] {
     patterns.flatMap { pattern -> [SecretPattern] in
       guard case .children(let folder) = pattern else { return [] }
       let deep = SecretPattern.descendants(of: folder)
@@ -56,10 +59,6 @@ package struct SecretSelection: Sendable {
       }
       return hasDeeper ? [pattern] : [pattern, deep]
     }
-  }
-
-  private func unmet(by names: some Collection<String>) -> SecretPattern? {
-    allowsMissing ? nil : patterns.first { !names.contains(where: $0.matches) }
   }
 }
 
@@ -73,5 +72,24 @@ extension SecretPattern {
   package static func folder(named prefix: String) throws -> String {
     try VaultContents.check(name: prefix)
     return prefix.hasSuffix("/") ? prefix : prefix + "/"
+  }
+}
+
+extension KeyGateError {
+  /// `names` are those that a mistyped one may have stood for.
+  package static func noSecret(_ pattern: SecretPattern, among names: [String] = []) -> Self {
+    let hint = "`keygate secret list` shows the names."
+    return switch pattern {
+    case .name(let name):
+      Self(
+        .notFound, "No secret is named \(name.quoted).",
+        hint: name.closest(among: names).map { "Did you mean \($0.quoted)?" } ?? hint)
+    case .children(let folder):
+      Self(.notFound, "No secret is directly under \(folder.quoted).", hint: hint)
+    case .descendants(of: ""):
+      Self(.notFound, "The vault is empty.", hint: "Add to it with `keygate secret set NAME`.")
+    case .descendants(let folder):
+      Self(.notFound, "No secret is under \(folder.quoted).", hint: hint)
+    }
   }
 }

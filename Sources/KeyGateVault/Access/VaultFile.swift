@@ -9,12 +9,18 @@ package struct OpenVault: Sendable {
   package let contents: VaultContents
   /// The ciphertext's inode and time, to notice that another writer has replaced it.
   package let stamp: [Int]
+  /// Others that are at hand, with which sealed copies of age identities may be read.
+  package var otherIdentities: [VaultIdentity] = []
+
+  package var identities: [VaultIdentity] { [identity] + otherIdentities }
 }
 
 /// One replacement of the vault's file.
 package struct VaultChange: Sendable {
   package let oldStamp: [Int]
   package let newStamp: [Int]
+  /// What the vault holds now.
+  package let contents: VaultContents
   /// The secrets whose values changed.
   package let names: [String]
   /// The secrets that lost an earlier value, to make room in the vault.
@@ -53,7 +59,7 @@ package struct VaultFile {
     }
   }
 
-  func read(with identity: VaultIdentity) throws -> OpenVault {
+  package func read(with identity: VaultIdentity) throws -> OpenVault {
     let path = engine.locations.vault.path
     guard let file = try engine.locations.vault.open() else {
       throw KeyGateError.vaultMissing(path)
@@ -70,18 +76,22 @@ package struct VaultFile {
     _ vault: OpenVault, provingWith witness: VaultIdentity? = nil,
     change: (inout VaultContents) throws -> Void
   ) throws -> VaultChange {
-    try locked {
+    let done = try locked {
       let newest = try newest(vault)
       var contents = newest.contents
       // A crash can leave a reader that `keys.json` does not mark, and that `remove` then misses.
       contents.access.follow(try engine.keys.load())
       try change(&contents)
+      try contents.settleAgeCopies(
+        knowing: vault.identities + [witness].compactMap { $0 }, on: engine)
       let shortened = try contents.fitLimits()
       try write(contents, provingWith: witness ?? vault.identity)
       var change = try self.change(from: newest, to: contents)
       change.shortened = shortened
       return change
     }
+    AgeCopyIndex.note(done.contents, on: engine)
+    return done
   }
 
   /// The lock that `write` needs. It covers `keys.json` too.
@@ -97,7 +107,7 @@ package struct VaultFile {
   /// What has just been written. The caller still holds the lock.
   package func change(from old: OpenVault?, to new: VaultContents) throws -> VaultChange {
     VaultChange(
-      oldStamp: old?.stamp ?? [], newStamp: try currentStamp() ?? [],
+      oldStamp: old?.stamp ?? [], newStamp: try currentStamp() ?? [], contents: new,
       names: new.changedNames(since: old?.contents))
   }
 

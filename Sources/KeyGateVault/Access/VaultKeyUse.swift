@@ -13,7 +13,7 @@ package enum VaultKeyUse: SecretRequest {
   case join(Policy?)
 
   package var salts: [[UInt8]] {
-    guard case .openWithAgeIdentity = self else { return [VaultIdentity.salt] }
+    if case .open = self { return [VaultIdentity.salt] }
     return [VaultIdentity.salt, AgeKeyUse.salt]
   }
 

@@ -23,6 +23,7 @@ package struct VaultReaders {
     let session = try KeySession(.createVault, for: caller, on: engine)
     let proof = try session.approve(secret: VaultKeyUse.join(policy))
     try createVault(from: proof, in: session, policy: policy, deliver: deliver)
+    session.exchangeAgeIdentities(after: proof, joining: nil)
   }
 
   /// Everything that can be known to fail before a touch is spent.
@@ -62,6 +63,7 @@ package struct VaultReaders {
         try engine.keys.saveWhileLocked(keyring) { try deliver(recovery.text) }
       }
     }
+    AgeCopyIndex.note(contents, on: engine)
     return reader
   }
 
@@ -83,8 +85,8 @@ package struct VaultReaders {
     // Only a reader is asked here, since the key to be added may be attached as well.
     let readers = keys.filter { $0.vault != nil }
     guard !readers.isEmpty else { throw KeyGateError.vaultNeedsRecovery }
-    let vault = try session.openVault(
-      after: session.approve(among: readers, secret: VaultKeyUse.open))
+    let vault = try session.openVaultToShare(
+      after: session.approve(among: readers, secret: VaultKeyUse.openWithAgeIdentity))
     let outsiders = keys.filter { key in
       key.vault == nil || !vault.contents.access.readers.contains { $0.keyID == key.id }
     }
@@ -93,6 +95,7 @@ package struct VaultReaders {
     let proof = try session.approve(
       among: outsiders, secret: VaultKeyUse.join(vault.contents.policy))
     try admit(session.reader(from: proof, policy: vault.contents.policy), to: vault)
+    session.exchangeAgeIdentities(after: proof, joining: vault)
     return proof.key.name.escaped
   }
 
@@ -122,14 +125,14 @@ package struct VaultReaders {
     return reader
   }
 
-  package func expel(_ key: KeyRecord, from vault: OpenVault) throws {
-    let otherReaders = try engine.keys.load().keys.filter { $0.vault != nil && $0.id != key.id }
-    let staying = otherReaders.map(\.id)
-    // The approving key may be the one that leaves, so a throw-away identity proves the file.
+  package func expel(_ keys: [(id: String, name: String)], from vault: OpenVault) throws {
+    let ids = keys.map(\.id)
+    let staying = try engine.keys.load().keys.filter { $0.vault != nil && !ids.contains($0.id) }
+    // The approving key may be one that leaves, so a throw-away identity proves the file.
     try file.update(vault, provingWith: Age(engine.waitLimit).newIdentity()) { contents in
-      contents.access.removeKeys([key.id])
-      guard contents.access.readers.contains(where: { staying.contains($0.keyID) }) else {
-        throw KeyGateError.lastReader(key.name)
+      contents.access.removeKeys(ids)
+      guard contents.access.readers.contains(where: { staying.map(\.id).contains($0.keyID) }) else {
+        throw KeyGateError.lastReader(keys.map(\.name).joined(separator: ", "))
       }
     }
   }

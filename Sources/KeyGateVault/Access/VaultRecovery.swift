@@ -4,7 +4,7 @@ import KeyGateProof
 
 /// A key that can open the vault, and is not at hand.
 public struct AbsentReader: Hashable, Sendable {
-  let keyID: String
+  package let keyID: String
   /// Known only for a key that was once enrolled here, or synced. Any other is probably another machine's.
   public let name: String?
 
@@ -36,7 +36,7 @@ package struct VaultRecovery {
     try file.checkIsUsable()
     let session = try KeySession(.renewRecoveryKey, for: caller, on: engine)
     defer { withExtendedLifetime(session) {} }
-    let vault = try session.openVault()
+    let vault = try session.openVaultToShare(after: session.approveOpeningVault())
     let age = try Age(engine.waitLimit)
     let recovery = try age.newIdentity()
     let next = AccessList.Reader(
@@ -76,6 +76,7 @@ package struct VaultRecovery {
   ) throws -> Recovery {
     try file.checkIsUsable()
     let vault = try file.read(with: VaultIdentity(recoveryFile: recoveryFile))
+    _ = try engine.keys.enrolled()
     var dropped = try absentReaders(of: vault.contents)
     var removed: [String] = []
     if try dropped.isEmpty || shouldDrop(dropped) {
@@ -96,11 +97,13 @@ package struct VaultRecovery {
     try VaultReaders(engine).admit(
       reader, to: vault, dropping: Set(dropped.map(\.keyID)), removing: removed,
       replacingTouchIdentity: true)
+    session.exchangeAgeIdentities(after: proof, joining: vault)
     return Recovery(keyName: proof.key.name.escaped, dropped: dropped)
   }
 
-  private func absentReaders(of contents: VaultContents) throws -> [AbsentReader] {
-    let present = try engine.keys.enrolled().map(\.id) + [AccessList.nextRecoveryID]
+  /// The vault's readers that are not enrolled here.
+  package func absentReaders(of contents: VaultContents) throws -> [AbsentReader] {
+    let present = try engine.keys.load().keys.map(\.id) + [AccessList.nextRecoveryID]
     let retired = try engine.keys.load().retired
     return try Set(contents.access.readers.map(\.keyID)).subtracting(present).sorted().map { id in
       let name = try retired.first { $0.id == id }?.name ?? contents.access.sharedName(of: id)

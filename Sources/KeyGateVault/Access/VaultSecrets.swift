@@ -3,17 +3,16 @@ import KeyGateOS
 import KeyGateProof
 import KeyGateStore
 
-/// What an approval took from the vault, and from the key.
-package struct ReleasedSecrets {
+/// What one approval opened.
+package struct OpenedSecrets {
   package let approval: Approval
-  package var values: [String: SecretBytes] = [:]
-  /// The patterns of which `values` has every match.
-  package var completePatterns: [SecretPattern] = []
-  /// It differs once the vault has changed.
-  package var stamp: [Int] = []
-  package var ageIdentity: SecretBytes?
+  /// Nil if only age files were asked for.
+  package var vault: OpenVault?
+  package var ageIdentities: [SecretBytes] = []
 
-  package init(approval: Approval) { self.approval = approval }
+  package func values(for selection: SecretSelection) throws -> [String: SecretBytes] {
+    try vault.map { try selection.values(in: $0.contents) } ?? [:]
+  }
 }
 
 /// What storing values did to those that were there.
@@ -36,41 +35,29 @@ package struct VaultSecrets {
     file = VaultFile(engine)
   }
 
-  /// Waits for the turn of an action that reads secrets. `release` must follow.
+  /// Waits for the turn of an action that reads secrets. `open` must follow.
   package func begin(_ action: Action, for caller: Caller) throws -> KeySession {
-    let selection = SecretSelection(action)
-    if selection.patterns.isEmpty, selection.includesAgeFiles {
+    guard SecretSelection(action).needsVault else {
       return try KeySession.begin(action, for: caller, on: engine)
     }
     try file.checkIsUsable()
     return try KeySession(action, for: caller, on: engine)
   }
 
-  /// Returns what the session's action names. One touch gives the vault and the age identity.
-  package func release(
-    _ selection: SecretSelection, in session: KeySession,
-    adjusting adjust: ([String: SecretBytes], VaultContents) throws -> [String: SecretBytes] = {
-      values, _ in values
-    }
-  )
-    throws -> ReleasedSecrets
+  /// One touch gives the vault and the age identities, as far as `selection` needs them.
+  package func open(for selection: SecretSelection, in session: KeySession) throws -> OpenedSecrets
   {
-    let needsVault = !selection.patterns.isEmpty || !selection.includesAgeFiles
     let proof =
-      needsVault
+      selection.needsVault
       ? try session.approveOpeningVault(withAgeIdentity: selection.includesAgeFiles)
       : try session.approve(secret: AgeKeyUse.open(0))
-    var released = ReleasedSecrets(approval: proof.approval)
-    if needsVault {
-      let vault = try session.openVault(after: proof)
-      released.values = try adjust(selection.values(in: vault.contents), vault.contents)
-      released.completePatterns = selection.completePatterns(in: vault.contents)
-      released.stamp = vault.stamp
-    }
+    let touches = KeyTouches(after: proof, in: session)
+    var opened = OpenedSecrets(approval: proof.approval)
+    if selection.needsVault { opened.vault = try touches.openVault() }
     if selection.includesAgeFiles {
-      released.ageIdentity = try session.ageIdentity(0, after: proof)
+      opened.ageIdentities = try [touches.ageIdentity(0)] + touches.copiedAgeIdentitiesAtHand()
     }
-    return released
+    return opened
   }
 
   package func names(for caller: Caller) throws -> [String] {

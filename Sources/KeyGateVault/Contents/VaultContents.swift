@@ -91,7 +91,8 @@ package struct VaultContents: Equatable, Sendable {
     }
     let isOverfull = currentSize > Self.sizeLimit
     if !isOverfull, textSize > Self.textLimit {
-      let earlier = histories.flatMap { name, history in
+      let secrets = histories.filter { !$0.key.hasPrefix(Self.ageEntryPrefix) }
+      let earlier = secrets.flatMap { name, history in
         history.earlier.map { (name: name, index: $0, stamp: history.versions[$0].stamp) }
       }
       for (name, index, _) in earlier.sorted(by: { $0.stamp < $1.stamp })
@@ -109,13 +110,9 @@ package struct VaultContents: Equatable, Sendable {
   }
 
   func missing(_ name: String) -> KeyGateError {
-    let hint =
-      if histories[name]?.earlier.isEmpty == false {
-        "`keygate secret undo \(name)` brings back its last value."
-      } else {
-        name.closest(among: names).map { "Did you mean \($0.quoted)?" }
-          ?? "`keygate secret list` shows the names."
-      }
-    return KeyGateError(.notFound, "No secret is named \(name.quoted).", hint: hint)
+    let error = KeyGateError.noSecret(.name(name), among: names)
+    guard histories[name]?.earlier.isEmpty == false else { return error }
+    return KeyGateError(
+      error.code, error.message, hint: "`keygate secret undo \(name)` brings back its last value.")
   }
 }

@@ -44,11 +44,22 @@ package struct Age {
   /// Throws unless the program decrypts what it has encrypted, to a throw-away identity.
   package func checkRoundTrip() throws {
     let identity = try newIdentity()
+    _ = try decrypt(encrypt(SecretBytes(), to: recipient(of: identity)), with: identity)
+  }
+
+  /// For a few bytes.
+  func encrypt(_ plaintext: SecretBytes, to recipient: String) throws -> SecretBytes {
     var process = Subprocess(age, ["--encrypt", "-R", "/dev/fd/3"])
-    process.sideInput = try recipient(of: identity)
-    let file = try Descriptor.inMemory(named: "keygate-check")
-    try output(of: process).withUnsafeBytes { try writeAll($0, to: file.raw) }
-    _ = try decrypt(file, at: "A sample", with: identity)
+    process.sideInput = recipient
+    process.input = plaintext
+    return try output(of: process)
+  }
+
+  /// The reverse.
+  func decrypt(_ encrypted: SecretBytes, with identity: VaultIdentity) throws -> SecretBytes {
+    let file = try Descriptor.inMemory(named: "keygate-age")
+    try encrypted.withUnsafeBytes { try writeAll($0, to: file.raw) }
+    return try decrypt(file, at: "A file in memory", with: identity)
   }
 
   /// Returns the digest of what it encrypted.

@@ -19,6 +19,13 @@ package struct VaultIdentity: Sendable {
     text.append("\n".utf8)
   }
 
+  /// The reverse of `init(secret:)`. Nil for any other text.
+  var secret: SecretBytes? {
+    let line = text[0..<text.count]
+    line.removeLineEnding()
+    return Bech32.decode(secret: line, prefix: "AGE-SECRET-KEY-")
+  }
+
   /// Finds the key in a recovery file, however an editor or a person saved it.
   package init(recoveryFile: SecretBytes) throws {
     let prefix = "AGE-SECRET-KEY-1".utf8

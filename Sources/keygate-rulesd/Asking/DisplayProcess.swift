@@ -61,6 +61,7 @@ struct DisplayProcess {
       timeout: call.seconds.map { .seconds($0) } ?? settings.timeout,
       interaction: Prompter([own, display]), cancellation: stops.cancellation)
     caller.reason = call.reason
+    if !call.hasTerminal { caller.origin = hasApprover ? .backgroundWithApprover : .background }
     caller.queues = call.queues || settings.queue || display.asksForConsent
     if call.hasTerminal || display.asksForConsent { caller.patience = .forKey }
     if call.waits { caller.patience = .forEverything }

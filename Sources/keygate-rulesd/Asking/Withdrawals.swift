@@ -15,7 +15,7 @@ struct Withdrawals {
   init(_ store: Store) { self.store = store }
 
   /// The caller holds the prompt lock.
-  func counting(_ approve: () throws -> Proof) throws -> Proof {
+  func counting(from origin: Origin, _ approve: () throws -> Proof) throws -> Proof {
     // The count is the file's size, which takes no room on the disk.
     let file = try store.locations.withdrawals.openForWriting(O_WRONLY)
     let status = try file.status()
@@ -31,8 +31,14 @@ struct Withdrawals {
     {
       try systemCall { ftruncate(file.raw, earlier + 1) }
       guard earlier >= Self.free else { throw error }
-      try store.attempts.update { $0.attempts.fail(at: store.now(), under: store.settings) }
-      error.attempts = try store.attempts.status()
+      try store.attempts.update { ledger in
+        if origin == .background {
+          ledger.failInBackground(at: store.now(), under: store.settings)
+        } else {
+          ledger.attempts.fail(at: store.now(), under: store.settings)
+        }
+      }
+      error.attempts = try store.attempts.status(for: origin)
       store.log.recordLockout(after: error)
       throw error
     }

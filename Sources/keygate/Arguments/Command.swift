@@ -1,7 +1,7 @@
 /// The one table behind parsing, help, completions and the manual page.
 enum Command: String, CaseIterable {
-  case setup, enroll, unlock, exec, env, approve, lock, status, doctor
-  case list, rename, remove, reset
+  case setup, enroll, unlock, exec, env, approve, lock, status, doctor, config
+  case list, rename, remove, lost, reset
   case pinSet = "pin set"
   case pinChange = "pin change"
   case wrap, unwrap, log
@@ -26,6 +26,8 @@ enum Command: String, CaseIterable {
   case credentialAWS = "credential aws"
   case ageRecipient = "age recipient"
   case ageIdentity = "age identity"
+  case ageBackup = "age backup"
+  case ageRecover = "age recover"
   case agePlugin = "age plugin"
   case run
   case ruleCheck = "rule check"
@@ -38,6 +40,9 @@ enum Command: String, CaseIterable {
   case pamUpgrade = "pam upgrade"
   case importU2F = "import-u2f"
   case importSSH = "import-ssh"
+  case systemKeys = "system keys"
+  case systemRemove = "system remove"
+  case systemRename = "system rename"
   case completions, help, version
 
   struct Entry {
@@ -55,11 +60,11 @@ enum Command: String, CaseIterable {
 
   var entry: Entry {
     switch self {
-    case .setup: Entry("Set everything up, step by step", [], Option.store)
+    case .setup: Entry("Set everything up, step by step", [], Option.store + [.yes])
     case .enroll:
       Entry(
         "Enrol the attached key; its policy is the least it accepts", [],
-        [.name, .policy, .timeout, .wait] + Option.store + [.remote])
+        [.name, .policy, .timeout, .wait, .everywhere] + Option.store + [.remote])
     case .unlock:
       Entry(
         "Ask for approval on the key", [],
@@ -75,14 +80,24 @@ enum Command: String, CaseIterable {
     case .approve: Entry("Answer here the requests of programs with no terminal")
     case .lock: Entry("End every grace window and lease, and forget PINs")
     case .status:
-      Entry("Say whether an unlock could start now", [], [.policy, .json] + Option.store)
+      Entry(
+        "Say what is set up, what is remembered, and what to do next", [],
+        [.policy, .json] + Option.store)
     case .doctor:
       Entry(
         "Check the whole set-up and print fixes", [], [.json, .report, .selfTest] + Option.store)
-    case .list: Entry("Show the enrolled keys", [], [.json] + Option.store + [.remote])
+    case .list:
+      Entry("Show the enrolled keys", [], [.json, .everywhere] + Option.store + [.remote])
+    case .config:
+      Entry("List, read or change settings", ["[NAME]", "[VALUE]"], [.json] + Option.store)
+    case .lost:
+      Entry(
+        "Keep the keys that you show; take every other out of everything", [],
+        [.yes, .timeout, .wait] + Option.store)
     case .rename: Entry("Rename a key", ["OLD", "NEW"], Option.store)
     case .remove:
-      Entry("Remove a key, once an enrolled key approves", ["NAME"], Option.ask + Option.store)
+      Entry(
+        "Remove a key, once an enrolled key approves", ["NAME"], Option.ask + Option.store + [.yes])
     case .reset: Entry("Forget every key; secrets are kept", [], [.yes] + Option.store)
     case .pinSet: Entry("Give the attached key its first PIN", [], [.timeout, .wait])
     case .pinChange: Entry("Change the attached key's PIN", [], [.timeout, .wait])
@@ -90,13 +105,13 @@ enum Command: String, CaseIterable {
       Entry(
         "Make a program need approval whenever it is run", ["[NAME]", "[ARG...]"],
         Option.ask + [.fresh, .when, .match] + Option.secrets + [
-          .mask, .age, .list, .explain, .renew,
+          .secretsAlways, .mask, .age, .list, .explain, .renew,
         ])
     case .unwrap: Entry("Remove a wrapper", ["NAME"])
     case .log:
       Entry(
-        "Show approvals, refusals and key changes", [],
-        [.json, .verify, .since, .event, .last] + Option.store)
+        "Show approvals, refusals and key changes; sudo's need --system", [],
+        [.json, .verify, .since, .event, .secret, .last] + Option.store)
     case .secretInit:
       Entry(
         "Make the vault and print its recovery key", [], [.policy, .timeout, .wait] + Option.store)
@@ -147,6 +162,9 @@ enum Command: String, CaseIterable {
     case .ageIdentity:
       Entry(
         "Print the age identity, or convert those of age-plugin-fido2-hmac", ["[FILE]"])
+    case .ageBackup:
+      Entry("Let your keys and the recovery key open each other's age files", [], Option.ask)
+    case .ageRecover: Entry("Print your keys' age identities, with the recovery key", ["FILE"])
     case .agePlugin: Entry("Be age's plugin; age runs it as age-plugin-keygate", [], [.agePlugin])
     case .secretAddKey:
       Entry("Let another enrolled key open the vault", [], Option.ask + Option.store)
@@ -183,8 +201,18 @@ enum Command: String, CaseIterable {
     case .importU2F:
       Entry(
         "Import keys from a pam_u2f file", ["[FILE]"], [.origin, .timeout, .wait] + Option.store)
+    case .systemKeys:
+      Entry("Describe a user's system keys; KeyGate runs it through sudo", [], Option.store)
+    case .systemRemove:
+      Entry(
+        "Take lost keys out of the system store; `lost` runs it", ["ID", "[ID...]"],
+        [.timeout, .wait] + Option.store)
+    case .systemRename:
+      Entry(
+        "Name system keys as their owner does; `rename` runs it", ["ID=NAME", "[ID=NAME...]"],
+        Option.store)
     case .completions: Entry("Print completions for a shell", ["bash|zsh|fish"])
-    case .help: Entry("Explain a command", ["[COMMAND...]"], [.man])
+    case .help: Entry("Explain a command", ["[COMMAND...]"], [.man, .all])
     case .version: Entry("Print the version")
     }
   }

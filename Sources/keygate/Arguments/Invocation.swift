@@ -83,10 +83,14 @@ struct Invocation {
     }
   }
 
-  /// This `exec`, asking for all that a wrapper's `flags` would have asked for too.
-  func adding(wrapperFlags flags: [String], usualPolicy: Policy) throws -> Invocation {
-    let wrapper = try Invocation(
+  /// This `exec`, asking for all that a wrapper's `flags` would have asked for too. Its
+  /// `--fresh` is for the calls that it gates, and not for those that only get its secrets.
+  func adding(wrapperFlags flags: [String], usualPolicy: Policy, withFresh: Bool) throws
+    -> Invocation
+  {
+    var wrapper = try Invocation(
       parsing: (["exec"] + flags + ["--"]).map { Array($0.utf8) } + program)
+    if !withFresh { wrapper.options[.fresh] = nil }
     var merged = self
     merged.options.merge(wrapper.options) { own, _ in own }
     merged.secretOptions += wrapper.secretOptions
@@ -104,11 +108,14 @@ struct Invocation {
     let choices = Command.nextWords(after: words)
     if let word, choices.contains(word) { return word }
     let typed = (["keygate"] + words).joined(separator: " ")
+    let meant = word.map { Command.meant(by: $0, after: words) } ?? []
+    let near = word?.closest(among: choices).map { ["`\(typed) \($0)`"] } ?? []
+    let guesses = meant.isEmpty ? near : meant.map { "`keygate \($0.rawValue)`" }
     throw KeyGateError(
       .usage,
       word.map { "\($0.quoted) is not a command of `\(typed)`." } ?? "`\(typed)` needs a command.",
-      hint: word?.closest(among: choices).map { "Did you mean `\(typed) \($0)`?" }
-        ?? "`\(typed) --help` lists them.")
+      hint: guesses.isEmpty
+        ? "`\(typed) --help` lists them." : "Did you mean \(guesses.joined(separator: " or "))?")
   }
 
   private mutating func addOption(_ argument: String, taking rest: inout ArraySlice<[UInt8]>) throws

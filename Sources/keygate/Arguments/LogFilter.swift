@@ -1,12 +1,16 @@
 import Glibc
 import KeyGate
 import KeyGateOS
+import KeyGateProof
+import KeyGateStore
+import KeyGateVault
 
-/// Which lines `keygate log` shows: `--since`, `--event` and `--last`.
+/// Which lines `keygate log` shows: `--since`, `--event`, `--secret` and `--last`.
 struct LogFilter {
   let last: Int?
   private let since: Int64?
   private let events: [LogEvent]
+  private let secrets: [String]
 
   init(_ invocation: Invocation, now: Int64) throws {
     last = try invocation.value(.last).map { text in
@@ -26,14 +30,30 @@ struct LogFilter {
       }
       return time
     }
+    secrets = invocation.values(.secret)
+    for name in secrets { try VaultContents.check(name: name) }
     events = try invocation.values(.event)
       .flatMap { $0.split(separator: ",", omittingEmptySubsequences: false) }.map(Self.event)
   }
 
   /// A line that could not be read has neither a time nor an event.
   func admits(_ line: LogLine) -> Bool {
-    guard let entry = line.entry else { return since == nil && events.isEmpty }
+    guard let entry = line.entry else { return since == nil && events.isEmpty && secrets.isEmpty }
     return entry.record.time >= since ?? .min && (events.isEmpty || events.contains(entry.event))
+      && (secrets.isEmpty || entry.request.map(isAboutSecrets) == true)
+  }
+
+  /// A name that ends in a slash stands for all in that folder.
+  private func isAboutSecrets(_ request: LoggedRequest) -> Bool {
+    let changesSecrets = [Action.Kind.storeSecrets, .removeSecrets, .renameSecret].contains {
+      $0.rawValue == request.action
+    }
+    return (request.secrets + (changesSecrets ? request.changes : [])).contains { logged in
+      secrets.contains { wanted in
+        let isFolder = wanted.hasSuffix("/")
+        return (isFolder && logged.hasPrefix(wanted)) || SecretPattern(logged).matches(wanted)
+      }
+    }
   }
 
   private static func event(named name: Substring) throws -> LogEvent {

@@ -1,7 +1,7 @@
 /// Every flag of every command.
 enum Option: String, CaseIterable {
   case policy, reason, timeout, wait
-  case name, system, user, json, yes
+  case name, system, user, json, yes, everywhere
   case graceFor = "for"
   case fresh, secret, via
   case secretPrefix = "secret-prefix"
@@ -10,6 +10,7 @@ enum Option: String, CaseIterable {
   case mask, age, format, prefix, length, to, leased
   case agePlugin = "age-plugin"
   case when, match, list, explain, renew
+  case secretsAlways = "secrets-always"
   case verify, since, event, last
   case keep, report, man
   case passwordless, origin, all, remote
@@ -46,7 +47,8 @@ enum Option: String, CaseIterable {
     case .origin: "ID"
     case .wait, .system, .json, .yes, .fresh, .list, .explain, .renew, .verify, .keep, .report,
       .man,
-      .passwordless, .dryRun, .all, .mask, .age, .leased, .remote, .selfTest:
+      .passwordless, .dryRun, .all, .mask, .age, .leased, .remote, .selfTest, .everywhere,
+      .secretsAlways:
       nil
     }
   }
@@ -62,9 +64,12 @@ enum Option: String, CaseIterable {
     case .user: "Act for this user in the root-only store"
     case .json: "Print one JSON object"
     case .yes: "Do not ask for confirmation"
+    case .everywhere: "Commands, the vault, age, sudo and rules, all at once; it calls sudo"
+    case .secretsAlways: "Give every call the secrets; --when and --match say which also ask"
     case .graceFor: "Open a grace window in this terminal"
     case .fresh: "Ask the key even in a grace window or a lease"
-    case .secret: "Give the command a secret as a variable; with unlock, lease it"
+    case .secret:
+      "Give the command a secret as a variable; with unlock, lease it; with log, find it"
     case .secretPrefix: "The same for each secret directly under this, such as dev/"
     case .secretFile: "Set VAR to the path of a file, in memory, that holds the secret"
     case .envFile: "Set a .env file's variables; keygate://NAME is that secret"
@@ -92,7 +97,7 @@ enum Option: String, CaseIterable {
     case .remote: "On a server: the key on your own computer, through SSH"
     case .selfTest: "Try a real key in a throw-away home, and print a report"
     case .dryRun: "Show the change and stop"
-    case .all: "Every service that KeyGate was enabled for"
+    case .all: "Every service that KeyGate was enabled for; with help, every command"
     case .origin: "The origin in use (default: pam://HOSTNAME)"
     case .man: "Print the commands as roff, for the manual page"
     }

@@ -7,9 +7,11 @@ extension Run {
   func exec() async throws -> Ending {
     do {
       // A slip in the flags is reported before a missing program is.
-      _ = try invocation.secretSources()
+      let hasOwnSecrets = try !invocation.secretSources().isEmpty
       let program = try Program(invocation.program, via: invocation.value(.via))
-      try await including(program.gatingWrapper).approveAndStart(program)
+      // `exec` with no secrets is a guard, whatever secrets a wrapper adds.
+      let isGuard = program.isGuarded || !(hasOwnSecrets || invocation.has(.via))
+      try await includingWrapper(of: program).approveAndStart(program, isGuard: isGuard)
     } catch let failure as Program.Failure {
       Output.report(failure.error)
       return .failed(status: failure.status)
@@ -17,14 +19,19 @@ extension Run {
   }
 
   /// The real program is run in the wrapper's place, so one request stands for both.
-  private func including(_ wrapper: Wrapper?) async throws -> Run {
-    guard let wrapper else { return self }
+  private func includingWrapper(of program: Program) async throws -> Run {
+    guard let wrapper = program.wrapper else { return self }
     let settings = try await context().settings()
-    return try Run(invocation.adding(wrapperFlags: wrapper.options, usualPolicy: settings.policy))
+    return try Run(
+      invocation.adding(
+        wrapperFlags: wrapper.options, usualPolicy: settings.policy,
+        withFresh: program.isGuarded || !wrapper.hasGuard))
   }
 
-  private func approveAndStart(_ program: Program) async throws -> Never {
-    let approved = try await prompting(context()) {
+  private func approveAndStart(_ program: Program, isGuard: Bool) async throws -> Never {
+    var context = try context()
+    context.host.isGuard = isGuard
+    let approved = try await prompting(context) {
       try await $0.authorizeCommand(
         program.spelling, environment: invocation.secretSources(),
         decryptsAgeFiles: invocation.has(.age),

@@ -9,7 +9,8 @@ private struct ListJSON: Encodable {
 }
 
 extension Run {
-  func list() async throws {
+  func list() async throws -> Ending {
+    if invocation.has(.everywhere) { return try await listEverywhere() }
     let (keys, remote) = try await answering {
       if invocation.has(.remote) { try requireSystem(for: "--remote") }
       return (try await context().keys(), try await context().remoteKeys())
@@ -29,6 +30,7 @@ extension Run {
       }
       for entry in remote { try Output.result(entry.key.text + "\n  Answers:   through SSH") }
     }
+    return .done
   }
 }
 

@@ -1,4 +1,5 @@
 import KeyGate
+import KeyGateInventory
 import KeyGateOS
 
 extension Run {
@@ -11,6 +12,11 @@ extension Run {
     }
     try printer.finish(isSound: tally.faults == 0)
     if invocation.has(.verify), !invocation.has(.json) { try Output.result(tally.summary) }
+    if !invocation.has(.system), !invocation.has(.json), SystemKeys.hasStore {
+      Output.note(
+        "note: sudo, screen lockers and rules have a log of their own: `sudo keygate log --system`."
+      )
+    }
     guard tally.faults > 0 else { return .done }
     for fault in tally.firstFaults { Output.note("error: \(fault)") }
     if tally.faults > tally.firstFaults.count {

@@ -13,8 +13,10 @@ extension Run {
       ? " \(systemUser.quoted) then passes PAM with the password alone. "
         + "Files that were made under another name or uid are set aside, a vault among them." : ""
     // A reset is also the way out of a file of keys that cannot be read.
-    let keys = (try? await context.keys()) ?? []
-    for warning in keys.compactMap(\.ageFilesWarning) { Output.note(warning) }
+    if let inventory = try? await context.storedInventory() {
+      let keys = inventory.provenKeys.flatMap(\.own)
+      for warning in keys.compactMap(inventory.ageFilesWarning) { Output.note(warning) }
+    }
     if !invocation.has(.yes) {
       guard let terminal else {
         throw KeyGateError(

@@ -1,6 +1,5 @@
 import KeyGate
 import KeyGateOS
-import KeyGatePrompts
 import KeyGateStore
 
 private struct StatusJSON: Encodable {
@@ -10,6 +9,7 @@ private struct StatusJSON: Encodable {
     let key: String
     let policy: Policy
     let appliesHere: Bool
+    let everyday: Bool
   }
 
   struct PIN: Encodable {
@@ -55,7 +55,7 @@ extension Run {
         StatusJSON.Lease(
           secrets: $0.secrets, seconds: $0.timeLeft.wholeSeconds, key: $0.keyName,
           policy: $0.strength,
-          appliesHere: $0.servesThisProcess)
+          appliesHere: $0.servesThisProcess, everyday: $0.isEveryday)
       }
       json.rememberedPins = remembered.pins.map {
         StatusJSON.PIN(key: $0.keyName, seconds: $0.timeLeft.wholeSeconds)
@@ -66,41 +66,9 @@ extension Run {
       }
       try Output.json(json)
     } else {
-      try Output.result((Self.lines(status, window) + remembered.lines).joined(separator: "\n"))
+      let overview = try await Overview(status, window, remembered, asking: context(), in: self)
+      try Output.result(overview.lines.joined(separator: "\n"))
     }
     return status.obstacle.map { .failed(status: $0.exitStatus) } ?? .done
-  }
-
-  private static func lines(_ status: Availability, _ window: GraceWindow?) -> [String] {
-    var lines = [Tone.good.paint("Ready.", for: 1)]
-    if let obstacle = status.obstacle {
-      lines = ["\(Tone.bad.paint("Not ready.", for: 1)) \(obstacle.message)", obstacle.hint]
-    }
-    lines.append(status.attempts.summary)
-    if let window {
-      lines.append(
-        "Grace window: \(window.timeLeft.clockText) left, up to policy \(window.strength)")
-    }
-    // No key is asked during a lockout or another request.
-    let wasChecked = ![.lockedOut, .promptBusy].contains(status.obstacle?.code)
-    let absent = wasChecked ? "not attached" : "not checked"
-    for key in status.keys {
-      let isAttached = status.attachedKeyNames.contains(key.name)
-      lines.append("Key \(key.name.quoted): \(isAttached ? "attached" : absent)")
-    }
-    return lines
-  }
-}
-
-extension Remembered {
-  fileprivate var lines: [String] {
-    var lines = leases.map { lease in
-      let place = lease.servesThisProcess ? "here" : "elsewhere"
-      let names = lease.secrets.joined(separator: ", ").shortened(to: 1000)
-      return "Lease \(place), \(lease.timeLeft.clockText) left: \(names)"
-    }
-    lines += pins.map { "PIN of \($0.keyName.quoted): remembered, \($0.timeLeft.clockText) left" }
-    if let watchedKeyName { lines.append("Pulling out \(watchedKeyName.quoted) locks the screen.") }
-    return lines.map(\.escaped)
   }
 }

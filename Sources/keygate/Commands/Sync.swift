@@ -4,10 +4,10 @@ import KeyGateProcess
 
 extension Run {
   /// It fails if a copy was left unmerged, so that a script does not take that for being in step.
-  func sync() async throws -> Ending {
+  func sync(with folder: String) async throws -> Ending {
     let context = try context()
     let report = try await prompting(context) {
-      try await $0.vault.syncAndReport(withFolder: operand)
+      try await $0.vault.syncAndReport(withFolder: folder)
     }
     if report.failure == nil { try Output.success(report.summary) }
     for line in report.notesOnSecrets + report.notesOnAccess { Output.note(line) }
@@ -74,7 +74,7 @@ extension SyncReport {
     if !removedKeys.isEmpty {
       notes.append(
         "note: A removed key still opens older copies of the vault, and age files that were made for it. "
-          + "If it is enrolled for sudo or rules here, remove it with `sudo keygate remove --system NAME` too."
+          + "If it is enrolled for sudo or rules here, `keygate lost` takes it out of those too."
       )
     }
     notes += line(

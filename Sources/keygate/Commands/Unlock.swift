@@ -1,6 +1,7 @@
 import KeyGate
 import KeyGateAgent
 import KeyGateOS
+import KeyGateStore
 
 private struct UnlockJSON: Encodable {
   let ok: Bool
@@ -9,6 +10,7 @@ private struct UnlockJSON: Encodable {
   let attemptsRemaining: Int
   let lockoutSeconds: Int
   let leasedSecrets: [String]
+  let guardsOff: [String]
   let error: ErrorJSON?
 }
 
@@ -33,6 +35,11 @@ extension Run {
     if let obstacle = unlock.graceObstacle {
       Output.note("note: The `grace` setting had no effect. \(obstacle)")
     }
+    for prefix in invocation.values(.secretPrefix) {
+      let folder = SecretPattern.children(of: (try? SecretPattern.folder(named: prefix)) ?? "")
+      guard !unlock.leasedSecrets.contains(where: folder.matches) else { continue }
+      Output.note("note: No secret is directly under \(prefix.quoted).")
+    }
     if invocation.has(.json) {
       try Output.json(await json(unlock, error: nil))
     } else {
@@ -40,6 +47,10 @@ extension Run {
         terminal == nil ? "The program that asked, with all that it starts," : "This terminal"
       let window = unlock.graceWindow.map { " \(scope) needs no touch for \($0.shortText)." }
       try Output.success("Unlocked with \(unlock.approval.keyName.quoted).\(window ?? "")")
+      if unlock.graceWindow != nil {
+        let guards = (["keygate exec"] + unlock.guardsOff).joined(separator: ", ")
+        try Output.result("Guards that are off until then: \(guards.escaped)")
+      }
       if !unlock.leasedSecrets.isEmpty {
         try Output.result(
           "Leased: \(unlock.leasedSecrets.joined(separator: ", ").shortened(to: 1000).escaped)")
@@ -63,6 +74,7 @@ extension Run {
       verified: approval?.isVerified ?? false,
       attemptsRemaining: attempts?.remaining ?? 0,
       lockoutSeconds: attempts?.lockout.wholeSeconds ?? 0,
-      leasedSecrets: unlock?.leasedSecrets ?? [], error: error.map(ErrorJSON.init))
+      leasedSecrets: unlock?.leasedSecrets ?? [], guardsOff: unlock?.guardsOff ?? [],
+      error: error.map(ErrorJSON.init))
   }
 }

@@ -8,7 +8,7 @@ extension Run {
   func wrap() async throws {
 
     let modes = [Option.list, .renew, .explain].filter(invocation.has)
-    let hasRules = (Self.passedOn + Option.secrets + [.when, .match]).contains(
+    let hasRules = (Self.passedOn + Option.secrets + [.when, .match, .secretsAlways]).contains(
       where: invocation.has)
     if let mode = modes.first,
       hasRules || modes.count > 1 || (mode != .explain && !invocation.operands.isEmpty)
@@ -41,7 +41,7 @@ extension Run {
       wrapper.rule(gating: invocation.program).map {
         "is gated \($0.summary)\(wrapper.optionsSummary)"
       }
-      ?? "is not gated: no rule matches it"
+      ?? "is not gated: no rule matches it\(wrapper.givesSecretsAlways ? ". It still gets the secrets" : "")"
     try Output.result("\(wrapper.name): this call \(verdict).".escaped)
     if let advice = try await wrappers.pathAdvice(for: operand) {
       Output.note("note: The wrapper is not first on PATH. \(advice)")
@@ -68,11 +68,12 @@ extension Run {
     }
     let wrapper = try Wrapper(
       name: operand, words: invocation.values(.when), patterns: invocation.values(.match),
-      options: options)
+      options: options, givesSecretsAlways: invocation.has(.secretsAlways))
     let old = try await context.wrappers.install(wrapper)
     try Output.success("Wrapped \(wrapper.summary).")
     if let old, old != wrapper {
       Output.note("note: It replaces the earlier wrapper, \(old.summary).")
+      for loss in wrapper.losses(since: old) { Output.note("warning: \(loss.escaped)") }
     }
     for caveat in wrapper.caveats(secrets: sources.map(\.summary)) {
       Output.note("note: \(caveat.escaped)")

@@ -23,7 +23,7 @@ enum Completions {
     .secretGet, .secretSet, .secretRename, .secretRemove, .secretHistory, .secretUndo,
   ]
   private static let takePath: [Command] = [
-    .sync, .secretImport, .secretRecover, .ruleCheck, .importSSH,
+    .sync, .secretImport, .secretRecover, .ruleCheck, .importSSH, .ageRecover,
   ]
   /// Names are encrypted, and completing must never ask the key.
   private static let leasedNames = "keygate secret list --leased 2>/dev/null"
@@ -32,7 +32,8 @@ enum Completions {
     let choices = command.entry.operands.filter { $0.contains("|") }.flatMap {
       $0.split(separator: "|")
     }
-    return choices.map(String.init) + command.entry.options.map(\.flag) + ["--help"]
+    let settings = command == .config ? Settings.Name.allCases.map(\.rawValue) : []
+    return choices.map(String.init) + settings + command.entry.options.map(\.flag) + ["--help"]
   }
 
   /// Sets `offers` from `typed`: the words before the cursor, each followed by a space, and

@@ -5,7 +5,7 @@ extension Command {
     case .setup:
       ("Be guided through a key, a spare, the vault, sudo and the locker", "keygate setup")
     case .enroll:
-      ("Add a second key, with the first plugged in to approve it", "keygate enroll --name spare")
+      ("Give a second key all that the first has", "keygate enroll --everywhere --name spare")
     case .unlock:
       (
         "Read the secrets under dev/ all day in this terminal, for one touch",
@@ -25,9 +25,21 @@ extension Command {
       ("In a script, go on only if the key is there", "keygate status >/dev/null && echo ready")
     case .doctor:
       ("Find out why the key does not work, in a form for a bug report", "keygate doctor --report")
-    case .list: ("See which keys can pass sudo for you", "sudo keygate list --system")
+    case .list: ("See what each key opens, and where one is missing", "keygate list --everywhere")
+    case .config:
+      ("Touch once for the everyday secrets, until you leave", "keygate config lease 12h")
+    case .lost: ("After losing a key, with another plugged in", "keygate lost")
+    case .ageBackup: ("With your keys plugged in, make no file depend on one", "keygate age backup")
+    case .ageRecover:
+      (
+        "Get identities that decrypt with no key at all",
+        "keygate age recover recovery.txt > identities.txt"
+      )
+    case .systemKeys: ("You never run it. To see the keys instead", "keygate list --everywhere")
+    case .systemRemove: ("You never run it. After losing a key", "keygate lost")
+    case .systemRename: ("You never run it. To rename a key", "keygate rename spare drawer")
     case .rename: ("Give the key named spare a better name", "keygate rename spare drawer")
-    case .remove: ("Stop trusting a lost key, with another plugged in", "keygate remove spare")
+    case .remove: ("Stop using a key for commands and secrets", "keygate remove spare")
     case .reset: ("Start again after losing every key", "keygate reset --yes")
     case .pinSet: ("Type a new PIN twice, for a key that has none", "keygate pin set")
     case .pinChange: ("Type the old PIN, and the new one twice", "keygate pin change")

@@ -8,19 +8,26 @@ enum Help {
     for word in invocation.operands where Command(rawValue: words.joined(separator: " ")) == nil {
       words.append(try Invocation.commandWord(word, after: words))
     }
-    return Command(rawValue: words.joined(separator: " ")).map(page) ?? overview(of: words)
+    return Command(rawValue: words.joined(separator: " ")).map(page)
+      ?? overview(of: words, isWhole: invocation.has(.all))
   }
 
-  private static func overview(of group: [String]) -> String {
-    let commands = Command.allCases.filter { $0.words.starts(with: group) }
+  private static func overview(of group: [String], isWhole: Bool) -> String {
+    let isOnlyForPrograms = ["credential", "system"].contains(group.first)
+    let topics = Topic.allCases.filter { $0 != .programs || isWhole || isOnlyForPrograms }
+    let sections = topics.compactMap { topic -> String? in
+      let rows = topic.commands.filter { $0.words.starts(with: group) }
+      guard !rows.isEmpty else { return nil }
+      return "\(topic.rawValue):\n" + table(rows.map { ($0.rawValue, $0.entry.summary) })
+    }
     return """
       KeyGate: Touch ID for Linux, with a FIDO2 security key.
 
       Usage: \((["keygate"] + group).joined(separator: " ")) COMMAND [OPTION...]
 
-      \(table(commands.map { ($0.rawValue, $0.entry.summary) }))
+      \(sections.joined(separator: "\n\n"))
 
-      `keygate COMMAND --help` shows its options.
+      `keygate COMMAND --help` shows its options. `keygate help --all` adds those that only programs call.
 
       Example: Set everything up, and then guard a command.
         keygate setup
@@ -51,7 +58,7 @@ enum Help {
     func item(_ name: String, _ text: String) -> String {
       ".TP\n.B \(name)\n\(text)".replacing("-", with: "\\-")
     }
-    let commands = Command.allCases.map { command in
+    let commands = Topic.allCases.flatMap(\.commands).map { command in
       let flags = command.entry.options.map(\.flag).joined(separator: ", ")
       return item(
         command.usage, command.entry.summary + "." + (flags.isEmpty ? "" : "\nOptions: \(flags)."))

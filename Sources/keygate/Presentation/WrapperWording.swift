@@ -15,12 +15,31 @@ extension Wrapper {
   var summary: String { "\(name): gated \(rulesSummary)\(optionsSummary)".escaped }
 
   var optionsSummary: String {
-    options.isEmpty ? "" : ", with " + options.map(\.shellQuoted).joined(separator: " ")
+    let all = options + (givesSecretsAlways ? [Option.secretsAlways.flag] : [])
+    return all.isEmpty ? "" : ", with " + all.map(\.shellQuoted).joined(separator: " ")
   }
 
   private var rulesSummary: String {
     let named = words.map(\.shellQuoted) + patterns.map { "the pattern \($0.shellQuoted)" }
     return named.isEmpty ? "always" : "on " + named.joined(separator: " or ")
+  }
+
+  /// What `old` did, and this wrapper no longer does.
+  func losses(since old: Wrapper) -> [String] {
+    var losses: [String] = []
+    let gatesEverything = hasGuard && rules == [.always]
+    let gone = old.rules.filter { !hasGuard || !rules.contains($0) }
+    if old.hasGuard, !gatesEverything, !gone.isEmpty {
+      let which = gone.map(\.summary).joined(separator: " or ")
+      losses.append("\(name) is no longer guarded \(which).")
+    }
+    if old.givesSecrets, !givesSecrets { losses.append("\(name) no longer gets any secret.") }
+    if !losses.isEmpty, old.givesSecrets != givesSecrets {
+      losses.append(
+        "To give it secrets and guard it too, wrap it once with all the options and --secrets-always."
+      )
+    }
+    return losses
   }
 
   /// Where the wrapper may do less than whoever typed it expects.
@@ -47,10 +66,10 @@ extension Wrapper {
             + "For a space inside one argument, write ?.")
       }
     }
-    if !secrets.isEmpty, rules != [.always] {
+    if !secrets.isEmpty, hasGuard, !givesSecretsAlways {
       caveats.append(
         "Only gated calls get \(secrets.joined(separator: ", ")): those \(rulesSummary). "
-          + "Every other call runs without.")
+          + "Every other call runs without, unless you add --secrets-always.")
     }
     return caveats
   }

@@ -12,8 +12,7 @@ final class RecoveryKeyPlace: Sendable {
 
   /// An empty path is the screen. Any other is checked now, before a touch is spent.
   init(path typed: String) throws {
-    let isInHome = typed.hasPrefix("~/")
-    path = typed.isEmpty ? nil : isInHome ? (variable("HOME") ?? "~") + typed.dropFirst() : typed
+    path = typed.isEmpty ? nil : typed
     guard let path else { return }
     // A stray word must not put the key in whatever folder this was run from.
     guard path.hasPrefix("/") else {

@@ -3,6 +3,8 @@ import KeyGate
 import KeyGateEnrollment
 import KeyGateKeys
 import KeyGateOS
+import KeyGateProof
+import KeyGateStore
 
 // The steps that enrol keys.
 extension Setup {
@@ -12,14 +14,22 @@ extension Setup {
       return try await offerPIN(
         to: context.attachedKeys(onlyNew: false).compactMap { try? $0.outcome.get() })
     }
-    guard try agrees("Enrol a security key? It takes two touches."), let keys = try await findKeys()
-    else { return }
+    guard !isAwaitingSync else { return say("Skipped, since it is to come with the vault.") }
+    guard let keys = try await findKeys() else { return }
+    // For the system, the key takes the name that its owner has given it.
+    var name: String?
+    if isForSystem {
+      guard try agrees("Enrol the security key? It takes two touches.") else { return }
+    } else {
+      name = try await askForName(of: "key", usual: "main")
+      guard name != nil else { return }
+    }
     try await offerPIN(to: keys)
     let canHaveVault = !isForSystem && keys.contains(where: \.hasHMACSecret)
     let recovery = try await canHaveVault ? offerVault() : nil
     var extras = EnrollmentExtras()
     extras.keepRecoveryKey = recovery?.keep
-    try await enroll(with: extras)
+    try await enroll(as: name, with: extras)
     if let recovery { try await confirmSaved(recovery) }
   }
 
@@ -30,26 +40,52 @@ extension Setup {
       say("\(counted(keys.count, "key")) are enrolled already.")
       return try await offerVaultAccess(to: keys)
     }
-    say("With a spare, losing one key locks you out of nothing.")
-    guard try agrees("Enrol a spare? If you have one, plug it in first.", byDefault: false),
-      let attached = try await findKeys()
-    else { return }
-    try await offerPIN(to: attached)
-    var extras = EnrollmentExtras()
-    extras.predecessor = lastEnrollment
-    try await enroll(with: extras)
+    say("With a spare, losing one key locks you out of nothing. One USB port is enough.")
+    guard try agrees("Enrol a spare?", byDefault: false) else { return }
+    let name = isForSystem ? nil : try await askForName(of: "spare", usual: "spare")
+    guard isForSystem || name != nil else { return }
+    guard usesSystem else {
+      guard try await prepareNewKey() else { return }
+      var extras = EnrollmentExtras()
+      extras.approval = lastEnrollment?.approval
+      return try await enroll(as: name, with: extras)
+    }
+    var everywhere = try EnrollEverywhere(run, name: name, policy: nil)
+    everywhere.earlierApproval = lastEnrollment?.approval
+    everywhere.beforeOwnStore = prepareNewKey
+    try await everywhere.perform()
   }
 
-  private func enroll(with extras: EnrollmentExtras) async throws {
-    let finished = try await run.prompting(context) { try await $0.enroll(with: extras) }
-    lastEnrollment = finished
-    let key = finished.enrollment.key
-    terminal.line(
-      "Enrolled \(key.name.quoted).\(key.opensVault ? " It opens the vault." : "")", .good)
-    if let warning = key.vaultWarning { terminal.line(warning, .waiting) }
-    if let obstacle = finished.enrollment.vaultObstacle {
-      terminal.line("It does not open the vault. \(obstacle)", .waiting)
+  /// Returns false if the person gives up.
+  private func prepareNewKey() async throws -> Bool {
+    guard let attached = try await findKeys() else { return false }
+    try await offerPIN(to: attached)
+    return true
+  }
+
+  /// Nil if the person skips the step.
+  private func askForName(of what: String, usual: String) async throws -> String? {
+    let inventory = try await context.storedInventory()
+    var taken = Keyring(owner: nil)
+    taken.keys = inventory.provenKeys.flatMap(\.own)
+    let usual = taken.freeName(like: usual)
+    while true {
+      let typed = try ask("A name for the \(what), such as its colour [\(usual)]: ")
+      guard !isNo(typed) else { return nil }
+      guard !["", "y", "yes"].contains(typed.lowercased()) else { return usual }
+      do {
+        try taken.checkName(typed)
+        return typed
+      } catch { terminal.line(KeyGateError(error).description, .bad) }
     }
+  }
+
+  private func enroll(as name: String?, with extras: EnrollmentExtras) async throws {
+    let finished = try await run.prompting(context) {
+      try await $0.enroll(name: name, policy: .touch, with: extras)
+    }
+    lastEnrollment = finished
+    try run.report(finished.enrollment)
   }
 
   private func offerPIN(to keys: [KeyInfo]) async throws {
@@ -87,7 +123,7 @@ extension Setup {
       let user = Account(id: geteuid())?.name
     else { return say("Replug the key, so that its permissions are set anew.") }
     guard try agrees("Add \(user.quoted) to the group `keygate` now, with sudo?"),
-      try runAsRoot(["usermod", "-aG", "keygate", user].map { Array($0.utf8) })
+      try system.runAsRoot(["usermod", "-aG", "keygate", user].map { Array($0.utf8) })
     else { return }
     say(
       "Done. It takes effect at your next login, so log in again and run `keygate setup` once more."

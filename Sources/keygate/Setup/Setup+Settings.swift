@@ -1,60 +1,61 @@
-import Glibc
-import KeyGate
-import KeyGateOS
-import KeyGateProcess
 import KeyGateProof
 
-// The step that offers settings.
+// The one question that stands for the settings.
 extension Setup {
-  private struct Offer {
-    let name: Settings.Name
-    let value: String
-    let question: String
-    /// Nothing is remembered unless the person asks for it.
-    var isDefault = false
+  private struct Choice {
+    let text: String
+    let lease: String
+    let rememberPIN: String
   }
 
-  private static let offers = [
-    Offer(
-      name: .queue, value: "yes", question: "Have requests wait their turn, instead of failing?",
-      isDefault: true),
-    Offer(
-      name: .grace, value: "5m",
-      question: "After a touch, let that terminal run gated commands for 5 minutes?"),
-    Offer(
-      name: .rememberPIN, value: "8h",
-      question: "Remember the PIN for 8 hours? Each request still takes a touch."),
-    Offer(
-      name: .lockOnRemoval, value: "yes", question: "Lock the screen when the key is pulled out?"),
+  /// The first is the usual one.
+  private static let choices = [
+    Choice(
+      text: """
+        Once when I sit down, and always for sudo, guards and `prod`.
+             Until you leave, any of your programs, a coding agent too, can then read your other secrets.
+        """, lease: "12h", rememberPIN: "12h"),
+    Choice(
+      text: "A touch each time, and the PIN once when I sit down.", lease: "0", rememberPIN: "12h"),
+    Choice(text: "A touch and the PIN each time.", lease: "0", rememberPIN: "0"),
   ]
 
-  /// A setting that the file names already is left as it is.
-  func settings() async throws {
+  func howOften() async throws {
     // Nothing is added to a file that is broken.
-    _ = try await context.settings()
-    let path = try Locations.user().settings
-    let existing = contentsOfSmallFile(path) ?? []
-    let named = textLines(of: existing).compactMap { try? NameValueLine($0)?.name.lowercased() }
-    var lines = ""
-    for offer in Self.offers where !named.contains(offer.name.rawValue) {
-      guard try agrees(offer.question, byDefault: offer.isDefault) else { continue }
-      lines += "\(offer.name.rawValue) = \(offer.value)\n"
+    let settings = try await context.settings()
+    let file = try run.settingsFile()
+    let named = file.names
+    guard !named.contains(.lease) else {
+      return say("You have chosen already. `keygate config` shows and changes that.")
     }
-    guard !lines.isEmpty else { return say("\(path.escaped) stays as it is.") }
-    let isLineOpen = existing.last.map { $0 != 0x0a } ?? false
-    try Self.append((isLineOpen ? "\n" : "") + lines, to: path)
-    say("Saved in \(path.escaped).")
+    for (number, choice) in zip(1..., Self.choices) { say("  \(number). \(choice.text)") }
+    guard let (choice, isTyped) = try askForChoice() else { return }
+    var values: [(Settings.Name, String)] = [(.lease, choice.lease)]
+    // Enter alone overrules nothing that the person has written.
+    if isTyped || !named.contains(.rememberPIN) {
+      values.append((.rememberPIN, choice.rememberPIN))
+    }
+    if !named.contains(.queue) { values.append((.queue, "yes")) }
+    try file.set(values)
+    say("Saved in \(file.path.escaped). `keygate config` changes it.")
+    if choice.rememberPIN != "0" {
+      say(
+        "Leaving means pulling the key out, `keygate lock`, or a screen lock that logind hears of.")
+    }
+    if settings.grace > .zero {
+      say("Your setting `grace` still spares guards a touch. `keygate config grace 0` ends that.")
+    }
   }
 
-  /// Appending keeps comments, and a link into a dotfiles repository.
-  private static func append(_ text: String, to path: String) throws {
-    do {
-      if access(path, F_OK) != 0 {
-        _ = try PrivateFolder(path: String(path.dropLast("/config".count))).create()
+  private func askForChoice() throws -> (Choice, isTyped: Bool)? {
+    while true {
+      let typed = try ask("How often should KeyGate ask? [1] ")
+      guard !isNo(typed) else { return nil }
+      if ["", "y", "yes"].contains(typed.lowercased()) { return (Self.choices[0], false) }
+      if let number = Int(typed), (1...Self.choices.count).contains(number) {
+        return (Self.choices[number - 1], true)
       }
-      let file = try Descriptor(open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0o600))
-      try writeAll(text, to: file.raw)
-      try systemCall { fsync(file.raw) }
-    } catch { throw FileError.writing(path, error) }
+      say("Type a number from 1 to \(Self.choices.count).")
+    }
   }
 }

@@ -1,8 +1,7 @@
 import Glibc
 import KeyGate
-import KeyGateOS
+import KeyGateInventory
 import KeyGatePAMEditor
-import KeyGateProcess
 import KeyGateWire
 
 // The steps for sudo and the screen locker.
@@ -14,57 +13,76 @@ extension Setup {
     return (sudo + folder.installedLockers).filter { !folder.usesKeyGate($0) }
   }
 
-  /// Runs `keygate setup --system` under sudo. Only root can see whether the system has the keys.
+  /// Enrols the key for the system, and has root turn it on. One question covers all of that.
   func handOverToRoot() async throws {
-    guard !missingServices.isEmpty || lastEnrollment != nil else {
-      return say("Neither needs anything. `sudo keygate pam status` shows the details.")
+    guard try await !context.keys().isEmpty else {
+      return say("Skipped, since no key is enrolled.")
+    }
+    let stored = try await context.storedInventory()
+    let isEnrolled = stored.system?.keys.isEmpty == false
+    let needsKey =
+      SystemKeys.isInUse
+      && (lastEnrollment != nil || !isEnrolled || stored.gaps.contains { $0.kind == .twoNames })
+    usesSystem = isEnrolled
+    guard !missingServices.isEmpty || needsKey else {
+      return say("Neither needs anything. `keygate list --everywhere` shows the details.")
     }
     guard ServiceSocket.pam.isListening else {
       return say(
         "Skipped, since KeyGate's PAM service does not run. Install the package, "
           + "or run `sudo systemctl enable --now keygated.socket`.")
     }
-    say("The system keeps keys apart from yours, so each key is enrolled once more for it.")
-    guard try agrees("Go on, with sudo?"), let user = Account(id: geteuid())?.name
-    else { return }
-    let arguments = ["setup", "--system", "--user", user].map { Array($0.utf8) }
-    if try !runAsRoot([programPath()] + arguments) {
-      say("That part is unfinished. Run `keygate setup` again for it.")
+    let services = (missingServices.isEmpty ? SystemKeys.services : missingServices).map(\.escaped)
+    if missingServices.contains(where: { $0 != "sudo" }) {
+      say(
+        "The screen locker takes a touch alone, so anyone at this machine opens it while the key is in."
+      )
     }
+    let question = "Use the key for \(services.joined(separator: ", "))? Your password still works."
+    guard try agrees(question) else { return }
+
+    let everywhere = try EnrollEverywhere(run, name: nil, policy: nil)
+    let inventory = try await everywhere.finish()
+    if let key = inventory.keys.first(where: {
+      $0.isAttached && !$0.own.isEmpty && $0.system.isEmpty
+    }) {
+      try await everywhere.enrollForSystem(as: key.name, inventory)
+      try await everywhere.finish()
+    } else if inventory.system?.keys.isEmpty != false {
+      throw KeyGateError.noKey
+    }
+    usesSystem = true
+    if !missingServices.isEmpty { try await system.perform(.setup, options: [Option.yes.flag]) }
   }
 
   /// Each service keeps the password as a way in. One trial serves for all of them.
   func services() async throws {
     let keys = try await context.keys()
     guard !keys.isEmpty else { return say("Skipped, since no key is enrolled.") }
-    let canVerify = keys.contains {
-      $0.abilities.contains(.pin) || $0.abilities.contains(.fingerprint)
+    let attached = try await context.attachedKeys(onlyNew: false).compactMap {
+      try? $0.outcome.get()
     }
+    let canVerify =
+      attached.contains(where: \.canVerify)
+      || keys.contains { $0.abilities.contains(.pin) || $0.abilities.contains(.fingerprint) }
     var needsTrial = true
     for service in missingServices {
       let policy: Policy = service == "sudo" && canVerify ? .verify : .touch
       let proof = policy == .verify ? "the key's PIN or fingerprint" : "a touch"
-      if policy == .touch {
+      if policy == .touch, !run.invocation.has(.yes) {
         say("With a touch alone, anyone at this machine passes while the key is in.")
       }
       let isWanted = try agrees(
         "Let \(proof) stand for your password in \(service.escaped)? The password still works.",
         byDefault: policy == .verify || service != "sudo")
-      guard isWanted else { continue }
+      guard isWanted else {
+        if run.invocation.has(.yes) { say("sudo keeps your password, since the key has no PIN.") }
+        continue
+      }
       try await run.enablePAM(
         for: service, mode: PamMode(.passwordless, policy), needsTrial: needsTrial)
       needsTrial = false
     }
     if needsTrial { say("Nothing was changed. `keygate help pam enable` shows the other ways.") }
-  }
-
-  func runAsRoot(_ command: [[UInt8]]) throws -> Bool {
-    guard geteuid() != 0 else { return try runInForeground(command) }
-    guard ProgramSearch.helper("sudo") != nil else {
-      throw KeyGateError(
-        .needsRoot, "This step needs root, and sudo is not installed.",
-        hint: "As root, run `\(command.map(\.shellQuoted).joined(separator: " "))`.")
-    }
-    return try runInForeground([Array("sudo".utf8)] + command)
   }
 }

@@ -3,11 +3,33 @@ import KeyGateVault
 
 // The steps that make the vault, and see its recovery key saved.
 extension Setup {
+  /// It comes first, since a second vault could never be merged with the first.
+  func otherMachine() async throws {
+    guard try await !context.vault.exists() else { return say("This machine has a vault already.") }
+    isAwaitingSync = false
+    guard try agrees("Do you have a KeyGate vault on another machine?", byDefault: false) else {
+      return
+    }
+    // Until the vault has come, enrolling its key would give that a second credential.
+    isAwaitingSync = true
+    say(
+      "Run `keygate sync FOLDER` there, with a folder that both machines see. Then plug in a key that opens it."
+    )
+    let folder = try askForPath("That folder on this machine, or Enter to do this later: ")
+    guard !folder.isEmpty, !isNo(folder) else {
+      return say("Run `keygate setup` again when it is here. Your keys come with the vault.")
+    }
+    _ = try await run.sync(with: folder)
+    isAwaitingSync = false
+  }
 
   /// Usually the first key's enrolment has made the vault, or offered to.
   func vault() async throws {
     guard try await !context.vault.exists() else {
       return say("The vault is ready. `keygate secret set NAME` adds to it.")
+    }
+    guard !isAwaitingSync else {
+      return say("Skipped, since it is to come from your other machine.")
     }
     guard !hasDeclinedVault else { return say("Skipped. `keygate secret init` makes one.") }
     guard try await context.keys().contains(where: { $0.abilities.contains(.secrets) }) else {
@@ -26,13 +48,13 @@ extension Setup {
       hasDeclinedVault = true
       return nil
     }
-    hasDeclinedVault = try !agrees("Make a vault for secrets?")
-    guard !hasDeclinedVault else { return nil }
-    say("Its recovery key opens it if you lose your keys. Keep that away from this machine.")
+    say(
+      "Your secrets go in a vault. Its recovery key opens it if you lose your keys, so keep that away from this machine."
+    )
     while true {
-      let path = try ask(
+      let path = try askForPath(
         "A new file for it, as on a USB stick, or Enter to copy it from the screen: ")
-      hasDeclinedVault = ["n", "no"].contains(path.lowercased())
+      hasDeclinedVault = isNo(path)
       guard !hasDeclinedVault else { return nil }
       do { return try RecoveryKeyPlace(path: path) } catch {
         terminal.line(KeyGateError(error).description, .bad)

@@ -10,11 +10,7 @@ extension Run {
     guard !invocation.has(.system) else {
       return try await setup.forSystem() ? .done : .failed(status: 1)
     }
-    guard geteuid() != 0 || variable("SUDO_USER") == nil else {
-      throw KeyGateError(
-        .usage, "Under sudo, this would set up root's own keys and secrets, not yours.",
-        hint: "Run `keygate setup` as yourself. It calls sudo where it needs to.")
-    }
+    guard !invocation.has(.yes) else { throw invocation.misuse("--yes needs --system.") }
     try await setup.forUser()
     return try await doctor()
   }
@@ -29,28 +25,37 @@ final class Setup {
   /// The latest enrolment of this run, whose approval serves for the next.
   var lastEnrollment: FinishedEnrollment?
   var hasDeclinedVault = false
+  /// The vault and the keys are still to come from another machine.
+  var isAwaitingSync = false
+  /// Whether this run has enrolled a key for the system, or found that it is.
+  var usesSystem = false
+  let system: SystemSide
   private var hasFailed = false
 
   fileprivate init(_ run: Run) throws {
     self.run = run
     context = try run.context()
+    system = try SystemSide(run)
     terminal = try run.foregroundTerminal()
   }
 
   fileprivate func forUser() async throws {
-    say("This sets up KeyGate. Enter takes the answer in capitals, and `n` skips a step.")
+    say("This sets up KeyGate. Enter takes the usual answer, and `n` skips a step.")
+    try await step("Your other machines", otherMachine)
     try await step("Your key", firstKey)
     try await step("Your vault", vault)
-    try await step("A spare key", spareKey)
     try await step("sudo and the screen locker", handOverToRoot)
-    try await step("Settings", settings)
+    try await step("A spare key", spareKey)
+    try await step("How often KeyGate asks", howOften)
     terminal.line("\nA last check", .strong)
   }
 
   /// The part that needs root. Returns whether every step that was tried worked.
   fileprivate func forSystem() async throws -> Bool {
-    try await step("Your key, for the system", firstKey)
-    try await step("A spare key, for the system", spareKey)
+    if !run.invocation.has(.yes) {
+      try await step("Your key, for the system", firstKey)
+      try await step("A spare key, for the system", spareKey)
+    }
     try await step("Where the key is asked for", services)
     return !hasFailed
   }
@@ -59,13 +64,18 @@ final class Setup {
 
   func say(_ text: String) { terminal.line(text) }
 
-  func ask(_ prompt: String) throws -> String {
-    defer { run.finish() }
-    let typed = try terminal.ask(prompt, echo: true, by: nil, run.holdSignals())
-    return typed?.line.unprotectedText.trimmed ?? ""
+  func ask(_ prompt: String) throws -> String { try run.ask(prompt, on: terminal) }
+
+  /// A path as a person types it, which may start with `~/`.
+  func askForPath(_ prompt: String) throws -> String {
+    let typed = try ask(prompt)
+    return typed.hasPrefix("~/") ? (variable("HOME") ?? "~") + typed.dropFirst() : typed
   }
 
+  func isNo(_ answer: String) -> Bool { ["n", "no"].contains(answer.lowercased()) }
+
   func agrees(_ question: String, byDefault: Bool = true) throws -> Bool {
+    guard !run.invocation.has(.yes) else { return byDefault }
     while true {
       switch try ask("\(question) [\(byDefault ? "Y/n" : "y/N")] ").lowercased() {
       case "": return byDefault

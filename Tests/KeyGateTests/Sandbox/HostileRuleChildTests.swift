@@ -1,4 +1,5 @@
 import Glibc
+import KeyGateOS
 import KeyGateSimulator
 import KeyGateTestSupport
 import Testing
