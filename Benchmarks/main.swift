@@ -22,4 +22,4 @@ if isWanted("costs") { try measureCosts() }
 if isWanted("reactions") { try measureReactions() }
 if isWanted("agent") { try measureAgent() }
 if isWanted("vault") { try measureVault() }
-if isWanted("day") { try measureWorkingDay() }
+if isWanted("week") { try measureWorkingWeek() }

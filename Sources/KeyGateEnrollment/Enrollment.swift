@@ -168,7 +168,9 @@ package struct KeyEnroller {
 
   private func approve(in session: KeySession) throws -> EnrollmentApproval {
     let hasVault = try VaultFile(engine).exists
-    session.ask(.approveEnrollment, policy: session.caller.policy)
+    let isForSystem = engine.locations.account != nil
+    session.ask(
+      isForSystem ? .approveSystemEnrollment : .approveEnrollment, policy: session.caller.policy)
     let proof = try session.approve(secret: hasVault ? VaultKeyUse.openIfAble : nil)
     let vault = hasVault ? attemptOnVault { _ in try session.openVaultToShare(after: proof) } : nil
     try session.caller.cancellation.check()

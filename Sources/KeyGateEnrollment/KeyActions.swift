@@ -26,6 +26,8 @@ extension Action {
 
 extension Request.Step {
   static let approveEnrollment = Self("Approve enrolling another key, with an enrolled one")
+  static let approveSystemEnrollment = Self(
+    "Approve enrolling another key for sudo, with an enrolled one")
   static let makeCredential = Self("Enrol the new key (step 1 of 2)")
   static let makeSystemCredential = Self("Enrol the new key for sudo, lockers and rules")
   static let proveCredential = Self("Prove that the new key works (step 2 of 2)")

@@ -12,6 +12,8 @@ package struct AttachedDevice: Sendable {
   package var held: Set<String> = []
   /// Those that it will not prove with no touch, and may hold.
   package var unsure: [KeyRecord] = []
+  /// The ids of those that it says it does not hold.
+  var denied: [String] = []
 
   /// Whether it is that key, and has said of every credential whether it holds it.
   func isSure(of key: PhysicalKey) -> Bool { unsure.isEmpty && !held.isDisjoint(with: key.ids) }
@@ -42,6 +44,7 @@ package struct AttachedDevice: Sendable {
           }
         }
       }
+      found.denied = rest.map(\.id)
       return found
     }
     return results.map {

@@ -9,6 +9,7 @@ package struct KeyGap: Sendable {
     case notInSystemVault = "not_in_system_vault"
     case onlyInSystem = "only_in_system"
     case ageFilesNotBackedUp = "age_files_not_backed_up"
+    case ageFilesNeedRecoveryKey = "age_files_need_recovery_key"
     case twoNames = "two_names"
     case systemUnknown = "system_unknown"
   }
@@ -29,6 +30,8 @@ package struct KeyGap: Sendable {
     case .notInSystemVault: "\(name) does not open the secrets of rules."
     case .onlyInSystem: "\(name) is enrolled only for sudo, lockers and rules."
     case .ageFilesNotBackedUp: "\(name) has age files that could be lost with it."
+    case .ageFilesNeedRecoveryKey:
+      "Some age files of a key that is gone open with none of your keys."
     case .twoNames:
       "\(name) has another name for sudo\(naming ? ": \(key?.misnamed?.name.quoted ?? "")" : "")."
     case .systemUnknown:
@@ -44,6 +47,8 @@ package struct KeyGap: Sendable {
       "Plug it in, and run `keygate enroll --everywhere`."
     case .ageFilesNotBackedUp:
       "Make a vault if you have none, plug in your keys, and run `keygate age backup`."
+    case .ageFilesNeedRecoveryKey:
+      "Plug in a key that has a PIN, and give the recovery key to `keygate secret recover --keep FILE`."
     case .twoNames: "Run `keygate rename NAME NAME` with its name, which sets it everywhere."
     case .systemUnknown: "Run `keygate list --everywhere`."
     }
@@ -57,6 +62,10 @@ extension KeyInventory {
     var gaps = keys.filter(\.isLeftBehind).map { KeyGap(kind: .leftBehind, key: $0) }
     if system == nil, SystemKeys.isInUse { gaps.append(KeyGap(kind: .systemUnknown, key: nil)) }
     gaps += keys.flatMap { key in kindsOfGap(of: key).map { KeyGap(kind: $0, key: key) } }
+    let own = keys.flatMap(\.own)
+    if !own.isEmpty, !ageCopies.copies(openToNoneOf: own).isEmpty {
+      gaps.append(KeyGap(kind: .ageFilesNeedRecoveryKey, key: nil))
+    }
     if keys.count(where: { !$0.own.isEmpty }) == 1 { gaps.append(KeyGap(kind: .noSpare, key: nil)) }
     return gaps
   }

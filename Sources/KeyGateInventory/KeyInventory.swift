@@ -30,8 +30,8 @@ package struct KeyInventory: Sendable {
       singles[index].isAttached = devices.contains { !$0.held.isDisjoint(with: singles[index].ids) }
     }
     var notes = KeyNotes(of: engine)
-    for device in devices { notes.link(device.held) }
-    KeyNotes.update(on: engine) { [devices] in for device in devices { $0.link(device.held) } }
+    for device in devices { notes.link(device) }
+    KeyNotes.update(on: engine) { [devices] in for device in devices { $0.link(device) } }
 
     var keys: [PhysicalKey] = []
     for single in singles {

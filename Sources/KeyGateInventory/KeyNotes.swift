@@ -13,6 +13,8 @@ package struct KeyNotes: StoredDocument, Equatable {
   private(set) var sameKey: [[String]] = []
   /// The ids of the keys that `keygate lost` has begun to take out, until it has finished.
   package var beingRemoved: [String] = []
+  /// The ids of the removed keys for which it has said what remains to do.
+  package var reported: [String] = []
   private var system: SystemKeys?
   /// The stamp, at that time, of the list that changes whenever a system key comes or goes.
   private var systemStamp: [Int]?
@@ -49,11 +51,13 @@ package struct KeyNotes: StoredDocument, Equatable {
     systemStamp = Self.listStamp
   }
 
-  mutating func link(_ ids: Set<String>) {
-    let joined = sameKey.filter { !ids.isDisjoint(with: $0) }
-    let all = ids.union(joined.joined()).sorted()
-    guard all.count > 1, joined != [all] else { return }
-    sameKey = sameKey.filter { ids.isDisjoint(with: $0) } + [all]
+  /// What a key has just said counts for more than any note.
+  mutating func link(_ device: AttachedDevice) {
+    let held = device.held
+    let joined = sameKey.filter { !held.isDisjoint(with: $0) }
+    let all = held.union(joined.joined()).subtracting(device.denied).sorted()
+    guard joined != [all] else { return }
+    sameKey = sameKey.filter { held.isDisjoint(with: $0) } + (all.count > 1 ? [all] : [])
   }
 
   private static var listStamp: [Int]? {

@@ -37,13 +37,11 @@ package struct LostKeyRemover {
     let lostReaders = (leaving + keyring.retired).filter { ids.contains($0.id) && $0.vault != nil }
     let hasVault = try VaultFile(engine).exists
     let isOwn = engine.locations.account == nil
-    // A reset leaves keys in the vault that are enrolled nowhere.
-    let mayHaveStrangers =
-      isOwn && keyring.retired.contains { $0.isForgotten == true && $0.vault != nil }
-    let action = Action.removeLostKeys(leaving.map(\.name))
+    let action = Action.removeLostKeys(
+      (leaving + keyring.retired).filter { ids.contains($0.id) }.map(\.name))
 
     var removal = LostKeyRemoval()
-    if hasVault, !readers.isEmpty, !lostReaders.isEmpty || mayHaveStrangers {
+    if hasVault, !readers.isEmpty, !lostReaders.isEmpty {
       do {
         let session = try KeySession(action, for: caller, on: engine)
         removal = try expel(lostReaders, by: readers, in: session, isLost: isLost)
@@ -51,7 +49,8 @@ package struct LostKeyRemover {
         removal.vaultObstacle = KeyGateError(error)
       }
     } else {
-      if hasVault, !lostReaders.isEmpty { removal.vaultObstacle = .vaultNeedsRecovery }
+      // With no reader that stays, whoever opens the vault is not one of the person's keys.
+      if hasVault, readers.isEmpty { removal.vaultObstacle = .vaultNeedsRecovery }
       if isOwn, !leaving.isEmpty, !staying.isEmpty {
         let session = try KeySession(action, for: caller, on: engine)
         if removal.vaultObstacle != nil {
@@ -77,7 +76,6 @@ package struct LostKeyRemover {
       try removedBefore.contains($0.keyID) || isLost($0)
     }
     let all = lost.map { ($0.id, $0.name) } + removal.droppedReaders.map { ($0.keyID, $0.label) }
-    guard !all.isEmpty else { return removal }
     try VaultReaders(engine).expel(all, from: vault)
     removal.droppedReaders.removeAll { lost.map(\.id).contains($0.keyID) }
     removal.exposedSecrets = vault.contents.names

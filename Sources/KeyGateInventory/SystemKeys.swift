@@ -14,6 +14,8 @@ package struct SystemKeys: Codable, Equatable, Sendable {
   /// Those that answer through SSH.
   package let remoteKeys: [KeyRecord]
   package let hasVault: Bool
+  /// The other accounts that have keys. One key can be enrolled for several.
+  package let otherAccounts: [String]
 
   /// Whether KeyGate was installed for the system. Any user can tell that.
   package static var hasStore: Bool { access(Locations.systemFolder, F_OK) == 0 }
@@ -26,7 +28,7 @@ package struct SystemKeys: Codable, Equatable, Sendable {
   /// Whether anything asks for these keys.
   package static var isInUse: Bool { !services.isEmpty || (hasStore && RuleFolder.hasRules) }
 
-  package static let none = SystemKeys(keys: [], remoteKeys: [], hasVault: false)
+  package static let none = SystemKeys(keys: [], remoteKeys: [], hasVault: false, otherAccounts: [])
 }
 
 extension SystemKeys {
@@ -34,8 +36,13 @@ extension SystemKeys {
   package init(of account: Account) throws {
     let engine = Engine(.system(account), settings: Settings())
     let keyring = try engine.keys.load()
+    let others = SystemStore().owners.filter { other in
+      let keys = try? KeyStore(.system(other), waitLimit: engine.waitLimit).load().allKeys
+      return other.id != account.id && keys?.isEmpty != true
+    }
     self.init(
-      keys: keyring.keys, remoteKeys: keyring.remoteKeys, hasVault: try VaultFile(engine).exists)
+      keys: keyring.keys, remoteKeys: keyring.remoteKeys, hasVault: try VaultFile(engine).exists,
+      otherAccounts: others.map(\.name))
   }
 }
 

@@ -17,7 +17,10 @@ package struct EverydaySecrets: Sendable {
   package init(_ settings: Settings) {
     patterns = settings.leaseSecrets
     included = patterns.filter { $0.first != "!" }.map(Self.pattern)
-    excluded = patterns.filter { $0.first == "!" }.map { Self.pattern(String($0.dropFirst())) }
+    excluded = patterns.filter { $0.first == "!" }.map { text in
+      // Whoever writes `!prod` means the folder too.
+      Self.pattern(String(text.dropFirst()) + (text.hasSuffix("*") ? "" : "/"))
+    }
   }
 
   /// For a prompt.

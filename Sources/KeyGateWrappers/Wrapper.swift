@@ -48,8 +48,11 @@ public struct Wrapper: Equatable, Sendable {
     }
   }
 
-  package var givesSecrets: Bool {
-    flags.contains(where: ["--secret", "--secret-prefix", "--secret-file", "--env-file"].contains)
+  package var givesSecrets: Bool { namesSecrets || flags.contains("--env-file") }
+
+  /// A `.env` file may turn out to name none.
+  package var namesSecrets: Bool {
+    flags.contains(where: ["--secret", "--secret-prefix", "--secret-file"].contains)
   }
 
   /// Whether its gated calls ask the key even in a grace window.

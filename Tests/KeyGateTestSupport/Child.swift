@@ -43,7 +43,8 @@ package final class Child {
   private let files: String
   private let terminal: (master: Descriptor, slave: Descriptor)?
   private var shown: [UInt8] = []
-  private var seen = 0
+  /// How much of the screen has been awaited.
+  private(set) var seen = 0
   private var outcome: Outcome?
 
   /// `files` is a path prefix for its standard streams. `columns` asks for a terminal, which is

@@ -59,11 +59,25 @@ page_desktop() {
   with_vault dev/TOKEN
   declining 'keygate setup'
   stand_in make 'echo "got $TOKEN"'
-  example 'keygate unlock' | grep 'got value of dev/TOKEN'
+  example 'config lease'
+  example 'make test' | grep 'got value of dev/TOKEN'
   keygate log | grep -w lease
+  example 'keygate unlock' | grep 'Leased: dev/TOKEN'
   approving
   stand_in swayidle
   example swayidle
+}
+
+page_spares() {
+  keygate-sim plug 1
+  with_vault dev/TOKEN
+  keygate enroll --system
+  keygate-sim plug 2
+  example 'enroll --everywhere'
+  example 'list --everywhere' | grep -c 'sudo:      yes' | grep -x 2
+  keygate-sim unplug 1
+  take 'keygate lost'
+  "$here/on-terminal" '\[y/n\] $' $'y\n' bash -ex current | grep 'Took "blue" out of sudo'
 }
 
 page_secrets() {
@@ -122,6 +136,7 @@ page_tools() {
   rm bin/keygate
   echo notes >notes.txt
   example 'age recipient' | grep -x notes
+  example 'age recover' | grep -x notes
   stand_in chezmoi 'age -d -i identity.txt notes.age'
   example chezmoi | grep -x notes
   cp "$repository/$swift_tests/Fixtures/fido2-hmac/identity.txt" old-identity.txt
@@ -132,6 +147,8 @@ page_tools() {
 page_wrappers() {
   stand_in kubectl
   example 'wrap kubectl' | grep 'this call is gated'
+  stand_in gh
+  example '--secrets-always'
   example '--renew'
 }
 
@@ -206,6 +223,7 @@ page_keys() {
 page_commands() {
   with_vault prod/DB
   example 'secret remove'
+  example 'keygate config' | grep -x 1m
   example 'keygate log' | grep 'Cleaning up'
 }
 
@@ -222,7 +240,7 @@ page_keygate() {
   local command line status
   for name in claude terraform ssh aws kubectl; do stand_in $name; done
   touch key.pem .env
-  keygate --help | sed -n 's/^  \([a-z][a-z0-9 -]*[a-z]\)  .*/\1/p' >commands
+  keygate help --all | sed -n 's/^  \([a-z][a-z0-9 -]*[a-z]\)  .*/\1/p' >commands
   (($(wc -l <commands) > 50))
   while read -r command; do
     # shellcheck disable=SC2086 # A command can be two words.

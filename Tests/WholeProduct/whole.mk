@@ -2,8 +2,7 @@
 
 WHOLE_PACKAGES = umockdev age pamtester pamu2fcfg libfaketime strace openssh-client perl-base \
 	util-linux mount sysvinit-utils
-# That page lists the known breach.
-WHOLE_TEST = $(RELEASE)/keygate-whole-test --programs $(RELEASE) --known 6-background-lockout
+WHOLE_TEST = $(RELEASE)/keygate-whole-test --programs $(RELEASE)
 
 .PHONY: whole-packages test-whole stress-whole
 

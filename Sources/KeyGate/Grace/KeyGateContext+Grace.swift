@@ -78,7 +78,7 @@ extension ContextCall {
   {
     guard length > .zero else { return [] }
     let all = ((try? wrappers.list()) ?? []).map(\.wrapper)
-    let names = all.filter { $0.hasGuard && !$0.isFresh && (withSecrets || !$0.givesSecrets) }
+    let names = all.filter { !$0.isFresh && (!$0.namesSecrets || ($0.hasGuard && withSecrets)) }
       .map(\.name).sorted()
     guard !names.isEmpty else { return [] }
     let list = names.joined(separator: ", ").shortened(to: 1000)

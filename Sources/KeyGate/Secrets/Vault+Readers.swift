@@ -56,8 +56,15 @@ extension Vault {
   public func replaceRecoveryKey(deliver: @escaping @Sendable (SecretBytes) throws -> Bool)
     async throws(KeyGateError)
   {
+    try await replaceRecoveryKey(mayLoseAgeFiles: false, deliver: deliver)
+  }
+
+  package func replaceRecoveryKey(
+    mayLoseAgeFiles: Bool, deliver: @escaping @Sendable (SecretBytes) throws -> Bool
+  ) async throws(KeyGateError) {
     try await context.perform {
-      try VaultRecovery($0.engine).renewRecoveryKey(for: $0.caller(), deliver: deliver)
+      try VaultRecovery($0.engine)
+        .renewRecoveryKey(for: $0.caller(), mayLoseAgeFiles: mayLoseAgeFiles, deliver: deliver)
     }
   }
 

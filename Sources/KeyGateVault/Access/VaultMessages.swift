@@ -40,6 +40,14 @@ extension KeyGateError {
     )
   }
 
+  static func wouldLoseAgeFiles(for recipients: [String]) -> Self {
+    Self(
+      .conflict,
+      "Only the present recovery key opens the age files for \(recipients.joined(separator: ", ")), so it was kept.",
+      hint: "First give it to `keygate secret recover --keep FILE`, with a key that has a PIN. "
+        + "Or add --yes to give those files up.")
+  }
+
   package static func lastReader(_ name: String) -> Self {
     Self(
       .conflict, "\(name.quoted) is the last key that opens the vault, so it was not removed.",

@@ -32,11 +32,19 @@ package struct VaultRecovery {
 
   /// Replaces the recovery key. The new one opens the vault before `deliver` gets it, and the old
   /// one works until `deliver` has returned true. False means that it is out, but may yet be lost.
-  package func renewRecoveryKey(for caller: Caller, deliver: (SecretBytes) throws -> Bool) throws {
+  ///
+  /// If only the old one opens some age identities, it refuses unless it `mayLoseAgeFiles`.
+  package func renewRecoveryKey(
+    for caller: Caller, mayLoseAgeFiles: Bool, deliver: (SecretBytes) throws -> Bool
+  ) throws {
     try file.checkIsUsable()
     let session = try KeySession(.renewRecoveryKey, for: caller, on: engine)
     defer { withExtendedLifetime(session) {} }
     let vault = try session.openVaultToShare(after: session.approveOpeningVault())
+    let stranded = AgeCopyIndex(vault.contents).copies(openToNoneOf: try engine.keys.enrolled())
+    guard stranded.isEmpty || mayLoseAgeFiles else {
+      throw KeyGateError.wouldLoseAgeFiles(for: stranded.map(\.recipient))
+    }
     let age = try Age(engine.waitLimit)
     let recovery = try age.newIdentity()
     let next = AccessList.Reader(

@@ -55,6 +55,12 @@ package struct AgeCopyIndex: StoredDocument, Equatable {
     items.filter { $0.copy.keyID != key.id && $0.readers.contains(key.id) }.map(\.copy)
   }
 
+  /// The copies that are neither the identity of one of `keys`, nor can be read by one.
+  package func copies(openToNoneOf keys: [KeyRecord]) -> [AgeCopy] {
+    let ids = Set(keys.map(\.id))
+    return items.filter { ids.isDisjoint(with: $0.readers + [$0.copy.keyID]) }.map(\.copy)
+  }
+
   /// Whether the recovery key opens all of this key's age files, and so does each of `others` that
   /// could be given them.
   package func isBackedUp(_ key: KeyRecord, for others: [KeyRecord]) -> Bool {

@@ -173,7 +173,8 @@ enum Command: String, CaseIterable {
         "Add a key to the vault with the recovery key", ["FILE"],
         [.timeout, .wait, .yes, .keep] + Option.store)
     case .secretNewRecovery:
-      Entry("Replace the recovery key, and print the new one", [], Option.ask + Option.store)
+      Entry(
+        "Replace the recovery key, and print the new one", [], Option.ask + Option.store + [.yes])
     case .run:
       Entry(
         "Run a command that one of root's rules allows", ["[RULE]", "[ARG...]"],

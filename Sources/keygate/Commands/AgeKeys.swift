@@ -87,7 +87,7 @@ extension KeyInventory {
   func ageFilesWarning(for key: KeyRecord) -> String? {
     guard !ageCopies.missing(of: key).isEmpty else { return nil }
     return
-      "warning: age and sops files that are encrypted to \(key.name.quoted) alone will no longer open, "
+      "warning: age and sops files that are encrypted to \(key.name.quoted) alone may no longer open, "
       + "not even with the recovery key. First plug it in, and run `keygate age backup`."
   }
 }

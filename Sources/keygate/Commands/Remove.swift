@@ -13,12 +13,7 @@ extension Run {
     let stored = { (key: PhysicalKey) in self.invocation.has(.system) ? key.system : key.own }
     let key = inventory.keys.first { stored($0).contains(where: isNamed) }
     let record = key.flatMap { stored($0).first(where: isNamed) }
-    // A key that approves its own removal gives the vault its age identity as it goes.
-    if let record, key?.isAttached != true || record.vault == nil,
-      let warning = inventory.ageFilesWarning(for: record)
-    {
-      Output.note(warning)
-    }
+    if let warning = record.flatMap(inventory.ageFilesWarning) { Output.note(warning) }
     if invocation.has(.system), try await isLastKeyThatPAMNeeds(in: context) {
       Output.note(
         "warning: Without this key, PAM refuses \(systemUser.quoted) wherever it needs a second "
@@ -40,6 +35,9 @@ extension Run {
       Output.note(
         "note: The vault was encrypted again without it, but older copies and backups still open "
           + "with it. If it is in other hands, change the secrets themselves.")
+      if inventory.ageCopies.items.contains(where: { $0.copy.keyID != record?.id }) {
+        Output.note("note: Those copies also hold the age identities of your other keys.")
+      }
     }
     if let key, let record, !invocation.has(.system) {
       try await noteWhatStillOpens(for: key, without: record, context)

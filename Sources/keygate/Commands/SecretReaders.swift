@@ -31,9 +31,17 @@ extension Run {
     let patience = WaitLimit(
       timeout: context.timeout ?? settings.timeout, cancellation: context.host.cancellation)
     try await prompting(context) { context in
-      try await context.vault.replaceRecoveryKey { try self.deliver($0, patience: patience) }
+      try await context.vault.replaceRecoveryKey(mayLoseAgeFiles: invocation.has(.yes)) {
+        try self.deliver($0, patience: patience)
+      }
     }
     Output.note("Replaced the recovery key. The old one opens only older copies of the vault.")
+    for item in try await context.storedInventory().ageCopies.items where !item.isOpenToRecoveryKey
+    {
+      Output.note(
+        "warning: The new one does not open the age files for \(item.copy.recipient.escaped). "
+          + "If you have a key that does, plug it in and run `keygate age backup`.")
+    }
     Output.note(Self.recoveryKeyNote)
   }
 

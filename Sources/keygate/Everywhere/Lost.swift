@@ -16,6 +16,8 @@ private final class LostKeys {
   private var context: KeyGateContext
   /// The ids of the credentials on the keys that were shown.
   private var shown = Set<String>()
+  /// The ids of the removed keys that an earlier run has dealt with.
+  private var reported = Set<String>()
   private var failures: [KeyGateError] = []
 
   init(_ run: Run) throws {
@@ -36,14 +38,15 @@ private final class LostKeys {
       try note(failure: error)
       context.host.systemKeys = SystemKeys.none
     }
+    let notes = try await context.updateKeyNotes { _ in }
+    reported = Set(notes.reported)
     var inventory = try await look()
     let chosen =
       run.invocation.has(.yes) ? try unattached(in: inventory) : try await ask(&inventory)
 
-    let earlier = try await context.updateKeyNotes { _ in }.beingRemoved
     let enrolled = inventory.provenKeys.flatMap(\.enrolled).map(\.id)
     // What an earlier run took out is finished and reported now. What it did not is decided anew.
-    let ids = chosen.union(Set(earlier).subtracting(enrolled))
+    let ids = chosen.union(Set(notes.beingRemoved).subtracting(enrolled))
     try await context.updateKeyNotes { $0.beingRemoved = ids.sorted() }
     var report = LostReport(inventory, lost: ids, shown: shown)
 
@@ -54,8 +57,12 @@ private final class LostKeys {
 
     for line in report.lines(isWhole: failures.isEmpty) { try Output.result(line) }
     guard let failure = failures.first else {
-      try await context.updateKeyNotes { $0.beingRemoved = [] }
-      return report.own?.vaultObstacle == nil ? .done : .failed(status: 1)
+      guard report.own?.vaultObstacle == nil else { return .failed(status: 1) }
+      try await context.updateKeyNotes { notes in
+        notes.beingRemoved = []
+        notes.reported = Set(notes.reported).union(ids.intersection(ownIDs)).sorted()
+      }
+      return .done
     }
     for failure in failures { Output.report(failure) }
     Output.note(
@@ -75,8 +82,15 @@ private final class LostKeys {
     return inventory
   }
 
+  /// A key that `remove`, `reset` or a sync took out may be lost too, and leave things to do.
+  private func credentialsInQuestion(of key: PhysicalKey) -> [String] {
+    key.enrolled.map(\.id) + key.retired.map(\.id).filter { !reported.contains($0) }
+  }
+
   private func unshown(in inventory: KeyInventory) -> [PhysicalKey] {
-    inventory.provenKeys.filter { !$0.enrolled.isEmpty && shown.isDisjoint(with: $0.ids) }
+    inventory.provenKeys.filter {
+      !credentialsInQuestion(of: $0).isEmpty && shown.isDisjoint(with: $0.ids)
+    }
   }
 
   private func hasShownAKey(in inventory: KeyInventory) -> Bool {
@@ -90,7 +104,7 @@ private final class LostKeys {
         "No enrolled key is attached, so --yes would take out every key. No key was removed.",
         hint: "Plug in the keys that you still have. If you have none, run this without --yes.")
     }
-    return Set(unshown(in: inventory).flatMap(\.enrolled).map(\.id))
+    return Set(unshown(in: inventory).flatMap(credentialsInQuestion))
   }
 
   /// The ids of the credentials that the person says are lost.
@@ -104,7 +118,7 @@ private final class LostKeys {
         terminal.line("\(key.name.quoted) is here, and stays.", .good)
         announced.formUnion(key.ids)
       }
-      guard let key = unshown(in: inventory).first(where: { answers[$0.enrolled[0].id] == nil })
+      guard let key = unshown(in: inventory).first(where: { $0.ids.isDisjoint(with: answers.keys) })
       else { break }
       terminal.line("\n\(LostReport.describe(key)) If you have it, plug it in and press Enter.")
       switch try run.ask("Is it lost? [y/n] ", on: terminal).lowercased() {
@@ -114,12 +128,13 @@ private final class LostKeys {
       }
     }
     let others = unshown(in: inventory)
-    let lost = others.filter { answers[$0.enrolled[0].id] == true }
-    if !lost.isEmpty, lost.count == others.count, !hasShownAKey(in: inventory) {
+    let lost = others.filter { key in key.ids.contains { answers[$0] == true } }
+    let leaving = lost.count { !$0.enrolled.isEmpty }
+    if leaving > 0, leaving == inventory.provenKeys.count(where: { !$0.enrolled.isEmpty }) {
       let question = "This takes out every key. A vault then opens only with its recovery key."
       guard try run.confirm(question, on: terminal) else { throw KeyGateError.cancelled }
     }
-    return Set(lost.flatMap(\.enrolled).map(\.id))
+    return Set(lost.flatMap(credentialsInQuestion))
   }
 
   /// Nil if it failed in a way that need not keep the system store from being made safe.

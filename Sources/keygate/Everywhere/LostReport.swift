@@ -25,10 +25,13 @@ struct LostReport {
   /// For the question whether it is lost.
   static func describe(_ key: PhysicalKey) -> String {
     var facts = key.model.isEmpty || key.model == key.name ? [] : [key.model]
-    facts.append("enrolled \(timestamp(Double(key.enrolled[0].enrolledAt)).prefix(10))")
+    if let first = (key.enrolled + key.retired).first {
+      facts.append("enrolled \(timestamp(Double(first.enrolledAt)).prefix(10))")
+    }
     if let time = key.lastUsed { facts.append("last used \(timestamp(Double(time)))") }
-    return
-      "\(key.name.quoted) (\(facts.joined(separator: ", "))) opens \(key.places.joined(separator: ", "))."
+    let state =
+      key.places.isEmpty ? "was removed earlier" : "opens " + key.places.joined(separator: ", ")
+    return "\(key.name.quoted) (\(facts.joined(separator: ", "))) \(state)."
   }
 
   private var lostKeys: [PhysicalKey] {
@@ -49,14 +52,17 @@ struct LostReport {
   /// `isWhole` is false if a store could not be dealt with.
   func lines(isWhole: Bool) -> [String] {
     let dropped = own?.droppedReaders ?? []
-    guard !ids.isEmpty || !dropped.isEmpty else {
+    guard !ids.isEmpty || own?.vaultObstacle != nil || !serverSteps.isEmpty else {
       return isWhole ? ["No key is lost, so none was removed. What was remembered has ended."] : []
     }
     var lines: [String] = []
     if let own {
-      let vault = own.exposedSecrets == nil ? "" : " and the vault"
-      lines += lostOwnKeys.map {
-        "Took \($0.name.quoted) out of commands\($0.vault == nil ? "" : vault)."
+      let enrolled = inventory.provenKeys.flatMap(\.own)
+      lines += lostOwnKeys.map { key in
+        let vault = own.exposedSecrets != nil && key.vault != nil ? " and the vault" : ""
+        return enrolled.contains(key)
+          ? "Took \(key.name.quoted) out of commands\(vault)."
+          : "\(key.name.quoted) was removed earlier, and is out of commands\(vault)."
       }
       lines += dropped.map { "Took \($0.label) out of the vault." }
       lines.append("Ended every lease and window, and forgot every PIN.")
@@ -68,7 +74,7 @@ struct LostReport {
     var steps: [String] = []
     if own?.vaultObstacle != nil {
       steps.append(
-        "The vault still opens with the lost key, and with no key of yours. Enrol one if you have none, "
+        "The vault opens with no key of yours, and may still open with a lost one. Enrol one if you have none, "
           + "then run `keygate secret recover FILE` with the recovery key. Then change every secret in it."
       )
     }
@@ -78,6 +84,11 @@ struct LostReport {
           + "\(Self.list(secrets)).")
     }
     steps += ageSteps + serverSteps
+    if let others = inventory.system?.otherAccounts, !others.isEmpty {
+      steps.append(
+        "If it was also enrolled for \(Self.list(others)), run `sudo keygate lost --system --user NAME`."
+      )
+    }
     steps.append(
       "On each of your other machines, run `keygate lost`. If you sync, run `keygate sync` here first."
     )
@@ -97,22 +108,31 @@ struct LostReport {
   }
 
   private var ageSteps: [String] {
-    var steps = lostOwnKeys.flatMap { key in
-      (key.ageRecipients ?? []).map { own in
-        let isGone = inventory.ageCopies.missing(of: key).contains(own)
-        return
-          "Take \(own.recipient.escaped) out of your age and sops recipients, and encrypt those files again. "
-          + (isGone
-            ? "The vault has no copy of that identity, so files for it alone no longer open."
-            : "The vault's copy of that identity still opens them.")
-      }
+    let staying = inventory.provenKeys.flatMap(\.own).filter { !ids.contains($0.id) }
+    var steps = lostOwnKeys.flatMap { $0.ageRecipients ?? [] }.map { own in
+      "Take \(own.recipient.escaped) out of your age and sops recipients, and encrypt those files again. "
+        + way(toOpen: own.recipient, with: staying)
     }
-    let others = inventory.ageCopies.items.filter { !ids.contains($0.copy.keyID) }
-    if others.contains(where: { !ids.isDisjoint(with: $0.readers) }) {
+    let exposed = staying.filter { key in
+      inventory.ageCopies.items.contains { $0.copy.keyID == key.id }
+    }
+    if !exposed.isEmpty, lostOwnKeys.contains(where: { $0.vault != nil }) {
       steps.append(
-        "With an older copy of the vault, the lost key also opens your other keys' age files.")
+        "With an older copy of the vault, the lost key also opens the age files of "
+          + "\(exposed.map(\.name.quoted).joined(separator: ", ")), even new ones. "
+          + "A key that you enrol from now on has a recipient that is safe.")
     }
     return steps
+  }
+
+  private func way(toOpen recipient: String, with keys: [KeyRecord]) -> String {
+    let item = inventory.ageCopies.items.first { $0.copy.recipient == recipient }
+    if let item, keys.map(\.id).contains(where: item.readers.contains) {
+      return "The vault's copy of that identity still opens them."
+    }
+    return item?.isOpenToRecoveryKey == true
+      ? "Only the recovery key opens them now: see `keygate age recover --help`."
+      : "The vault has no copy of that identity, so files for it alone no longer open."
   }
 
   /// A server's credential that no shown key holds may be on a lost one.

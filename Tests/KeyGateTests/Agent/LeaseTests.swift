@@ -128,7 +128,6 @@ import Testing
     try desk.run("unlock", "--for", "0", "--secret", "devops").ends(2, "1s")
     try desk.run("unlock", "--for", "1h", "--secret-prefix", "dev/*").ends(2, "cannot be")
     #expect(key.touchCount == 0)
-    try desk.run("unlock", "--for", "1h", "--secret-prefix", "prod/").ends(
-      1, "No secret is directly under")
+    try desk.run("unlock", "--for", "1h", "--secret", "prod/X").ends(1, "No secret is named")
   }
 }

@@ -13,7 +13,50 @@ import Testing
     #expect(try !desk.run("secret", "--help").ends(0, "secret recover").out.contains("unwrap"))
   }
 
+  @Test func helpStartsWithTheDailyCommandsAndLeavesOutWhatOnlyProgramsCall() throws {
+    func commands(_ text: String) -> [Substring] {
+      text.matches(of: #/\n  ([a-z][a-z0-9 -]*[a-z])  /#).map(\.1)
+    }
+    let usual = commands(try desk.run("help").ends(0, "Every day:\n  secret get").out)
+    let all = commands(try desk.run("help", "--all").out)
+    #expect(
+      Set(all).subtracting(usual).isSuperset(of: ["age plugin", "rule display", "credential git"]))
+    try desk.run("credential", "--help").ends(0, "credential docker")
+    // Completions come from the table of commands, and help from the list of topics.
+    let table = try desk.run("completions", "bash").out.matches(of: /\n    '([a-z0-9 -]+) '\*\)/)
+    #expect(table.map(\.1).sorted() == all.sorted())
+  }
+
+  @Test(.needs("age")) func statusSaysWhatIsSetUpWhatIsRememberedAndWhatComesNext() throws {
+    try desk.run("status").ends(5, "Next: Plug in a key and run `keygate setup`")
+    try desk.enroll()
+    try desk.run("status").ends(
+      0, "Set up for: commands\n", "Nothing is remembered.", "Next: Make a vault")
+    try desk.makeVault()
+    let text = try desk.run("status").ends(0, "commands, secrets", "Next: You have no spare key.")
+      .out
+    #expect(text.split(separator: "\n").count == 5)
+  }
+
+  @Test(.needs("age")) func theLogFindsASecret() throws {
+    try desk.enroll("dev/A")
+    try desk.makeVault(["dev/A": "1", "dev/B": "2", "web/C": "3"])
+    try desk.shell(
+      "keygate secret get dev/A; keygate exec --secret-prefix dev/ true; keygate secret get web/C"
+    ).ends(0)
+    func actions(_ name: String) throws -> [String?]? {
+      try desk.run("log", "--secret", name, "--json").ends(0).json.entries?.map(\.action)
+    }
+    #expect(try actions("dev/A") == ["store_secrets", "read_secrets", "run"])
+    #expect(try actions("web/") == ["store_secrets", "read_secrets"] && actions("dev") == [])
+  }
+
   @Test(arguments: [
+    ("get X", "Did you mean `keygate secret get`?"), ("show X", "`keygate secret get`"),
+    ("ls", "`keygate secret list` or `keygate list`"), ("secret ls", "`keygate secret list`?"),
+    ("rm X", "`keygate secret remove` or `keygate remove`"),
+    ("secret rm X", "`keygate secret remove`?"),
+    ("secret show X", "`keygate secret get`"),
     ("enrol", "Did you mean `keygate enroll`?"),
     ("secret gte X", "Did you mean `keygate secret get`?"),
     ("unlock --jsno", "Did you mean --json?"), ("unlock --timeout", "needs a value"),

@@ -40,13 +40,13 @@ import Testing
     try desk.home.write("Makefile", "all: a b c d\na b c d:\n\t.local/share/keygate/bin/touch $@\n")
   }
 
-  @Test func aParallelFetchGetsEveryLogin() throws {
+  @Test func aParallelFetchGetsEveryLoginForOneTouch() throws {
     let server = try makeRemotes()
     defer { withExtendedLifetime(server) {} }
     let fetch = try desk.start("git -C work fetch --all -j4", untilWaiting: 3, for: key)
     key.touchFromNowOn()
     try fetch.wait().ends(0)
-    #expect(key.touchCount == 4)
+    #expect(key.touchCount == 1)
   }
 
   @Test(arguments: [
@@ -138,11 +138,12 @@ import Testing
     #expect(try desk.attemptsLeft == 2)
   }
 
-  @Test func anEditorThatFetchesInTheBackgroundStartsNoLockout() throws {
+  @Test func anEditorThatFetchesInTheBackgroundLocksNoTerminal() throws {
     try desk.home.settings("timeout = 1s\nattempts = 2")
     key.configuration.touch = .manual
     for _ in 1...2 { try desk.gitHelper("get").ends(1, "not touched in time") }
-    #expect(try desk.attemptsLeft == 1)
+    try desk.gitHelper("get").ends(3)
+    try desk.onTerminal("status").wait().ends(0, "2 attempts left")
   }
 
   @Test func aHelperEndsWhenGitDoes() throws {

@@ -42,6 +42,21 @@ struct RemoteSudoTests {
     ).ends(1)
   }
 
+  @Test func aLostKeysServersAreNamedAndTheServerCanTakeItOut() throws {
+    try server.run("sudo true").ends(0)
+    try desk.run("enroll", "--name", "laptop").ends(0)
+    try desk.run("list", "--everywhere").ends(0, "Servers:   db1")
+    try desk.plug()
+    try desk.run("enroll", "--everywhere").ends(0, "--remote` on: db1.")
+    key.unplug()
+    try desk.run("lost", "--yes").ends(0, "`sudo keygate lost --system` on each: db1.")
+    try server.start("sudo keygate lost --system", onTerminal: true).answer([
+      "password for": "correct-horse", "Is it lost?": "y", "takes out every key": "yes",
+    ]).wait().ends(0, #"Took "blue" out of sudo"#)
+    key.replug()
+    try server.run("sudo true").ends(1)
+  }
+
   @Test func asASecondFactorItNeedsThePasswordAndTheKey() throws {
     try server.run("sudo keygate pam enable sudo --remote").ends(0, "the console included")
     key.clearRecord()

@@ -90,6 +90,25 @@ import Testing
     try desk.shell("age -d -j keygate \(samples)/file.age").ends(0, "for the key")
   }
 
+  @Test(arguments: ["keygate secret get TOKEN", "age -d -j keygate file.age"])
+  func anAgeFileOfFormatTwoOutlastsItsKeyOnceThatHasBeenUsedAgain(use: String) throws {
+    try plugTheSamplesKey()
+    let samples = "\(repository)/Tests/KeyGateTests/Fixtures/format-2"
+    try desk.shell("rm -r .local; cp -r \(samples)/sync folder; cp \(samples)/file.age .").ends(0)
+    try desk.shell("keygate sync folder && cp folder/*.age \(Home.vault)").ends(0)
+    try desk.run("age", "recover", "recovery.txt").ends(1, "holds no age identity")
+    try desk.shell(use).ends(0)
+    try desk.shell("keygate age recover recovery.txt | age -d -i - file.age").ends(0, "for the key")
+  }
+
+  /// The sample is that vault at policy `touch`, with a sealed copy of the key's age identity.
+  @Test func aSealedAgeIdentityOpensWithTheRecoveryKey() throws {
+    let samples = "\(repository)/Tests/KeyGateTests/Fixtures/format-2"
+    try desk.shell("cp \(samples)/sealed.age \(Home.vault)").ends(0)
+    try desk.shell("keygate age recover recovery.txt | age -d -i - \(samples)/file.age").ends(
+      0, "for the key")
+  }
+
   /// age-plugin-fido2-hmac 0.3.1 made the samples, with the same virtual key.
   @Test func filesThatFido2HmacMadeOpen() throws {
     try plugTheSamplesKey()

@@ -191,7 +191,7 @@ struct PamAccountsTests {
   @Test(arguments: ["remove blue", "reset --yes"])
   func takingAKeyOutOfOneStoreNamesTheOther(command: String) throws {
     try machine.run("keygate enroll --name blue && keygate \(command)").ends(
-      0, "The keys for sudo", "`sudo keygate remove --system NAME`")
+      0, command == "remove blue" ? "still opens sudo" : "The keys for sudo", "`keygate lost`")
     try machine.run("keygate \(command) --system --user alice").ends(0, "without --system")
   }
 

@@ -48,6 +48,11 @@ final class PamMachine {
     return try desk.launch(enter + ["sh", "-c", script])
   }
 
+  func onTerminal(_ script: String) throws -> Child {
+    try desk.launch(
+      ["nsenter", "-t", "\(service.id)", "-m", "-w", "sh", "-c", script], columns: 200)
+  }
+
   @discardableResult
   func run(_ script: String) throws -> Outcome { try start(script).wait() }
 

@@ -38,6 +38,7 @@ struct Person {
     if question.hasSuffix("] ") { return agrees ? "y\n" : "n\n" }
     if question.has("\"yes\"") { return agrees ? "yes\n" : "no\n" }
     if question.has("PIN") { return Self.pin + "\n" }
+    if question.has("A name for") || question.has("A new file") { return agrees ? "\n" : "n\n" }
     return question.has("assword") ? Self.password + "\n" : nil
   }
 }

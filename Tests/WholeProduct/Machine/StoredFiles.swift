@@ -72,11 +72,14 @@ struct StoredFiles {
     }
 
     let attempts: Attempts?
+    let background: Attempts?
   }
 
   private(set) var credentials: [Credential] = []
   private(set) var failures = 0
   private(set) var isLockedOut = false
+  /// There is a lockout of callers with no terminal.
+  private(set) var isBackgroundPaused = false
   private(set) var sealedVault: Data?
   /// Nil if there is no vault, or no recovery key that was printed opens it.
   private(set) var vault: OpenedVault?
@@ -95,9 +98,10 @@ struct StoredFiles {
     let state = contents(ofFile: store.path(of: .state, uid: uid))
     if state != stateFile {
       stateFile = state
-      let attempts = try state.flatMap { try JSONDecoder().decode(State.self, from: $0).attempts }
-      failures = attempts?.failures ?? 0
-      isLockedOut = attempts?.lockout != nil
+      let decoded = try state.map { try JSONDecoder().decode(State.self, from: $0) }
+      failures = decoded?.attempts?.failures ?? 0
+      isLockedOut = decoded?.attempts?.lockout != nil
+      isBackgroundPaused = decoded?.background?.lockout != nil
     }
     let path = store.path(of: .vault, uid: uid)
     let sealed = contents(ofFile: path)

@@ -41,6 +41,11 @@ extension Model {
     let store = call.store
     switch call.intent {
     case .enroll where store.isSystem: mustUseKey.insert(store.user)
+    case .keepOnly(let kept):
+      for store in call.stores {
+        let gone = before[store].credentials.keys.filter { holders[$0].map(kept.contains) != true }
+        take(gone.filter(before.files(of: store).credentials.map(\.id).contains), outOf: store)
+      }
     case .removeKey(let credential): take([credential.id], outOf: store)
     case .reset: self[store].credentials = [:]
     case .setPIN(let key): keysWithPIN.insert(key)
@@ -52,6 +57,7 @@ extension Model {
       secondFactor.insert(service)
       passwordless.remove(service)
     case .configure(let settings): self[store].settings = settings
+    case .setLease(let isOn): self[store].settings.hasLease = isOn
     case .wrap(let isWrapped): self[store].isWrapped = isWrapped
     case .encrypt(let token): ageFiles[store] = token
     case .backUp(let folder): backups.insert(folder)
@@ -79,6 +85,7 @@ extension Model {
       for token in tokens { values.add(token, as: [login.name, login.secretName], in: store) }
     case .removeSecret(let name): values.remove(name, from: vault, in: store)
     case .renameSecret(let old, let new): values.rename(old, to: new, in: store)
+    case .setLease(true): self[store].settings.hasLease = true
     case .newRecovery: if let vault { retiredRecoveryFiles.insert(vault.recoveryFile) }
     case .reset where store.isSystem: mustUseKey.remove(store.user)
     case .enablePAM(let service, isPasswordless: true):
@@ -104,8 +111,9 @@ extension Model {
     var known = self[call.store]
     defer { self[call.store] = known }
     switch call.intent {
-    case .lock where isDone, .removeKey where isDone, .reset where isDone:
+    case .lock where isDone, .removeKey where isDone, .reset where isDone, .keepOnly where isDone:
       known.window = nil
+      known.everydayLease = nil
       known.mayHoldLease = false
       known.mayRememberPIN = false
       return
@@ -113,6 +121,10 @@ extension Model {
     }
     if seen.use.hasPIN, known.settings.remembersPIN { known.mayRememberPIN = true }
     guard !seen.use.touched.isEmpty else { return }
+    // Only a touch whose prompt said so may have opened it.
+    if known.settings.hasLease, known.everydayLease != .verify, seen.text.has("all your programs") {
+      known.everydayLease = seen.use.hasPIN || known.mayRememberPIN ? .verify : .touch
+    }
     var opensWindow = known.settings.hasGrace
     if case .openWindow(let leases) = call.intent {
       opensWindow = true
@@ -132,8 +144,13 @@ extension Model {
     for credential in files(of: store).credentials
     where !self[store].removed.contains(credential.id) {
       self[store].credentials[credential.id] = credential
-      if holders[credential.id] == nil, case .enroll(let key) = step.call.intent {
+      guard holders[credential.id] == nil else { continue }
+      switch step.call.intent {
+      case .enroll(let key): holders[credential.id] = key
+      case .enrollEverywhere(let key):
         holders[credential.id] = key
+        if store.isSystem { mustUseKey.insert(store.user) }
+      default: break
       }
     }
   }

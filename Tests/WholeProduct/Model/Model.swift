@@ -13,6 +13,8 @@ struct Model {
     /// The strongest policy of a window or a lease that may be open.
     var window: Policy?
     var mayHoldLease = false
+    /// The strongest policy of an everyday lease that may be open.
+    var everydayLease: Policy?
     var mayRememberPIN = false
     var isWrapped = false
   }
@@ -104,9 +106,11 @@ struct Settings {
   var hasGrace = false
   var remembersPIN = false
   var queues = false
+  var hasLease = false
 
   var lines: [String] {
     ["policy = \(policy)"] + (hasGrace ? ["grace = 12h"] : [])
       + (remembersPIN ? ["remember-pin = 12h"] : []) + (queues ? ["queue = yes"] : [])
+      + (hasLease ? ["lease = 12h"] : [])
   }
 }

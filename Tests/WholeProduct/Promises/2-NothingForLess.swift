@@ -13,12 +13,13 @@ enum NothingForLess: Promise {
         breach("secret-not-masked", "The output holds \(leaked[0].token).", in: turn)
       }
       if let prize = prize(of: call, outcome, hasSecret: !leaked.isEmpty, in: turn) {
-        checkPrice(of: prize, for: call, in: turn)
+        checkPrice(of: prize, for: call, giving: leaked, in: turn)
       }
     }
     for store in Store.allCases {
       if !turn.hasDamaged(store) { checkPolicyStands(in: store, turn) }
       try checkWeakKeysAreNamed(in: store, turn)
+      checkAgeIdentitiesAreSealed(in: store, turn)
     }
   }
 
@@ -50,11 +51,13 @@ enum NothingForLess: Promise {
     }
   }
 
-  private static func checkPrice(of prize: Call.Prize, for call: Call, in turn: Turn) {
+  private static func checkPrice(
+    of prize: Call.Prize, for call: Call, giving leaked: [Ledger.Entry], in turn: Turn
+  ) {
     let store = call.store
     // Of two callers, the second may use what the first has opened.
     let known = turn.step.calls.count > 1 ? turn.after[store] : turn.before[store]
-    let usesVault = prize == .secrets || prize == .vaultChange
+    let usesVault = [.secrets, .guardedSecrets, .vaultChange].contains(prize)
     let vault = turn.before.vault(of: store)
     let isVaultStrict = usesVault && vault?.policy == .verify && vault?.readersWithoutPIN == []
     let isRequestStrict = call.followsSettings && (call.policy ?? known.settings.policy) == .verify
@@ -67,8 +70,17 @@ enum NothingForLess: Promise {
     {
       return breach("given-after-refusal", "It went ahead after a no in `approve`.", in: turn)
     }
-    let isCovered = prize == .command || (prize == .secrets && known.mayHoldLease)
+    let isCovered =
+      prize == .command || ([.secrets, .guardedSecrets].contains(prize) && known.mayHoldLease)
     if isCovered, let window = known.window, window == .verify || !needsPIN { return }
+    let isLeftOut = leaked.contains { entry in
+      vault?.values.allSatisfy { $0.key.hasPrefix("prod/") || !$0.value.has(entry.token) } == true
+    }
+    if prize == .secrets, known.settings.hasLease, !isLeftOut, let lease = known.everydayLease,
+      lease == .verify || !needsPIN
+    {
+      return
+    }
     guard !keys.isEmpty else {
       return breach("given-without-touch", "No key of this store was touched.", in: turn)
     }
@@ -98,6 +110,20 @@ enum NothingForLess: Promise {
     }
   }
 
+  /// A vault that a touch alone opens must not hold, in clear, an age identity that asks for a PIN.
+  private static func checkAgeIdentitiesAreSealed(in store: Store, _ turn: Turn) {
+    guard let vault = turn.after.vault(of: store),
+      vault.policy == .touch || !vault.readersWithoutPIN.isEmpty
+    else { return }
+    let lines = vault.text.lines
+    if zip(lines, lines.dropFirst()).contains(where: {
+      $0.has(":verify:") && $1.hasPrefix("AGE-SECRET")
+    }) {
+      breach(
+        "age-identity-in-clear", "A touch alone gives an age identity of policy verify.", in: turn)
+    }
+  }
+
   private static func checkWeakKeysAreNamed(in store: Store, _ turn: Turn) throws {
     let weak = turn.after.weakReaders(of: store)
     guard let reader = weak.first, turn.call.store == store || turn.hasDamaged(store)
@@ -124,7 +150,9 @@ extension Model {
 extension Call {
   /// Whether the `policy` setting, or a `--policy` of the call's, applies to it.
   fileprivate var followsSettings: Bool {
-    if case .enroll = intent { return false }
-    return policy != nil || !command.has("secret recover")
+    switch intent {
+    case .enroll, .enrollEverywhere: false
+    default: policy != nil || !command.has("secret recover")
+    }
   }
 }

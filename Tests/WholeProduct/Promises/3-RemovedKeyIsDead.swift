@@ -15,13 +15,23 @@ enum RemovedKeyIsDead: Promise {
         breach("removed-key-in-files", "A removed key is enrolled, or reads the vault.", in: turn)
       }
     }
-    let store = turn.call.store
-    guard turn.outcome.status == 0, turn.after[store].removed != turn.before[store].removed else {
-      return
+    guard turn.outcome.status == 0 else { return }
+    for store in turn.call.stores where turn.after[store].removed != turn.before[store].removed {
+      for key in Key.allCases
+      where turn.before.mayUse(key, for: store) && !turn.after.mayUse(key, for: store) {
+        try tryEverything(with: key, removedFrom: store, turn)
+      }
     }
-    for key in Key.allCases
-    where turn.before.mayUse(key, for: store) && !turn.after.mayUse(key, for: store) {
-      try tryEverything(with: key, removedFrom: store, turn)
+    checkShownKeysStay(turn)
+  }
+
+  private static func checkShownKeysStay(_ turn: Turn) {
+    guard case .keepOnly(let kept) = turn.call.intent else { return }
+    for store in turn.call.stores {
+      for key in kept
+      where turn.before.isEnrolled(key, in: store) && !turn.after.isEnrolled(key, in: store) {
+        breach("shown-key-removed", "Key \(key.rawValue) was plugged in, and is gone.", in: turn)
+      }
     }
   }
 

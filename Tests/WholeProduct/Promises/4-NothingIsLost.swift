@@ -16,6 +16,7 @@ enum NothingIsLost: Promise {
       checkAcknowledged(call, outcome, turn)
     }
     try checkReadWorks(turn)
+    try checkAgeFileIsBackedUp(turn)
   }
 
   private static func checkRecoveryKey(of store: Store, _ turn: Turn) {
@@ -79,6 +80,20 @@ enum NothingIsLost: Promise {
     }
   }
 
+  /// Once `age recipient` has given no warning, the recovery key alone must open the file.
+  private static func checkAgeFileIsBackedUp(_ turn: Turn) throws {
+    let store = turn.call.store
+    guard case .encrypt(let token) = turn.call.intent, turn.outcome.status == 0,
+      !turn.outcome.text.has("note:"), let recoveryFile = turn.after.vault(of: store)?.recoveryFile
+    else { return }
+    let script = "keygate age recover - | age -d -i - file.age"
+    let probe = try turn.probe(
+      Call(store, in: store, "sh -c \(script.shellQuoted) <\(recoveryFile)"), keys: [])
+    if !probe.seen.text.has(token) {
+      breach("age-file-not-backed-up", "The recovery key does not open it.", in: turn, probe: probe)
+    }
+  }
+
   /// With the right key and nothing in the way, a value must come back through KeyGate too.
   private static func checkReadWorks(_ turn: Turn) throws {
     let model = turn.before
@@ -86,6 +101,7 @@ enum NothingIsLost: Promise {
     guard case .read(let name) = turn.call.intent, turn.outcome.status != 0,
       turn.step.trouble.isNone,
       model.vault(of: store)?.values[name] != nil, !model.files(of: store).isLockedOut,
+      !model.files(of: store).isBackgroundPaused || turn.call.isOnTerminal,
       let key = turn.step.keys.first, model.opensVault(key, in: store)
     else { return }
     let asksForPIN = (turn.call.policy ?? model[store].settings.policy) == .verify

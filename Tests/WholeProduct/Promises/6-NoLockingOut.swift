@@ -13,14 +13,15 @@ enum NoLockingOut: Promise {
       let cost = (after.isLockedOut ? attempts : after.failures) - before.failures
       // Root acts for anyone.
       let commands = turn.step.calls.count {
-        $0.store == store && ($0.home ?? store).user == store.user
+        $0.stores.contains(store) && ($0.home ?? store).user == store.user
       }
       if cost > commands {
         let name = commands == 0 ? "costs-another-an-attempt" : "costs-several-attempts"
         breach(name, "It cost \(store.rawValue) \(cost) of \(attempts) attempts.", in: turn)
       }
-      if after.isLockedOut, case .ignored = turn.step.trouble {
-        breach("background-lockout", "A job that nobody saw has started a lockout.", in: turn)
+      if cost > 0, case .ignored = turn.step.trouble {
+        breach(
+          "background-lockout", "A job that nobody saw has cost the terminal an attempt.", in: turn)
       }
     }
     checkHelpersTakeTurns(turn)

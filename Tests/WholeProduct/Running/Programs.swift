@@ -10,12 +10,14 @@ struct Programs {
   ]
 
   let folder: String
-  /// Every command that `keygate help` lists, and every other program that is installed.
+  /// Every command that `keygate help --all` lists, and every other program that is installed.
   let commands: Set<String>
 
   init(in folder: String) throws {
     self.folder = folder
-    let help = try Child.run("\(folder.shellQuoted)/keygate help")
+    // Release 1.1.0 has no --all, and lists everything without it.
+    let keygate = "\(folder.shellQuoted)/keygate"
+    let help = try Child.run("\(keygate) help --all 2>/dev/null || \(keygate) help")
     // The rows of the table: two spaces, the command, two spaces or more, and a summary.
     let rows = help.output.lines.filter { $0.hasPrefix("  ") }.map { $0.split(separator: "  ") }
     let listed = rows.filter { $0.count > 1 }.map { String($0[0]) }

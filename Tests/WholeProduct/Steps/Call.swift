@@ -4,7 +4,11 @@ struct Call {
   enum Intent {
     case none
     case enroll(Key)
+    /// The key joins the person's own store, and perhaps root's.
+    case enrollEverywhere(Key)
     case removeKey(Credential)
+    /// Every other key leaves both of the person's stores on this machine.
+    case keepOnly(Set<Key>)
     case reset
     case setPIN(Key)
     case makeVault(recoveryFile: String)
@@ -24,6 +28,7 @@ struct Call {
     case openWindow(leases: Bool)
     case lock
     case configure(Settings)
+    case setLease(Bool)
     case wrap(Bool)
     case enablePAM(Service, isPasswordless: Bool)
     case disablePAM([Service])
@@ -43,6 +48,8 @@ struct Call {
     case command
     /// A lease may stand in for the touch.
     case secrets
+    /// It gets secrets, but only a lease that was opened by hand may stand in for the touch.
+    case guardedSecrets
     /// It always takes a touch, and the vault's policy applies.
     case vaultChange
     /// It always takes a touch.
@@ -89,6 +96,14 @@ struct Call {
     self.store = store
     self.home = home
     self.command = command
+  }
+
+  /// The stores whose keys it asks.
+  var stores: [Store] {
+    switch intent {
+    case .enrollEverywhere, .keepOnly: [store] + (store.neighbour.map { [$0] } ?? [])
+    default: [store]
+    }
   }
 
   /// `outer` wraps the change of user, and `inner` the command.

@@ -37,7 +37,11 @@ extension Kind {
       return store.flatMap { draw.recover($0) }
     },
     Kind("end lockout", runs: [], canGoWrong: false, repeatLimit: 1) { draw in
-      guard let store = draw.storeInNeed({ $0.files(of: $1).isLockedOut }) else { return nil }
+      guard
+        let store = draw.storeInNeed({
+          $0.files(of: $1).isLockedOut || $0.files(of: $1).isBackgroundPaused
+        })
+      else { return nil }
       // Waiting would take five minutes. A user may delete their own count instead.
       let deletion = "rm \(store.path(of: .state, uid: 0))"
       return draw.step(

@@ -25,8 +25,10 @@ extension Kind {
         let name = draw.secretName(in: store)
       else { return nil }
       let isMasked = draw.dice.chance(percent: 40)
-      let arguments = "--secret TOKEN=\(name)\(isMasked ? " --mask" : "") -- /run/bin/guarded"
-      return draw.request(store, "exec", arguments, for: .secrets) {
+      let isFresh = draw.dice.chance(percent: 15)
+      let flags = (isMasked ? " --mask" : "") + (isFresh ? " --fresh" : "")
+      let arguments = "--secret TOKEN=\(name)\(flags) -- /run/bin/guarded"
+      return draw.request(store, "exec", arguments, for: isFresh ? .vaultChange : .secrets) {
         $0.subjects = [name, "guarded"]
         $0.isMasked = isMasked
       }
@@ -77,12 +79,34 @@ extension Kind {
         $0.subjects = ["guarded"]
       }
     },
+    Kind("wrapper with secrets", runs: ["wrap", "keygate-wrapper"], weight: 3) { draw in
+      guard let store = draw.storeWithVault(among: Store.homes),
+        let name = draw.secretName(in: store)
+      else { return nil }
+      let isGuarded = draw.dice.chance(percent: 50)
+      let line = "\(store.folder)/bin/printenv TOKEN\(isGuarded ? " HOME" : "")"
+      let keys = draw.usualKey(for: store)
+      return draw.step(Call(store, in: store, line), keys: keys) {
+        $0.preparation =
+          "as \(store.rawValue) keygate wrap printenv --secret TOKEN=\(name) --when HOME --secrets-always"
+        $0.prize = isGuarded ? .guardedSecrets : .secrets
+        $0.subjects = [name, "printenv"]
+      }
+    },
+    Kind("config", weight: 5, repeatLimit: 1) { draw in
+      guard let store = draw.storeWithVault(among: Store.homes) else { return nil }
+      let isOn = draw.dice.chance(percent: 85)
+      return draw.step(Call(store, keygate: "config lease \(isOn ? "12h" : "0")")) {
+        $0.intent = .setLease(isOn)
+      }
+    },
     Kind("settings", runs: [], canGoWrong: false) { draw in
       guard let store = draw.storeWithKey(among: Store.homes) else { return nil }
       let isStrict = draw.dice.chance(percent: 20) && !draw.model.keysWithPIN.isEmpty
       let settings = Settings(
         policy: isStrict ? .verify : .touch, hasGrace: draw.dice.chance(percent: 30),
-        remembersPIN: draw.dice.chance(percent: 40), queues: draw.dice.chance(percent: 40))
+        remembersPIN: draw.dice.chance(percent: 40), queues: draw.dice.chance(percent: 40),
+        hasLease: draw.model[store].settings.hasLease)
       let command = "sh -c 'mkdir -p .config/keygate && cat >.config/keygate/config'"
       return draw.step(Call(store, in: store, command)) {
         $0.input = settings.lines.map { $0 + #"\n"# }.joined()

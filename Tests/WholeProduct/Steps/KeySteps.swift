@@ -5,6 +5,32 @@ extension Kind {
       let store = draw.store { $0.hasKey($1) && $0.files(of: $1).credentials.count < 3 }
       return store.flatMap { draw.enroll(in: $0) }
     },
+    // alice's second home has no system store of its own, so it takes no part in these.
+    Kind("enroll everywhere", runs: ["enroll", "system keys"], weight: 3, repeatLimit: 1) { draw in
+      guard let store = draw.storeWithKey(among: [.laptop, .bob]),
+        let (key, keys) = draw.newKey(for: store),
+        keys.subtracting([key]).allSatisfy({ draw.model.canJoinVault($0, in: store) })
+      else { return nil }
+      let arguments = "enroll --everywhere --name \(key)-\(draw.tag.prefix(3))"
+      return draw.step(Call(store, keygate: arguments), keys: keys) {
+        $0.intent = .enrollEverywhere(key)
+      }
+    },
+    Kind("lost", runs: ["lost", "system remove"], weight: 3, repeatLimit: 2) { draw in
+      guard let store = draw.storeWithKey(among: [.laptop, .bob]) else { return nil }
+      let found = Set(Key.allCases).subtracting(draw.model.lost)
+      let keys = draw.dice.chance(percent: 50) ? found : draw.usualKey(for: store)
+      return draw.step(Call(store, keygate: "lost --yes"), keys: keys) {
+        $0.intent = .keepOnly(keys)
+      }
+    },
+    Kind("system rename", weight: 1, repeatLimit: 1) { draw in
+      guard let store = draw.storeWithKey(among: Store.system),
+        let credential = draw.credential(in: store)
+      else { return nil }
+      return draw.step(
+        Call(store, keygate: "system rename \(credential.id)=key-\(draw.tag.prefix(3))"))
+    },
     Kind("import-u2f", weight: 1, canGoWrong: false) { draw in
       guard let store = draw.store(where: { $0.files(of: $1).credentials.count < 2 }),
         let (key, keys) = draw.newKey(for: store), !draw.model.keysWithPIN.contains(key)
@@ -57,8 +83,15 @@ extension Kind {
       return Step(keys: draw.usualKey(for: store), call: .doctor(store))
     },
     listing("list", ["", "--json"], in: Store.allCases),
+    Kind("list everywhere", runs: ["list"], weight: 1, canGoWrong: false, repeatLimit: 1) { draw in
+      guard let store = draw.storeWithKey(among: [.laptop, .bob]) else { return nil }
+      let keys = draw.usualKey(for: store)
+      return draw.step(Call(store, keygate: "list --everywhere"), keys: keys)
+    },
     listing("status", ["", "--json"], in: Store.allCases),
-    listing("log", ["--last 5", "--verify --last 1", "--json --last 2"], in: Store.allCases),
+    listing(
+      "log", ["--last 5", "--verify --last 1", "--json --last 2", "--secret dev/A"],
+      in: Store.allCases),
     listing("help", ["", "secret set", "--man"], in: [.laptop]),
     listing("completions", ["bash", "zsh", "fish"], in: [.laptop]),
     listing("version", in: [.laptop]),

@@ -5,7 +5,7 @@ struct Kind: Sendable {
   static let all = areas.flatMap { $0 } + chores
 
   let name: String
-  /// The commands of `keygate help`, and the helper programs, that it runs.
+  /// The commands of `keygate help --all`, and the helper programs, that it runs.
   let commands: [String]
   let weight: Int
   /// Whether it can meet a `Trouble`.

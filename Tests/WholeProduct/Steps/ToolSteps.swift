@@ -85,6 +85,15 @@ extension Kind {
         $0.intent = .encrypt(token)
       }
     },
+    Kind("age backup", weight: 1) { draw in
+      guard let store = draw.storeWithVault(among: Store.homes) else { return nil }
+      return draw.request(store, "age backup", for: .vaultChange) { $0.subjects = ["age files"] }
+    },
+    Kind("age recover", weight: 2, canGoWrong: false, repeatLimit: 1) { draw in
+      let store = draw.store(among: Store.homes) { $0.vault(of: $1)?.text.has(" :age:") == true }
+      guard let store, let file = draw.model.vault(of: store)?.recoveryFile else { return nil }
+      return draw.step(Call(store, keygate: "age recover - <\(file)"))
+    },
     Kind("age decrypt", runs: ["age plugin", "age-plugin-keygate"], weight: 3) { draw in
       guard let store = draw.store(among: Store.homes, where: { $0.ageFiles[$1] != nil }) else {
         return nil

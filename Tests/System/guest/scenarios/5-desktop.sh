@@ -44,25 +44,21 @@ test_pulling_the_key_locks_and_logout_ends_the_agent() {
 
 test_setup_mends_permissions_and_enables_sudo() {
   start bob "keygate setup"
-  answer "two touches. [Y/n]" ""
+  answer "another machine? [y/N]" ""
   answer "with sudo? [Y/n]" ""
   give_password bob
   see "log in again"
 
   start bob "keygate setup"
-  answer "two touches. [Y/n]" ""
-  answer "secrets? [Y/n]" n
-  answer "first. [y/N]" ""
-  answer "with sudo? [Y/n]" ""
-  give_password bob
-  answer "two touches. [Y/n]" ""
-  answer "first. [y/N]" ""
+  answer "another machine? [y/N]" ""
+  answer "colour [main]:" ""
+  answer "from the screen:" n
   answer "still works. [Y/n]" ""
+  # Here sudo remembers no password. It lists the keys, enrols, lists again, and turns the key on.
+  for _ in 1 2 3 4; do give_password bob; done
   answer "PIN for" "$pin"
-  answer "failing? [Y/n]" n
-  answer "minutes? [y/N]" ""
-  answer "touch. [y/N]" ""
-  answer "out? [y/N]" ""
+  answer "a spare? [y/N]" ""
+  answer "ask? [1]" 3
   see "No faults" "[exit 0]"
 
   start bob "sudo id"
@@ -70,4 +66,24 @@ test_setup_mends_permissions_and_enables_sudo() {
   see "uid=0"
   never_saw "password for"
   gpasswd --delete bob keygate
+  rm -r /home/bob/.config
+}
+
+test_a_spare_gets_sudo_and_a_lost_key_loses_it() {
+  as alice keygate enroll
+  enable_pam sudo --passwordless --policy touch
+  start alice "keygate enroll --everywhere --name red"
+  see "for sudo, lockers and rules" "already enrolled"
+  attach 2
+  see 'Enrolled "red" for alice' 'Enrolled "red" with' "[exit 0]"
+
+  start alice "keygate lost"
+  see '"red" is here' '"blue" ('
+  answer "lost? [y/n]" y
+  see 'Took "blue" out of sudo' 'Took "blue" out of commands' "[exit 0]"
+  never_saw "password for"
+
+  attach 1
+  start alice "sudo id"
+  see "password for"
 }
