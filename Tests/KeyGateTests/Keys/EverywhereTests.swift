@@ -216,7 +216,11 @@ struct EverywhereTests {
   @Test func keysThatProveNothingInSilenceAreToldApartByATouch() throws {
     let kept = try add("kept") { $0.credProtect = .forcesLevel3 }
     kept.unplug()
-    try add("gone") { $0.credProtect = .forcesLevel3 }.unplug()
+    // The person touches blue when they are asked to choose the key that approves.
+    try add("gone") {
+      $0.credProtect = .forcesLevel3
+      $0.touch = .after(.seconds(1))
+    }.unplug()
     kept.replug()
     try machine.run("keygate lost --yes").ends(0, "Show which of your keys this is")
     #expect(try names() == ["blue", "kept"] && names("--system") == ["blue", "kept"])
@@ -249,6 +253,10 @@ struct EverywhereTests {
 /// The same for a user, on the machine of the whole-product test. Its sudo asks for nothing.
 @Suite(.timeLimited, .needsDesk, .needsRoot, .needsPAMModule, .needs("age", "perl"))
 struct EverywhereThroughSudoTests {
+  let desk: Desk
+
+  init() throws { desk = try Desk() }
+
   private func onMachine(_ script: String) throws -> Outcome {
     let start = """
       keygate-sim plug 1
@@ -256,7 +264,7 @@ struct EverywhereThroughSudoTests {
         as alice keygate enroll --everywhere --name red; keygate-sim unplug 1; } >/dev/null 2>&1
       """
     let machine = "\(repository)/Tests/WholeProduct/Scripts/machine"
-    return try Desk().launch(
+    return try desk.launch(
       ["env", "-u", "LD_PRELOAD", machine, Desk.programs, "sh", "-ec", start + "\n" + script]
     ).wait()
   }
