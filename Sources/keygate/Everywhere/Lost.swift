@@ -129,8 +129,11 @@ private final class LostKeys {
     }
     let others = unshown(in: inventory)
     let lost = others.filter { key in key.ids.contains { answers[$0] == true } }
-    let leaving = lost.count { !$0.enrolled.isEmpty }
-    if leaving > 0, leaving == inventory.provenKeys.count(where: { !$0.enrolled.isEmpty }) {
+    let staying = inventory.provenKeys.filter { key in !lost.contains { $0.ids == key.ids } }
+    let counts = { (key: PhysicalKey) in
+      !(self.run.invocation.has(.system) ? key.enrolled : key.own).isEmpty
+    }
+    if lost.contains(where: counts), !staying.contains(where: counts) {
       let question = "This takes out every key. A vault then opens only with its recovery key."
       guard try run.confirm(question, on: terminal) else { throw KeyGateError.cancelled }
     }

@@ -15,7 +15,8 @@ struct Credential: Decodable, Equatable {
 /// A vault as its owner sees it with `age` and the recovery key, with no help from KeyGate.
 struct OpenedVault {
   let recoveryFile: String
-  let text: String
+  /// All but the bytes of sealed age identities, which are not text.
+  private(set) var text = ""
   private(set) var policy = Policy.touch
   /// The current value of each secret.
   private(set) var values: [String: String] = [:]
@@ -24,13 +25,17 @@ struct OpenedVault {
   private(set) var readersWithoutPIN: Set<String> = []
 
   init?(at path: String, recoveryFile: String) throws {
-    let outcome = try Child.run("age --decrypt --identity \(recoveryFile) \(path)")
-    guard outcome.status == 0 else { return nil }
+    let opened = "/run/opened-vault"
+    let outcome = try Child.run(
+      "age --decrypt --identity \(recoveryFile) --output \(opened) \(path)")
+    guard outcome.status == 0, let plaintext = contents(ofFile: opened) else { return nil }
+    unlink(opened)
     self.recoveryFile = recoveryFile
-    text = outcome.output
-    var rest = Array(text.utf8)[...]
+    var rest = Array(plaintext)[...]
     while let end = rest.firstIndex(of: 0x0a) {
-      let words = String(decoding: rest[..<end], as: UTF8.self).words
+      let line = String(decoding: rest[..<end], as: UTF8.self)
+      let words = line.words
+      text += line + "\n"
       rest = rest[(end + 1)...]
       switch words.first {
       case "policy": policy = Policy(rawValue: words[1]) ?? .touch
@@ -38,9 +43,12 @@ struct OpenedVault {
         readers.insert(words[1])
         if words[2] == "touch" { readersWithoutPIN.insert(words[1]) }
       case "secret", "earlier", "key":
-        let value = rest.prefix(Int(words[2]) ?? 0)
-        rest = rest.dropFirst(value.count + 1)
-        if words[0] == "secret" { values[words[1]] = String(decoding: value, as: UTF8.self) }
+        let bytes = rest.prefix(Int(words[2]) ?? 0)
+        rest = rest.dropFirst(bytes.count + 1)
+        guard !words[1].hasPrefix(":age:") else { continue }
+        let value = String(decoding: bytes, as: UTF8.self)
+        text += value + "\n"
+        if words[0] == "secret" { values[words[1]] = value }
       default: break
       }
     }
@@ -73,6 +81,13 @@ struct StoredFiles {
 
     let attempts: Attempts?
     let background: Attempts?
+  }
+
+  private struct Accounts: Decodable { let removedKeys: Set<String>? }
+
+  static var removedFromSystem: Set<String> {
+    let list = contents(ofFile: "/etc/keygate/pam-accounts") ?? Data()
+    return (try? JSONDecoder().decode(Accounts.self, from: list))?.removedKeys ?? []
   }
 
   private(set) var credentials: [Credential] = []

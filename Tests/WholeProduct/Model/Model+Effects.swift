@@ -43,8 +43,9 @@ extension Model {
     case .enroll where store.isSystem: mustUseKey.insert(store.user)
     case .keepOnly(let kept):
       for store in call.stores {
-        let gone = before[store].credentials.keys.filter { holders[$0].map(kept.contains) != true }
-        take(gone.filter(before.files(of: store).credentials.map(\.id).contains), outOf: store)
+        let enrolled = before.files(of: store).credentials.map(\.id)
+        let gone = enrolled.filter { holders[$0].map(kept.contains) != true }
+        take(gone.filter { !before.removedFromSystem.contains($0) }, outOf: store)
       }
     case .removeKey(let credential): take([credential.id], outOf: store)
     case .reset: self[store].credentials = [:]

@@ -32,6 +32,8 @@ struct Model {
 
   /// The accounts that root has given a key, and has not let off since.
   var mustUseKey: Set<User> = []
+  /// The credentials that root's list names as removed. A restored file has them, and they stay dead.
+  private(set) var removedFromSystem: Set<String> = []
   var secondFactor: Set<Service> = []
   var passwordless: Set<Service> = []
 
@@ -97,6 +99,7 @@ struct Model {
     for store in Store.allCases {
       try files[store]?.refresh(store, uid: uids[store.user, default: 0])
     }
+    removedFromSystem = StoredFiles.removedFromSystem
   }
 }
 

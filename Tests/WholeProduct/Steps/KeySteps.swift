@@ -131,7 +131,11 @@ extension Draw {
   /// A key that is not enrolled, and the keys to plug in: it, and one that can approve it.
   fileprivate mutating func newKey(for store: Store) -> (Key, Set<Key>)? {
     let approver = usualKey(for: store).filter { model.isEnrolled($0, in: store) }
-    // Even a careless person takes a new key, so that the model knows which key was enrolled.
+    // Even a careless person takes a new key, so that the model knows which key was enrolled. For that,
+    // no key may be in that has only a credential from pam_u2f, since it can be enrolled anew.
+    guard approver.allSatisfy({ model.canJoinVault($0, in: store) }) else {
+      return nil
+    }
     let key = dice.shuffled(Key.allCases).first {
       !model.lost.contains($0) && !model.isEnrolled($0, in: store)
     }
