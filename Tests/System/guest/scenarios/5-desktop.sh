@@ -70,7 +70,7 @@ test_setup_mends_permissions_and_enables_sudo() {
 }
 
 test_a_spare_gets_sudo_and_a_lost_key_loses_it() {
-  as alice keygate enroll
+  as alice keygate enroll --name blue
   enable_pam sudo --passwordless --policy touch
   start alice "keygate enroll --everywhere --name red"
   see "for sudo, lockers and rules" "already enrolled"
