@@ -104,7 +104,7 @@ private final class LostKeys {
         "No enrolled key is attached, so --yes would take out every key. No key was removed.",
         hint: "Plug in the keys that you still have. If you have none, run this without --yes.")
     }
-    return Set(unshown(in: inventory).flatMap(credentialsInQuestion))
+    return Set(unshown(in: inventory).flatMap { credentialsInQuestion(of: $0) })
   }
 
   /// The ids of the credentials that the person says are lost.
@@ -137,7 +137,7 @@ private final class LostKeys {
       let question = "This takes out every key. A vault then opens only with its recovery key."
       guard try run.confirm(question, on: terminal) else { throw KeyGateError.cancelled }
     }
-    return Set(lost.flatMap(credentialsInQuestion))
+    return Set(lost.flatMap { credentialsInQuestion(of: $0) })
   }
 
   /// Nil if it failed in a way that need not keep the system store from being made safe.
