@@ -4,7 +4,7 @@ import KeyGateSimulator
 import KeyGateTestSupport
 
 /// Counts the PINs and touches of a week with the real git, aws and PAM.
-package func measureWorkingWeek() throws {
+func measureWorkingWeek() throws {
   header("A working week", "PINs", "Touches", "At most", "Target")
   let week = try WorkingWeek()
   let usual = try week.live()

@@ -65,9 +65,9 @@ package struct KeyAgeIdentities {
     let file = VaultFile(engine)
     try file.checkIsUsable()
     let vault = try file.read(with: VaultIdentity(recoveryFile: recoveryFile))
+    let age = try Age(engine.waitLimit)
     let text = SecretBytes()
     for copy in vault.contents.ageCopies {
-      let age = try Age(engine.waitLimit)
       guard let identity = try vault.contents.identity(of: copy, knowing: vault.identities, age)
       else { continue }
       text.append("# public key: \(copy.recipient.escaped)\n".utf8)

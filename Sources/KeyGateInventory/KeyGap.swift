@@ -53,6 +53,8 @@ package struct KeyGap: Sendable {
     case .systemUnknown: "Run `keygate list --everywhere`."
     }
   }
+
+  package var messageWithFix: String { "\(message(naming: true)) \(fix)" }
 }
 
 extension KeyInventory {

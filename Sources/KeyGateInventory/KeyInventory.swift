@@ -29,9 +29,9 @@ package struct KeyInventory: Sendable {
     for index in singles.indices {
       singles[index].isAttached = devices.contains { !$0.held.isDisjoint(with: singles[index].ids) }
     }
-    var notes = KeyNotes(of: engine)
-    for device in devices { notes.link(device) }
-    KeyNotes.update(on: engine) { [devices] in for device in devices { $0.link(device) } }
+    let notes = KeyNotes.update(on: engine) { [devices] notes in
+      for device in devices { notes.link(device) }
+    }
 
     var keys: [PhysicalKey] = []
     for single in singles {

@@ -33,17 +33,21 @@ package struct KeyNotes: StoredDocument, Equatable {
   /// The system's keys, unless they have changed since sudo last showed them.
   package var currentSystemKeys: SystemKeys? { systemStamp == Self.listStamp ? system : nil }
 
-  /// Best effort.
-  package static func update(on engine: Engine, _ change: (inout KeyNotes) -> Void) {
-    var changed = KeyNotes(of: engine)
+  /// Returns the changed notes, even where they could not be saved.
+  @discardableResult
+  package static func update(on engine: Engine, _ change: (inout KeyNotes) -> Void) -> KeyNotes {
+    let stored = KeyNotes(of: engine)
+    var changed = stored
     change(&changed)
-    guard engine.locations.account == nil, changed != KeyNotes(of: engine) else { return }
+    guard engine.locations.account == nil, changed != stored else { return changed }
     let document = file(of: engine)
     try? document.file.folder.locked(within: engine.waitLimit) {
-      var notes = KeyNotes(of: engine)
-      change(&notes)
-      try document.save(notes)
+      // Another process may have saved them before this one had the lock.
+      var latest = KeyNotes(of: engine)
+      change(&latest)
+      try document.save(latest)
     }
+    return changed
   }
 
   package mutating func note(_ keys: SystemKeys) {

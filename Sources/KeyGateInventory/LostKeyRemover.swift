@@ -34,11 +34,11 @@ package struct LostKeyRemover {
     let leaving = keyring.allKeys.filter { ids.contains($0.id) }
     let staying = keyring.keys.filter { !ids.contains($0.id) }
     let readers = staying.filter { $0.vault != nil }
-    let lostReaders = (leaving + keyring.retired).filter { ids.contains($0.id) && $0.vault != nil }
+    let lost = leaving + keyring.retired.filter { ids.contains($0.id) }
+    let lostReaders = lost.filter { $0.vault != nil }
     let hasVault = try VaultFile(engine).exists
     let isOwn = engine.locations.account == nil
-    let action = Action.removeLostKeys(
-      (leaving + keyring.retired).filter { ids.contains($0.id) }.map(\.name))
+    let action = Action.removeLostKeys(lost.map(\.name))
 
     var removal = LostKeyRemoval()
     if hasVault, !readers.isEmpty, !lostReaders.isEmpty {

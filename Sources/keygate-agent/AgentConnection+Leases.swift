@@ -61,6 +61,7 @@ extension AgentConnection {
       use.action.fitsWindow && $0.ticket.serves(channel.peer, policy: use.policy)
     }
     let everyday = held.everyday.flatMap { $0.serves(use) ? $0 : nil }
+    let covered = EverydaySecrets(engine.settings)
     func find(_ text: String) -> Found? {
       if text == SecretPattern.ageFiles {
         guard use.action.fitsWindow else { return nil }
@@ -71,7 +72,7 @@ extension AgentConnection {
         if let secrets = lease.secrets(matching: pattern) { return (lease.ticket, secrets) }
       }
       guard let everyday,
-        let secrets = everyday.secrets(matching: pattern, among: EverydaySecrets(engine.settings))
+        let secrets = everyday.secrets(matching: pattern, among: covered)
       else { return nil }
       return (everyday.lease.ticket, secrets)
     }

@@ -27,14 +27,14 @@ extension KeyGateContext {
     try await perform { try KeyInventory($0.engine, system: $0.knownSystemKeys) { _ in [] } }
   }
 
-  @discardableResult
+  package func keyNotes() async throws(KeyGateError) -> KeyNotes {
+    try await perform(needsSettings: false) { KeyNotes(of: $0.engine) }
+  }
+
   package func updateKeyNotes(_ change: @escaping @Sendable (inout KeyNotes) -> Void)
-    async throws(KeyGateError) -> KeyNotes
+    async throws(KeyGateError)
   {
-    try await perform(needsSettings: false) { call in
-      KeyNotes.update(on: call.engine, change)
-      return KeyNotes(of: call.engine)
-    }
+    _ = try await perform(needsSettings: false) { KeyNotes.update(on: $0.engine, change) }
   }
 
   package func removeLostKeys(

@@ -111,10 +111,11 @@ package struct VaultRecovery {
 
   /// The vault's readers that are not enrolled here.
   package func absentReaders(of contents: VaultContents) throws -> [AbsentReader] {
-    let present = try engine.keys.load().keys.map(\.id) + [AccessList.nextRecoveryID]
-    let retired = try engine.keys.load().retired
+    let keyring = try engine.keys.load()
+    let present = keyring.keys.map(\.id) + [AccessList.nextRecoveryID]
     return try Set(contents.access.readers.map(\.keyID)).subtracting(present).sorted().map { id in
-      let name = try retired.first { $0.id == id }?.name ?? contents.access.sharedName(of: id)
+      let name =
+        try keyring.retired.first { $0.id == id }?.name ?? contents.access.sharedName(of: id)
       return AbsentReader(keyID: id, name: name?.escaped)
     }
   }

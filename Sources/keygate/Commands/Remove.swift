@@ -8,7 +8,7 @@ import KeyGateProof
 extension Run {
   func remove() async throws {
     let context = try context()
-    let inventory = try await inventoryBeforeRemoval(context)
+    let inventory = try await inventory(context)
     let isNamed = { (key: KeyRecord) in key.name.lowercased() == self.operand.lowercased() }
     let stored = { (key: PhysicalKey) in self.invocation.has(.system) ? key.system : key.own }
     let key = inventory.keys.first { stored($0).contains(where: isNamed) }
@@ -47,12 +47,6 @@ extension Run {
     if try await context.keys().isEmpty, try await context.remoteKeys().isEmpty {
       Output.note("note: No key is left. Run `keygate enroll` to add one.")
     }
-  }
-
-  private func inventoryBeforeRemoval(_ context: KeyGateContext) async throws -> KeyInventory {
-    defer { finish() }
-    try holdSignals()
-    return try await context.inventory()
   }
 
   /// A script that has no terminal is only warned.

@@ -21,7 +21,7 @@ extension Run {
   /// It calls sudo only for a key that is known to be in the system store too.
   private func renameForSystem(_ name: String, _ context: KeyGateContext) async throws {
     guard SystemKeys.hasStore else { return }
-    let inventory = try await context.inventory()
+    let inventory = try await inventory(context)
     guard inventory.system != nil else {
       if SystemKeys.isInUse {
         Output.note(

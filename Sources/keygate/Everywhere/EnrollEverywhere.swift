@@ -28,7 +28,7 @@ struct EnrollEverywhere {
   @discardableResult
   func perform() async throws -> FinishedEnrollment? {
     let context = try await informedContext()
-    let inventory = try await look(context)
+    let inventory = try await run.inventory(context)
     guard let key = incompleteKey(in: inventory) else {
       return try await enrollNewKey(inventory, context)
     }
@@ -71,7 +71,7 @@ struct EnrollEverywhere {
   /// Learns which credentials are on the attached key, and gives them one name.
   @discardableResult
   func finish() async throws -> KeyInventory {
-    let inventory = try await look(informedContext())
+    let inventory = try await run.inventory(informedContext())
     try await system.matchNames(in: inventory)
     return inventory
   }
@@ -94,7 +94,7 @@ struct EnrollEverywhere {
         return try await context.approveEnrollment(name: name, unless: earlierApproval)
       }
     }
-    let inventory = try await look(context)
+    let inventory = try await run.inventory(context)
     let approver = extras.approval.flatMap { inventory.key(holding: $0.key.id) }
     let isInSystem = before.keys.contains { $0.isAttached && $0.own.isEmpty && !$0.system.isEmpty }
     // For a person's first key, root's word is enough if the system has none either.
@@ -109,7 +109,7 @@ struct EnrollEverywhere {
       try await $0.enroll(name: name, policy: policy, with: extras)
     }
     try run.report(finished.enrollment)
-    let after = try await look(context)
+    let after = try await run.inventory(context)
     try await system.matchNames(in: after)
     noteWhatIsLeft(for: after.key(holding: finished.approval.key.id), from: approver, after)
     return finished
@@ -119,7 +119,7 @@ struct EnrollEverywhere {
     for key: PhysicalKey?, from approver: PhysicalKey?, _ inventory: KeyInventory
   ) {
     for gap in inventory.gaps where gap.key != nil && gap.key?.ids == key?.ids {
-      Output.note("note: \(gap.message(naming: true)) \(gap.fix)")
+      Output.note("note: \(gap.messageWithFix)")
     }
     guard let approver, approver.isOnServers else { return }
     Output.note(
@@ -150,11 +150,5 @@ struct EnrollEverywhere {
     // --policy is the new credential's. The approving key answers to the settings.
     context.policy = nil
     return context
-  }
-
-  private func look(_ context: KeyGateContext) async throws -> KeyInventory {
-    defer { run.finish() }
-    try run.holdSignals()
-    return try await context.inventory()
   }
 }

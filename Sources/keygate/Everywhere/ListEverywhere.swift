@@ -58,9 +58,7 @@ extension Run {
       let system = try SystemSide(self)
       var context = try context()
       do { context = try await system.informedContext() } catch { failure = KeyGateError(error) }
-      defer { finish() }
-      try holdSignals()
-      return try await context.inventory()
+      return try await self.inventory(context)
     }
     if invocation.has(.json) {
       try Output.json(EverywhereJSON(inventory, failure: failure))
@@ -82,7 +80,7 @@ extension KeyInventory {
         "A key that is not attached, or not enrolled here, is on: \(PhysicalKey.serverList(of: otherServers))"
       )
     }
-    return lines + (gaps.isEmpty ? [] : [""]) + gaps.map { "\($0.message(naming: true)) \($0.fix)" }
+    return lines + (gaps.isEmpty ? [] : [""]) + gaps.map(\.messageWithFix)
   }
 
   private func lines(for key: PhysicalKey) -> [String] {

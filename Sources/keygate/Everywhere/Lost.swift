@@ -38,7 +38,7 @@ private final class LostKeys {
       try note(failure: error)
       context.host.systemKeys = SystemKeys.none
     }
-    let notes = try await context.updateKeyNotes { _ in }
+    let notes = try await context.keyNotes()
     reported = Set(notes.reported)
     var inventory = try await look()
     let chosen =

@@ -100,12 +100,12 @@ struct Overview {
     if let obstacle = status.obstacle { return obstacle.hint }
     guard !isForSystem, let inventory else { return nil }
     if let gap = inventory.gaps.first(where: { $0.kind != .noSpare }) {
-      return "\(gap.message(naming: true)) \(gap.fix)"
+      return gap.messageWithFix
     }
     if !inventory.hasVault, inventory.keys.contains(where: \.canJoinVault) {
       return "Make a vault for secrets with `keygate setup`."
     }
-    if let gap = inventory.gaps.first { return "\(gap.message(naming: true)) \(gap.fix)" }
+    if let gap = inventory.gaps.first { return gap.messageWithFix }
     if !hasChosenHowOften { return "Choose how often KeyGate asks, with `keygate setup`." }
     return remembered.leases.isEmpty && remembered.pins.isEmpty && window == nil
       ? "Nothing to do." : "When you leave, lock the screen or run `keygate lock`."

@@ -72,7 +72,7 @@ extension Setup {
     while true {
       let typed = try ask("A name for the \(what), such as its colour [\(usual)]: ")
       guard !isNo(typed) else { return nil }
-      guard !["", "y", "yes"].contains(typed.lowercased()) else { return usual }
+      guard !takesUsual(typed) else { return usual }
       do {
         try taken.checkName(typed)
         return typed

@@ -51,7 +51,7 @@ extension Setup {
     while true {
       let typed = try ask("How often should KeyGate ask? [1] ")
       guard !isNo(typed) else { return nil }
-      if ["", "y", "yes"].contains(typed.lowercased()) { return (Self.choices[0], false) }
+      if takesUsual(typed) { return (Self.choices[0], false) }
       if let number = Int(typed), (1...Self.choices.count).contains(number) {
         return (Self.choices[number - 1], true)
       }

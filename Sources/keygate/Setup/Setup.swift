@@ -74,6 +74,9 @@ final class Setup {
 
   func isNo(_ answer: String) -> Bool { ["n", "no"].contains(answer.lowercased()) }
 
+  /// Someone who has been answering `y` may type it for any question.
+  func takesUsual(_ answer: String) -> Bool { ["", "y", "yes"].contains(answer.lowercased()) }
+
   func agrees(_ question: String, byDefault: Bool = true) throws -> Bool {
     guard !run.invocation.has(.yes) else { return byDefault }
     while true {
