@@ -36,9 +36,11 @@ struct CallerConnection {
 
   /// The caller's request is JSON, so a reader turns it into fields. They begin with a `RuleRequestKind`.
   func receiveRequest(through sandbox: any Sandbox) throws -> Fields {
+    // A connection that says nothing costs no child.
+    let request = try channel.receiveParts(by: .now + Self.patience, stop)
     let reader = try sandbox.start(.reader)
-    reader.send(parts: try channel.receiveParts(by: .now + Self.patience, stop))
-    return try reader.result(within: Self.patience, stop)
+    reader.send(parts: request)
+    return try reader.result(departure)
   }
 
   /// Nil if the call has no forwarded agent.

@@ -16,7 +16,11 @@ signal(SIGPIPE, SIG_IGN)
 monitor.finish {
   let honest = try ChildProcess(role, of: monitor) { try Descriptor(4 + $0) }
   try SyscallFilter.install(for: role)
-  guard plan[0] == role.rawValue else { return try isCheck ? honest.checkItself() : honest.work() }
+  let isNamed = plan[0] == role.rawValue
+  // As on a machine that someone else keeps busy.
+  let isSlow = isNamed && plan[1] == "start-late"
+  if isSlow { sleep(6) }
+  guard isNamed, !isSlow else { return try isCheck ? honest.checkItself() : honest.work() }
   // A check is sent no job to wait for.
   if isCheck { _exit(0) }
   return try Misdeed(rawValue: String(plan[1]))!.commit(against: monitor, with: inheritance)

@@ -15,6 +15,9 @@ package enum ChildMessage: String, Sendable {
 
 /// A monitor's hold on one child, which is killed when this is released.
 package final class SandboxedChild {
+  /// How long a process may take to start and answer. Another user may be keeping the machine busy.
+  package static let patience = Duration.seconds(60)
+
   package let channel: Channel
   /// The descriptor names it even if something else has collected it, and its id is reused.
   package let process: (id: pid_t, descriptor: Descriptor)?
@@ -50,7 +53,9 @@ package final class SandboxedChild {
   }
 
   /// The fields of `done`. A failure that the child reports is thrown.
-  package func result(within limit: Duration, _ cancellation: Cancellation?) throws -> Fields {
+  package func result(within limit: Duration = patience, _ cancellation: Cancellation?) throws
+    -> Fields
+  {
     var message = try receive(by: .now + limit, cancellation)
     guard message.kind != .failed else { throw try message.fields.error() }
     guard message.kind == .done else { throw Fields.Garbled() }

@@ -1,4 +1,5 @@
 import Glibc
+import KeyGateMonitor
 import KeyGateOS
 import KeyGateProof
 import KeyGateRules
@@ -7,8 +8,8 @@ import KeyGateWire
 /// `keygate rule display`, run as the caller's user. It reaches `keygate approve` and the desktop, so
 /// that root never connects to a socket of the user's.
 struct DisplayProcess {
-  /// How long it may take over what needs no person.
-  static let patience = Duration.seconds(10)
+  /// How long it may take, once it has started, over what needs no person.
+  private static let patience = Duration.seconds(10)
 
   let channel: Channel
   /// Whether `keygate approve` runs.
@@ -29,7 +30,7 @@ struct DisplayProcess {
       channel = try Self.start(keygate, as: connection.account, call)
       let greetings = [false, true].map { RuleNotice.ready(hasApprover: $0) }
       let first = try channel.receive(
-        oneOf: greetings, by: .now + Self.patience, connection.departure)
+        oneOf: greetings, by: .now + SandboxedChild.patience, connection.departure)
       hasApprover = if case .ready(hasApprover: true) = first.message { true } else { false }
     } catch let error as SystemError {
       throw KeyGateError(

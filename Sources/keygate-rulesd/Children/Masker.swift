@@ -11,8 +11,6 @@ final class Masker {
     var ofCaller: [Descriptor] = []
   }
 
-  private static let patience = Duration.seconds(60)
-
   private let child: SandboxedChild
   private let cut: Cancellation
   private var ends: Ends?
@@ -38,7 +36,7 @@ final class Masker {
   /// Returns once the child is ready for output. It can be called once.
   func start(hiding secrets: [SecretBytes], _ cancellation: Cancellation) throws -> Ends {
     child.send(MaskerStep.start, secrets: secrets)
-    _ = try child.result(within: Self.patience, cancellation)
+    _ = try child.result(cancellation)
     guard let ends = ends.take() else { throw SystemError(EALREADY) }
     return ends
   }

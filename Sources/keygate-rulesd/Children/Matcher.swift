@@ -5,9 +5,6 @@ import KeyGateRules
 /// The child that matches one call's values. It is the only child that is trusted at all: taken
 /// over, it could pass a value that the pattern forbids, which the person would then see and sign.
 final class Matcher {
-  /// The child limits each trial's processor time. This allows for a busy machine.
-  private static let patience = Duration.seconds(60)
-
   private let sandbox: any Sandbox
   private let cancellation: Cancellation
   private var child: SandboxedChild?
@@ -31,7 +28,7 @@ final class Matcher {
     let matcher = try child ?? sandbox.start(.matcher)
     child = matcher
     matcher.send(job)
-    var fields = try matcher.result(within: Self.patience, cancellation)
+    var fields = try matcher.result(cancellation)
     let verdict: WholePattern.Verdict = try fields.word()
     verdicts[job] = verdict
     return verdict

@@ -5,8 +5,6 @@ import KeyGateRules
 
 /// The child that opens the caller's root-held vault. It gets the vault only after the proof.
 struct Opener {
-  private static let patience = Duration.seconds(60)
-
   private let child: SandboxedChild
   private let names: [String]
   private let store: Store
@@ -23,7 +21,7 @@ struct Opener {
         path: store.locations.vault.path, vaultExists: store.locations.vault.open() != nil,
         hasReaders: store.keys.enrolled().contains { $0.vault != nil }, names: names,
         timeout: store.settings.timeout))
-    _ = try child.result(within: Self.patience, cancellation)
+    _ = try child.result(cancellation)
   }
 
   /// The secrets by name. A key that joined the vault by touch alone, and has just verified the
@@ -42,7 +40,7 @@ struct Opener {
     child.send(parts: [secret])
     child.pass(vault)
     var fields = try child.result(
-      within: store.settings.timeout + Self.patience, session.caller.cancellation)
+      within: store.settings.timeout + SandboxedChild.patience, session.caller.cancellation)
     return Dictionary(
       uniqueKeysWithValues: try names.map { ($0, try fields.secret(atMost: 1 << 20)) })
   }

@@ -55,6 +55,21 @@ import Testing
     #expect(!hasRun)
   }
 
+  @Test func aReaderThatIsSlowToStartIsWaitedFor() throws {
+    try run(while: "reader", "start-late").ends(0)
+    #expect(hasRun)
+  }
+
+  @Test func aSilentReaderEndsWithItsCaller() throws {
+    try machine.asRoot("echo reader stay-silent >/run/hostile")
+    let caller = try machine.start("exec keygate run mark yes")
+    try eventually("the reader's start") { machine.descendants.count == 2 }
+    let reader = try #require(machine.descendants.last)
+    caller.signal(SIGKILL)
+    // Half of the time after which the service would end it anyway.
+    try machine.asRoot("timeout 30 sh -c 'while [ -e /proc/\(reader) ]; do sleep 0.1; done'")
+  }
+
   @Test func aMaskerCannotHoldUpTheMonitor() throws {
     try run(while: "masker", "jam").ends(0)
     try machine.awaitRest()
