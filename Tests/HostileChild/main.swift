@@ -22,6 +22,7 @@ monitor.finish {
   if isSlow { sleep(6) }
   guard isNamed, !isSlow else { return try isCheck ? honest.checkItself() : honest.work() }
   // A check is sent no job to wait for.
+  while isCheck, plan[1] == Misdeed.staySilent.rawValue { sleep(60) }
   if isCheck { _exit(0) }
   return try Misdeed(rawValue: String(plan[1]))!.commit(against: monitor, with: inheritance)
 }

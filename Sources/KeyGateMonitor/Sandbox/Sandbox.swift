@@ -34,7 +34,8 @@ extension Sandbox {
   /// Has a child of each role show that it is confined, and that its work gets through the filter.
   package func check(_ roles: [ChildRole]) throws {
     for role in roles {
-      _ = try start(role, arguments: ["check"], handing: []).result(nil)
+      // `keygate doctor` waits 30 s, and must hear of a child that hangs.
+      _ = try start(role, arguments: ["check"], handing: []).result(within: .seconds(20), nil)
     }
   }
 }

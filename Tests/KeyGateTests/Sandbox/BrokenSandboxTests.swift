@@ -1,3 +1,4 @@
+import KeyGateOS
 import KeyGateSimulator
 import KeyGateTestSupport
 import Testing
@@ -38,6 +39,29 @@ struct BrokenSandboxTests {
       try machine.asRoot("echo \(role) crash >/run/hostile")
       try machine.run("keygate doctor").ends(1, "KeyGate's sandbox broke off")
     }
+  }
+
+  @Test func theDoctorNamesAChildThatHangs() throws {
+    let machine = try PamMachine(isHostile: true)
+    try machine.write(["sudo": "auth required pam_keygate.so policy=touch"])
+    try machine.run("keygate enroll && echo asker stay-silent >/run/hostile").ends(0)
+    try machine.run("keygate doctor").ends(1, "KeyGate's sandbox took too long")
+  }
+
+  /// With no account for it, each try to start a child shows in the reply.
+  @Test func aConnectionThatSaysNothingStartsNoChild() throws {
+    let machine = try RuleMachine()
+    try machine.allow("say", script: "echo ran")
+    try machine.asRoot("sed -i /^keygate-sandbox:/d /etc/passwd")
+    let complaint = "has no account named keygate-sandbox"
+    try machine.run("keygate run say").ends(125, complaint)
+
+    let connect = """
+      $s = IO::Socket::UNIX->new('/run/keygate/rules.socket') or die;
+      shutdown $s, 1; read $s, $head, 8; print <$s>
+      """
+    let reply = try machine.run("perl -MIO::Socket::UNIX -e \(connect.shellQuoted)")
+    #expect(!reply.ends(0, "failed").out.contains(complaint))
   }
 
   @Test func nobodyButAServiceRunsTheProgram() throws {
