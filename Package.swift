@@ -27,6 +27,7 @@ let package = Package(
     .systemLibrary(name: "CSeccomp", providers: [.apt(["libseccomp-dev"])]),
     .systemLibrary(name: "CVirtualKey", providers: [.apt(["libcbor-dev", "libssl-dev"])]),
     .systemLibrary(name: "CLinux"),
+    .systemLibrary(name: "CFileSystem"),
     .systemLibrary(name: "CForking"),
     .systemLibrary(name: "CForwardedAgent"),
     .systemLibrary(name: "CPAM"),
@@ -57,6 +58,8 @@ let package = Package(
     room("Vault", on: ["Crypto", "Keys"]),
     room("Sync", on: ["Vault"]),
     room("Projects", on: ["Vault"]),
+    room("Import", on: ["Projects"]),
+    room("Everyday", on: ["Vault"], c: ["CFileSystem"]),
     room("Logins", on: ["Vault"]),
     room("Age", on: ["Vault"]),
     room("Agent", on: ["Crypto", "Keys", "Messages"]),
@@ -78,7 +81,7 @@ let package = Package(
     .target(
       name: "KeyGate",
       dependencies: [
-        "KeyGateAge", "KeyGateDoctor", "KeyGateLogins",
+        "KeyGateAge", "KeyGateDoctor", "KeyGateEveryday", "KeyGateImport", "KeyGateLogins",
         "KeyGateProjects", "KeyGateSync",
       ]),
     .executableTarget(

@@ -1,4 +1,5 @@
 import KeyGateProof
+import KeyGateStore
 
 /// What the agent holds for this person. None of it is secret.
 public struct Remembered: Equatable, Sendable {
@@ -16,7 +17,12 @@ public struct Remembered: Equatable, Sendable {
     /// Whether the `lease` setting opened it, for all of the person's programs.
     public let isEveryday: Bool
     /// The patterns of which `secrets` has every match in the vault.
-    package let completePatterns: [String]
+    let completePatterns: [String]
+
+    /// Whether the vault has no other secret under `folder`. An empty one stands for the whole vault.
+    package func hasEverySecret(under folder: String) -> Bool {
+      ["", folder].contains { completePatterns.contains(SecretPattern.descendants(of: $0).text) }
+    }
   }
 
   /// A PIN that need not be typed.

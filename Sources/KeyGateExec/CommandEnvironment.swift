@@ -35,7 +35,7 @@ extension EnvironmentVariable {
       .invalidInput,
       "\(secretName.map { "The secret \($0.quoted)" } ?? "The value of \(name.quoted)") cannot be a variable: it \(flaw).",
       hint: secretName.map {
-        "Pass it with --secret-file VAR=\($0), or pipe it in with `keygate secret get \($0)`."
+        "Pass it with --secret-file VAR=\($0.shellQuoted), or pipe it in with `keygate secret get \($0.shellQuoted)`."
       }
         ?? "Change it in the file.")
   }

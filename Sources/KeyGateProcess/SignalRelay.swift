@@ -2,7 +2,7 @@ import CLinux
 import Glibc
 import KeyGateOS
 
-/// Holds every signal of a process that stands in for its child, and passes on those that the child
+/// Holds the signals of a process that stands in for its child, and passes on those that the child
 /// would have had in its place.
 package struct SignalRelay: Sendable {
   /// The kernel sends these to a terminal's whole job, so the child has them already.
@@ -13,13 +13,15 @@ package struct SignalRelay: Sendable {
   /// What was blocked before, for the child to start with.
   package let startingMask: sigset_t
 
-  package init() throws {
+  /// With no `numbers`, it holds them all.
+  package init(holding numbers: [Int32]? = nil) throws {
     var all = sigset_t()
     sigfillset(&all)
+    var held = numbers.map(signalSet) ?? all
     var before = sigset_t()
-    pthread_sigmask(SIG_BLOCK, &all, &before)
+    pthread_sigmask(SIG_BLOCK, &held, &before)
     startingMask = before
-    descriptor = try Descriptor(signalfd(-1, &all, Int32(SFD_CLOEXEC | SFD_NONBLOCK)))
+    descriptor = try Descriptor(signalfd(-1, &held, Int32(SFD_CLOEXEC | SFD_NONBLOCK)))
   }
 
   /// Returns those that it passed on.
@@ -43,6 +45,12 @@ package struct SignalRelay: Sendable {
     var numbers: [Int32] = []
     while let signal = next() { numbers.append(Int32(signal.ssi_signo)) }
     return numbers
+  }
+
+  /// Gives the signals their usual effect again.
+  package func release() {
+    var mask = startingMask
+    pthread_sigmask(SIG_SETMASK, &mask, nil)
   }
 
   private func next() -> signalfd_siginfo? {

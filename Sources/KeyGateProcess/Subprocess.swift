@@ -29,8 +29,12 @@ package struct Subprocess {
   /// a program whose work grows with its input.
   package var isTimedBySilence = true
 
-  /// It stays in this job and keeps this stderr, so that it can talk to the person.
-  package var sharesTerminal = false
+  /// Set in its environment, in place of any of these names.
+  package var variables: [String: String] = [:]
+  /// It stays in this job, so that it can ask the person something on the terminal.
+  package var staysInJob = false
+  /// It writes to this process's stderr, and so leaves no `complaint`.
+  package var sharesErrors = false
 
   package init(_ path: [UInt8], _ arguments: [String] = []) {
     self.arguments = [path] + arguments.map { Array($0.utf8) }
@@ -58,7 +62,7 @@ package struct Subprocess {
         throw SystemError(ETIMEDOUT)
       }
     } catch {
-      kill(sharesTerminal ? child.id : -child.id, SIGKILL)
+      kill(staysInJob ? child.id : -child.id, SIGKILL)
       _ = try? WaitLimit(timeout: .seconds(1)).retry { waitpid(child.id, &status, WNOHANG) != 0 }
       throw error
     }
@@ -78,21 +82,25 @@ package struct Subprocess {
     try writeAll(sideInput, to: side.writer.raw)
 
     var spawn = Spawn(arguments[0], arguments: arguments)
-    spawn.environment = Self.environment.map { SecretBytes($0) }
+    spawn.environment = Self.environment(with: variables)
     spawn.descriptors = [
-      input, output.writer, sharesTerminal ? nil : errors.writer, sideFile ?? side.reader,
+      input, output.writer, sharesErrors ? nil : errors.writer, sideFile ?? side.reader,
     ]
-    spawn.leadsProcessGroup = !sharesTerminal
+    spawn.leadsProcessGroup = !staysInJob
     return (try spawn.start(), output.reader, errors.reader)
   }
 
   /// A helper may be a script that runs others by name, so its PATH is as strict as KeyGate's.
-  private static var environment: [[UInt8]] {
-    let name = Array("PATH=".utf8)
+  package static func environment(with variables: [String: String]) -> [SecretBytes] {
     let folders = Array(ProgramSearch.helperFolders.joined(separator: ":".utf8))
-    let others = byteStrings(in: keygate_environ()).filter { !$0.starts(with: name) }
+    let replaced = (["PATH"] + variables.keys).map { Array("\($0)=".utf8) }
+    var entries = byteStrings(in: keygate_environ()).filter { entry in
+      !replaced.contains { entry.starts(with: $0) }
+    }
+    entries += variables.map { Array("\($0)=\($1)".utf8) }
     // An empty PATH would mean the current folder.
-    return folders.isEmpty ? others : others + [name + folders]
+    if !folders.isEmpty { entries.append("PATH=".utf8 + folders) }
+    return entries.map { SecretBytes($0) }
   }
 
   /// Feeds and drains the child until it closes its standard output. Returns its deadline.

@@ -25,7 +25,8 @@ struct SSHSettings {
     let quiet = arguments.isVerbose && !arguments.logsToSyslog ? ["-E", "/dev/null"] : []
     var query = Subprocess(ssh, ["-G"] + quiet + texts)
     // A `Match exec` may ask the user something.
-    query.sharesTerminal = true
+    query.staysInJob = true
+    query.sharesErrors = true
     let result = try query.run(within: WaitLimit(timeout: .seconds(3600)))
     guard result.succeeded else {
       throw KeyGateError(

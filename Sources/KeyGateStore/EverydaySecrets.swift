@@ -7,7 +7,7 @@ package struct EverydaySecrets: Sendable {
   private typealias Pattern = [String]
 
   /// No name holds it, so only a `*` matches it.
-  private static let anyName = " "
+  private static let anyName = "\n"
 
   /// As the setting spells them.
   package let patterns: [String]

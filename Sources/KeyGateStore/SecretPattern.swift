@@ -1,4 +1,4 @@
-/// The secrets that one word of a request stands for. No name holds a `*` or a space.
+/// The secrets that one word of a request stands for. No name ends in `*`.
 package enum SecretPattern: Hashable, Sendable {
   case name(String)
   /// The names directly in a folder such as `dev/`. It is written `dev/*`.
@@ -6,7 +6,7 @@ package enum SecretPattern: Hashable, Sendable {
   /// The names at any depth in a folder, or with an empty one all names. It is written `dev/**`.
   case descendants(of: String)
 
-  /// Stands among a request's secrets for the key's age identity, which is not in the vault.
+  /// Stands among a request's secrets for the key's age identity, so no secret can have this name.
   package static let ageFiles = "any age file"
 
   package init(_ text: String) {

@@ -19,9 +19,10 @@ package struct VaultSync {
     file = VaultFile(engine)
   }
 
-  package func sync(with path: String, for caller: Caller) throws -> SyncReport {
+  /// With no `path`, it takes the folder of the last sync.
+  package func sync(with path: String?, for caller: Caller) throws -> SyncReport {
     _ = try Age(engine.waitLimit)
-    let folder = try SyncFolder(path, creating: file.exists)
+    let folder = try path.map { try SyncFolder($0, creating: file.exists) } ?? lastFolder()
     let keyring = try engine.keys.load()
     let reading: SyncReading.Result
     if try file.exists {
@@ -38,13 +39,19 @@ package struct VaultSync {
     }
 
     var report = SyncReport()
-    let newCopy = try file.locked { try save(&contents, reading, &report) }
+    let (newCopy, state) = try file.locked {
+      (try save(&contents, reading, &report), try? LastSync.state(of: engine))
+    }
+    var last = LastSync(folder: folder.path, metCopies: reading.mergedCopies)
     AgeCopyIndex.note(contents, on: engine)
     // What the merge did here is told only once, so no later failure may keep it from being told.
     do {
       try record(report)
       try send(newCopy, contents.access, reading)
+      last.sentState = state
     } catch { report.failure = KeyGateError(error) }
+    if let newCopy { last.metCopies.append(newCopy.name) }
+    last.save(on: engine)
 
     report.isNewThere = reading.folder.copies.isEmpty && reading.folder.arriving.isEmpty
     report.arrivingFiles = reading.folder.arriving
@@ -52,6 +59,16 @@ package struct VaultSync {
       SyncReport.SkippedFile(name: $0.key.escaped, reason: $0.value.reason)
     }
     return report
+  }
+
+  /// It is never made anew, since a folder that is gone may be on a disk that is not mounted.
+  private func lastFolder() throws -> SyncFolder {
+    guard let last = try LastSync.load(on: engine) else {
+      throw KeyGateError(
+        .usage, "No folder is known from an earlier sync.",
+        hint: "Give it once, as in `keygate sync ~/Sync/keygate`.")
+    }
+    return try SyncFolder(last.folder, creating: false)
   }
 
   private func record(_ report: SyncReport) throws {

@@ -1,5 +1,6 @@
 import KeyGateOS
 import KeyGateProof
+import KeyGateStore
 
 // What a touch approves in the vault.
 extension Action {
@@ -17,12 +18,32 @@ extension Action {
     Action(.storeSecrets, "Store the secret \(name.quoted)", changing: [name])
   }
 
+  static func editSecret(_ name: String) -> Action {
+    Action(.storeSecrets, "Edit the secret \(name.quoted)", releasing: [name], changing: [name])
+  }
+
+  package static func showCode(from name: String) -> Action {
+    Action(.readSecrets, "Make a one-time code", releasing: [name])
+  }
+
   package static func removeSecret(_ name: String) -> Action {
     Action(.removeSecrets, "Remove the secret \(name.quoted)", changing: [name])
   }
 
   static func renameSecret(_ old: String, to new: String) -> Action {
     Action(.renameSecret, "Rename the secret \(old.quoted) to \(new.quoted)", changing: [old, new])
+  }
+
+  static func removeFolder(_ folder: String) -> Action {
+    Action(
+      .removeSecrets, "Remove every secret under \(folder.quoted), with its history",
+      changing: [SecretPattern.descendants(of: folder).text])
+  }
+
+  static func renameFolder(_ old: String, to new: String) -> Action {
+    Action(
+      .renameSecret, "Move every secret under \(old.quoted) to \(new.quoted)",
+      changing: [old, new].map { SecretPattern.descendants(of: $0).text })
   }
 
   /// `number` counts back from the current value.

@@ -106,7 +106,8 @@ struct AgentConnection {
     }
     if let everyday = held.everyday, !everyday.isTooLarge {
       addLease(
-        of: everyday.lease.names, in: everyday.window(in: engine), servesPeer: true,
+        of: everyday.lease.names, complete: everyday.complete, in: everyday.window(in: engine),
+        servesPeer: true,
         isEveryday: true)
     }
     for lease in held.leases + held.sharedAnswers.map(\.lease) {

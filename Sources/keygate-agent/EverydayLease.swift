@@ -27,6 +27,9 @@ struct EverydayLease: Sendable {
 
   var isTooLarge: Bool { leftOut == nil }
 
+  /// The patterns of which it is known to have every match.
+  var complete: [SecretPattern] { leftOut == [] ? [.descendants(of: "")] : [] }
+
   /// It shrinks when `lease` does, and ends at any change of `lease-secrets`.
   func window(in engine: Engine) -> GraceWindow? {
     guard patterns == engine.settings.leaseSecrets else { return nil }

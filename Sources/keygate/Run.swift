@@ -73,6 +73,7 @@ final class Run {
     context.host.cancellation = interruption.cancellation
     context.host.yieldsWhenStopped = true
     context.host.questionsEndByThemselves = true
+    context.host.borrowedVariables = LoginEnvironment.borrowed
     context.host.keygate = "/proc/self/exe"
     return context
   }

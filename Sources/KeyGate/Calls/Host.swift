@@ -49,6 +49,8 @@ package struct Host: Sendable {
   package var usesAgent = false
   /// The user's keys in the system store, as sudo has just shown them.
   package var systemKeys: SystemKeys?
+  /// The variables that this process has set for its own use, and that its caller did not give it.
+  package var borrowedVariables: [String] = []
   /// The path of `keygate`, for wrappers to call and the agent to be found beside. Nil finds it on PATH.
   package var keygate: String?
 }

@@ -29,6 +29,10 @@ extension Action {
       releasing: [SecretPattern.descendants(of: folder).text])
   }
 
+  static func exportSecrets(_ patterns: [SecretPattern]) -> Action {
+    Action(.readSecrets, "Export secrets in clear", releasing: patterns.map(\.text))
+  }
+
   /// Commands, and the secrets that `patterns` name, need no touch for `length`.
   static func lease(patterns: [String], length: Duration) -> Action {
     Action(

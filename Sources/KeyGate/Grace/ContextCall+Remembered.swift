@@ -77,6 +77,17 @@ extension ContextCall {
     return Authorization(opened.approval, secrets: values)
   }
 
+  /// The leases that this call may use.
+  func servingLeases() throws -> [Remembered.Lease] {
+    let policy = try caller().policy
+    return agent?.remembered().leases.filter { $0.servesThisProcess && $0.strength >= policy } ?? []
+  }
+
+  /// Nil where the key would be needed.
+  func byLease(_ action: Action) throws -> Authorization? {
+    try byLease(LeaseUse(caller().request(for: action)))
+  }
+
   /// A lease knows which of its secrets the vault lacks, so finding that out takes no touch.
   private func byLease(_ use: LeaseUse) throws -> Authorization? {
     guard let agent, let leased = agent.leasedSecrets(for: use) else { return nil }
@@ -94,9 +105,7 @@ extension ContextCall {
     _ values: [String: SecretBytes], complete: [SecretPattern], from opened: OpenedSecrets,
     for length: Duration
   ) -> Bool {
-    guard let tool = context.host.tool, let agent, let vault = opened.vault, !values.isEmpty else {
-      return false
-    }
+    guard let tool = context.host.tool, let agent, let vault = opened.vault else { return false }
     do {
       let ticket = try engine.grace.ticket(after: opened.approval, length: length, forProgram: tool)
       try agent.keep(LeasedValues(values, complete: complete, vault: vault.stamp), under: ticket)

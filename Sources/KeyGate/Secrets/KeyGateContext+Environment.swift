@@ -1,3 +1,4 @@
+import KeyGateProcess
 import KeyGateProjects
 import KeyGateProof
 import KeyGateStore
@@ -49,12 +50,14 @@ extension KeyGateContext {
     as action: @escaping @Sendable (EnvironmentPlan) -> Action
   ) async throws(KeyGateError) -> AuthorizedEnvironment {
     try await perform { call in
-      let plan = try EnvironmentPlan(sources, timeout: timeout, call.cancellation)
+      let plan = try EnvironmentPlan(
+        sources, inherited: { host.borrowedVariables.contains($0) ? nil : environmentBytes($0) },
+        timeout: timeout, call.cancellation)
       let authorization = try call.authorize(
         action(plan), fileDigest: plan.fileVariables == nil ? nil : plan.fileDigest,
         allowsGrace: allowsGrace)
       return AuthorizedEnvironment(
-        authorization: authorization, variables: plan.variables(with: authorization.secrets),
+        authorization: authorization, variables: try plan.variables(with: authorization.secrets),
         remarks: plan.remarks)
     }
   }

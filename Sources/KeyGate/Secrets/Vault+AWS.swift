@@ -51,14 +51,14 @@ extension Vault {
         throw KeyGateError(
           .invalidInput,
           "The AWS credentials under \(folder.quoted) expired at \(expiration.unprotectedText.trimmed).",
-          hint: "Store new ones with `keygate secret import FILE --prefix \(folder)`. "
-            + "If these do not expire, run `keygate secret remove \(names[3])`.")
+          hint: "Store new ones with `keygate secret import FILE --prefix \(folder.shellQuoted)`. "
+            + "If these do not expire, run `keygate secret remove \(names[3].shellQuoted)`.")
       }
       guard let id = values[0], let key = values[1] else {
         let name = names[values[0] == nil ? 0 : 1]
         throw KeyGateError(
           .notFound, "No secret is named \(name.quoted).",
-          hint: "Store it with `keygate secret set \(name)`.")
+          hint: "Store it with `keygate secret set \(name.shellQuoted)`.")
       }
       return AWSCredentials(
         accessKeyID: id, secretAccessKey: key, sessionToken: values[2],

@@ -87,6 +87,7 @@ extension Vault {
         action, allowsLease: true,
         taking: { opened in
           let values = try opened.values(for: SecretSelection(action))
+          guard !values.isEmpty else { return values }
           call.leaseToTool(
             values, complete: [SecretPattern(pattern)], from: opened, for: Self.dockerListTime)
           return values

@@ -1,4 +1,3 @@
-import KeyGateAgent
 import KeyGateOS
 import KeyGateProjects
 import KeyGateProof
@@ -6,7 +5,7 @@ import KeyGateStore
 import KeyGateSync
 import KeyGateVault
 
-// Secrets in bulk: import, export and sync.
+// Secrets in bulk: import and sync.
 extension Vault {
   /// Stores every entry of a `.env` file, or none. Returns their names.
   @discardableResult
@@ -45,30 +44,6 @@ extension Vault {
     try await context.perform { try $0.secrets.store(file, for: $0.caller()) }
   }
 
-  /// The secrets in clear, as a text that an import reads back byte for byte.
-  /// - Parameter prefix: With `dev/`, only the secrets under it, and `dev/TOKEN` is written `TOKEN`.
-  /// - Parameter format: The kind of text.
-  public func export(prefix: String? = nil, as format: ExportFormat = .dotenv)
-    async throws(KeyGateError) -> SecretBytes
-  {
-    try await exportWithPermit(prefix: prefix, as: format).text
-  }
-
-  package func exportWithPermit(prefix: String?, as format: ExportFormat) async throws(KeyGateError)
-    -> (text: SecretBytes, permit: Permit)
-  {
-    try await context.perform { call in
-      let folder = try prefix.map(SecretPattern.folder) ?? ""
-      let released = try call.release(
-        .exportSecrets(under: folder), allowsLease: true)
-      let entries = released.secrets.map { (String($0.dropFirst(folder.count)), $1) }
-      return (
-        try SecretExport.text(of: Dictionary(uniqueKeysWithValues: entries), as: format),
-        released.permit
-      )
-    }
-  }
-
   /// Merges the vault and the enrolled keys with a shared folder, both ways, as `keygate sync` does.
   /// On a machine with no vault, it sets both up from the folder.
   @discardableResult
@@ -78,8 +53,21 @@ extension Vault {
     return report
   }
 
+  /// Syncs with the folder of the last sync. It throws if there has been none, or the folder is gone.
+  @discardableResult
+  public func sync() async throws(KeyGateError) -> SyncReport {
+    let report = try await syncAndReport(withFolder: nil)
+    if let failure = report.failure { throw failure }
+    return report
+  }
+
+  /// Whether a sync is due, or nil if this machine has never synced. No key is asked.
+  public func syncStatus() async throws(KeyGateError) -> SyncStatus? {
+    try await context.perform { try SyncStatus(of: $0.engine, $0.cancellation) }
+  }
+
   /// Once this machine has changed, a failure is part of the report.
-  package func syncAndReport(withFolder path: String) async throws(KeyGateError) -> SyncReport {
+  package func syncAndReport(withFolder path: String?) async throws(KeyGateError) -> SyncReport {
     try await context.perform {
       try VaultSync($0.engine, onChange: $0.tellAgent).sync(with: path, for: $0.caller())
     }

@@ -31,11 +31,7 @@ public struct Vault: Sendable {
   /// The names that start with `prefix`, sorted. A lease that holds them all spares the touch.
   public func names(withPrefix prefix: String) async throws(KeyGateError) -> [String] {
     try await context.perform { call in
-      let policy = try call.caller().policy
-      let lease = call.agent?.remembered().leases.first {
-        $0.servesThisProcess && $0.strength >= policy
-          && $0.completePatterns.contains(SecretPattern.descendants(of: prefix).text)
-      }
+      let lease = try call.servingLeases().first { $0.hasEverySecret(under: prefix) }
       return try (lease?.secrets ?? call.secrets.names(for: call.caller())).filter {
         $0.hasPrefix(prefix)
       }
@@ -101,14 +97,47 @@ public struct Vault: Sendable {
     try await store(Self.randomValue(length: length), as: name)
   }
 
-  package static func randomValue(length: Int) throws(KeyGateError) -> SecretBytes {
+  /// The same, with at least one of the symbols `!#%*+-.:=?@^_~` if it `includesSymbols`.
+  @discardableResult
+  public func generate(_ name: String, length: Int = 32, includesSymbols: Bool)
+    async throws(KeyGateError) -> Bool
+  {
+    try await store(Self.randomValue(length: length, includesSymbols: includesSymbols), as: name)
+  }
+
+  package static func randomValue(length: Int, includesSymbols: Bool = false) throws(KeyGateError)
+    -> SecretBytes
+  {
     guard (4...4096).contains(length) else {
       throw KeyGateError(.usage, "The length is out of range.", hint: "Use 4 to 4,096.")
     }
-    let alphabet = (0...UInt8.max).filter(\.isAlphanumeric)
+    // None of them ends a quoted string, or stands for a variable in one.
+    let symbols = Array("!#%*+-.:=?@^_~".utf8)
+    let kinds = [Array(0x41...0x5a), Array(0x61...0x7a), Array(0x30...0x39), symbols]
+    let alphabet = Array(kinds.dropLast(includesSymbols ? 0 : 1).joined())
     let value = SecretBytes()
-    for _ in 0..<length { value.append(CollectionOfOne(alphabet[.random(in: alphabet.indices)])) }
+    // A site that wants a symbol usually wants one of each kind.
+    repeat {
+      value.removeAll()
+      for _ in 0..<length { value.append(CollectionOfOne(alphabet[.random(in: alphabet.indices)])) }
+    } while includesSymbols && !kinds.allSatisfy { $0.contains(where: value.contains) }
     return value
+  }
+
+  /// Deletes every secret under a folder such as `dev/`, and their histories.
+  /// - Returns: Their names.
+  @discardableResult
+  public func remove(folder: String) async throws(KeyGateError) -> [String] {
+    try await context.perform { try $0.secrets.remove(folder: folder, for: $0.caller()) }
+  }
+
+  /// Moves every secret under a folder, or none if one of the new names has a value.
+  /// - Returns: The new names.
+  @discardableResult
+  public func rename(folder: String, to newFolder: String) async throws(KeyGateError) -> [String] {
+    try await context.perform {
+      try $0.secrets.rename(folder: folder, to: newFolder, for: $0.caller())
+    }
   }
 
   /// Moves a secret, with its history, to a name that has no value.

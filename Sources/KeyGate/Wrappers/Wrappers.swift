@@ -90,6 +90,7 @@ extension Wrapper {
     if let reason { options += ["--reason", reason] }
     do {
       options += try sources.flatMap { try $0.wrapperFlags }
+      options += try Self.envFileFlags(of: sources)
       // A zero byte ends a field of the stored wrapper, and no argument can hold one.
       guard !(words + patterns + options).contains(where: { $0.utf8.contains(0) }) else {
         throw KeyGateError(.usage, "A wrapper's text holds a zero byte.", hint: "Leave it out.")
@@ -98,6 +99,24 @@ extension Wrapper {
         name: name, words: words, patterns: patterns, options: options,
         givesSecretsAlways: givesSecretsAlways)
     } catch { throw KeyGateError(error) }
+  }
+
+  /// On a command line, each flag stands for all of its files.
+  private static func envFileFlags(of sources: [SecretSource]) throws -> [String] {
+    let all: [EnvFileOptions] = sources.compactMap { source in
+      switch source {
+      case .envFile: []
+      case .envFileWithOptions(_, let options): options
+      case .secret, .prefix, .file: .none
+      }
+    }
+    guard let options = all.first else { return [] }
+    guard all.allSatisfy({ $0 == options }) else {
+      throw KeyGateError(
+        .usage, "A wrapper reads all of its files in one way.", hint: "Give each the same options.")
+    }
+    return (options.contains(.expand) ? ["--expand"] : [])
+      + (options.contains(.keepEnvironment) ? ["--keep-env"] : [])
   }
 }
 
@@ -110,7 +129,7 @@ extension SecretSource {
       case .secret(let name, let variable): return ["--secret", "\(variable)=\(name)"]
       case .file(let name, let variable): return ["--secret-file", "\(variable)=\(name)"]
       case .prefix(let prefix): return ["--secret-prefix", prefix]
-      case .envFile(let path):
+      case .envFile(let path), .envFileWithOptions(let path, _):
         return [
           "--env-file",
           path.hasPrefix("/")

@@ -7,36 +7,36 @@ import KeyGateVault
 /// quotes.
 package struct DotEnv {
   package static let entryLimit = 100_000
-  /// After a name, it says that the value is in base64. No name holds a colon.
+  /// After a name, it says that the value is in base64.
   static let base64Mark = ":base64"
 
   private var rest: Slice<UnsafeRawBufferPointer>
   private var line = 1
   private let folder: String
 
-  /// A later line wins over an earlier one of the same name, as in a shell. `folder` goes before each name.
+  /// `folder` goes before each name.
   package static func parse(_ text: SecretBytes, path: String, folder: String = "") throws
     -> DotEnvFile
+  {
+    DotEnvFile(try entries(in: text, path: path, folder: folder), path: path)
+  }
+
+  /// Every line that sets a name, in the file's order.
+  package static func entries(in text: SecretBytes, path: String, folder: String = "") throws
+    -> [DotEnvEntry]
   {
     try text.withUnsafeBytes { bytes in
       var reader = DotEnv(
         rest: bytes.dropFirst(bytes.starts(with: byteOrderMark) ? 3 : 0), folder: folder)
-      var file = DotEnvFile(path: path)
-      var count = 0
+      var entries: [DotEnvEntry] = []
       while reader.skipToEntry() {
-        count += 1
-        guard count <= entryLimit else {
-          throw KeyGateError.tooManyEntries(in: path)
-        }
+        guard entries.count < entryLimit else { throw KeyGateError.tooManyEntries(in: path) }
         let line = reader.line
         let start = reader.rest
         do throws(Fault) {
           let entry = Result { () throws(Fault) in try reader.entry() }
           guard isText(start[..<reader.rest.startIndex]) else { throw .notText }
-          let (name, value, ownDoubt) = try entry.get()
-          let doubt = ownDoubt ?? (file.secrets[name]?.matches(value) == false ? .repeated : nil)
-          file.secrets[name] = value
-          file.doubtsByName[name] = doubt.map { .init(name: name, line: line, kind: $0) }
+          entries.append(try entry.get())
         } catch {
           // The line itself is never shown: it may hold a secret.
           throw KeyGateError(
@@ -44,7 +44,7 @@ package struct DotEnv {
             hint: error.fix)
         }
       }
-      return file
+      return entries
     }
   }
 
@@ -61,53 +61,83 @@ package struct DotEnv {
       }
   }
 
-  private mutating func entry() throws(Fault) -> (String, SecretBytes, DotEnvDoubt?) {
+  private mutating func entry() throws(Fault) -> DotEnvEntry {
+    var entry = DotEnvEntry(line: line)
     if rest.starts(with: "export".utf8), rest.dropFirst(6).first.map(isBlank) == true {
       rest = rest.dropFirst(6)
       skipBlanks()
     }
-    var word = take { !isBlank($0) && !"=#\r\n".utf8.contains($0) }
-    if word.count > 2, word.first == 0x27, word.last == 0x27 { word = word.dropFirst().dropLast() }
+    let isNameQuoted = rest.first == UInt8(ascii: "\"")
+    let name = try name(of: &entry)
     skipBlanks()
     guard rest.first == UInt8(ascii: "=") else {
       throw Fault(
         cause: "there is no `=` after the name", fix: "Write NAME=value, or start the line with #.")
     }
     rest.removeFirst()
-    var (value, doubt) = try value()
-    if word.suffix(Self.base64Mark.utf8.count).elementsEqual(Self.base64Mark.utf8) {
-      word = word.dropLast(Self.base64Mark.utf8.count)
-      guard let bytes = Data(base64Encoded: value.unprotectedText) else {
+    try readValue(into: &entry)
+    if entry.base64Mark != nil {
+      guard let bytes = Data(base64Encoded: entry.value.unprotectedText) else {
         throw Fault(cause: "the value is not base64", fix: "Export the secret again.")
       }
-      value = SecretBytes(bytes)
+      entry.value = SecretBytes(bytes)
     } else {
-      doubt = DotEnvDoubt(aboutMeaningOf: value) ?? doubt
+      entry.doubt = DotEnvDoubt(aboutMeaningOf: entry.value) ?? entry.doubt
     }
-    let name = word.isEmpty ? "" : folder + String(decoding: word, as: UTF8.self)
-    do { try VaultContents.check(name: name, value: value) } catch {
+    entry.name = name.isEmpty ? "" : folder + name
+    // Otherwise a stray line, such as a URL with a query, would become a secret.
+    guard isNameQuoted || name.isPlainSecretName else {
+      throw Fault(
+        cause: "the name cannot be a secret's",
+        fix: "Put double quotes around a name that has more than A-Z, a-z, 0-9 and _ . - /.")
+    }
+    do { try VaultContents.check(name: entry.name, value: entry.value) } catch {
       let error = KeyGateError(error)
       let cause =
         error.code == .limitExceeded ? "the value is over 1 MiB" : "the name cannot be a secret's"
       throw Fault(cause: cause, fix: error.hint)
     }
-    return (name, value, doubt)
+    return entry
   }
 
-  private mutating func value() throws(Fault) -> (SecretBytes, DotEnvDoubt?) {
+  /// Reads the name, and notes any `:base64` after it.
+  private mutating func name(of entry: inout DotEnvEntry) throws(Fault) -> String {
+    var quotedPart = ""
+    if rest.first == UInt8(ascii: "\"") {
+      quotedPart = try quoted(by: rest.removeFirst()).value.unprotectedText
+    }
+    var word = take { !isBlank($0) && !"=#\r\n".utf8.contains($0) }
+    if word.count > 2, word.first == 0x27, word.last == 0x27 { word = word.dropFirst().dropLast() }
+    let ending = word.suffix(Self.base64Mark.utf8.count)
+    if ending.elementsEqual(Self.base64Mark.utf8) {
+      entry.base64Mark = ending.indices
+      word = word[..<ending.startIndex]
+    }
+    return quotedPart + String(decoding: word, as: UTF8.self)
+  }
+
+  private mutating func readValue(into entry: inout DotEnvEntry) throws(Fault) {
     let hadBlank = skipBlanks()
-    if let value = backticked() { return (value, .backticks) }
+    let start = rest
+    if let value = backticked() {
+      entry.value = value
+      entry.quoting = .backticks
+      entry.written = start.dropFirst().prefix { $0 != UInt8(ascii: "`") }.indices
+      entry.doubt = .backticks
+      return
+    }
     if let quote = rest.first, "'\"".utf8.contains(quote) {
-      rest.removeFirst()
-      let start = rest
-      let value = try quoted(by: quote)
-      let written = start[..<(rest.startIndex - 1)]
+      (entry.value, entry.literalBackslashes) = try quoted(by: rest.removeFirst())
+      let written = start[..<rest.startIndex].dropFirst().dropLast()
       guard skipToEndOfValue() else {
         throw Fault(
           cause: "text follows the closing quote",
           fix: "Put a backslash before a quote inside a value.")
       }
-      return (value, DotEnvDoubt(about: written, quotedBy: quote))
+      entry.quoting = quote == UInt8(ascii: "'") ? .single : .double
+      entry.written = written.indices
+      entry.doubt = DotEnvDoubt(about: written, quotedBy: quote)
+      return
     }
     var text = takeLine()
     let comment = text.indices.first {
@@ -116,10 +146,11 @@ package struct DotEnv {
     let dropped = text[(comment ?? text.endIndex)...]
     text = text[..<dropped.startIndex]
     while text.last.map(isBlank) == true { text.removeLast() }
-    let doubt =
+    entry.value = SecretBytes(text)
+    entry.written = text.indices
+    entry.doubt =
       DotEnvDoubt(about: text, quotedBy: nil)
       ?? DotEnvDoubt(aboutComment: dropped, isValueEmpty: text.isEmpty)
-    return (SecretBytes(text), doubt)
   }
 
   /// Backticks quote only a whole value, and know no escapes. Any other backtick is text.
@@ -144,12 +175,15 @@ package struct DotEnv {
     return rest.first.map("#\r\n".utf8.contains) ?? true
   }
 
-  private mutating func quoted(by quote: UInt8) throws(Fault) -> SecretBytes {
+  private mutating func quoted(by quote: UInt8) throws(Fault) -> (
+    value: SecretBytes, literalBackslashes: Set<Int>
+  ) {
     let escapes =
       quote == UInt8(ascii: "'")
       ? zip("\\'".utf8, "\\'".utf8)
       : zip("\\'\"abfnrtv".utf8, "\\'\"\u{7}\u{8}\u{c}\n\r\t\u{b}".utf8)
     let value = SecretBytes()
+    var literalBackslashes = Set<Int>()
     while true {
       value.append(take { $0 != quote && $0 != UInt8(ascii: "\\") && $0 != 0x0a && $0 != 0x0d })
       if skipLineEnding() {
@@ -159,9 +193,10 @@ package struct DotEnv {
       guard let byte = rest.popFirst() else {
         throw Fault(cause: "a quote opens and never closes", fix: "Add the closing quote.")
       }
-      if byte == quote { return value }
+      if byte == quote { return (value, literalBackslashes) }
       let meaning = escapes.first { $0.0 == rest.first }?.1
       if meaning != nil { rest.removeFirst() }
+      if meaning == byte, rest.first == UInt8(ascii: "$") { literalBackslashes.insert(value.count) }
       value.append(CollectionOfOne(meaning ?? byte))
     }
   }

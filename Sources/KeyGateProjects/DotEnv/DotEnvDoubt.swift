@@ -74,7 +74,8 @@ package enum DotEnvDoubt: Equatable, Sendable {
     case .curlyQuotes: "with its curly quotes. Only straight ones quote a value"
     case .repeated: "from the last of several lines with that name"
     case .comment: "without what looks like a comment. Go takes some of that for the value"
-    case .variable: "with its `$` as written. Go and Compose put a variable's value there"
+    case .variable:
+      "with its `$` as written. Go and Compose put a variable's value there, as --expand does"
     case .backticks: "without its backticks, as Node reads it. Go and Compose keep them"
     case .leadingBacktick: "with its backticks. Node may read only what is between the first two"
     case .escape:

@@ -20,6 +20,17 @@ public struct DotEnvFile: Sendable {
   /// The entries that were left out, because each is a reference to the secret that it would replace.
   package private(set) var ownReferences: [String] = []
 
+  /// A later line wins over an earlier one of the same name, as in a shell.
+  package init(_ entries: [DotEnvEntry] = [], path: String) {
+    self.path = path
+    for entry in entries {
+      let isRepeated = secrets[entry.name]?.matches(entry.value) == false
+      let doubt = entry.doubt ?? (isRepeated ? .repeated : nil)
+      secrets[entry.name] = entry.value
+      doubtsByName[entry.name] = doubt.map { Doubt(name: entry.name, line: entry.line, kind: $0) }
+    }
+  }
+
   /// The values to check after an import, in the file's order.
   public var doubts: [Doubt] { doubtsByName.values.sorted { $0.line < $1.line } }
 

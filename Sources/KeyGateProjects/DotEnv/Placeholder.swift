@@ -47,6 +47,6 @@ package struct Placeholder: Equatable, Sendable {
       "\(place): the value of \(name) is a placeholder of \(tool), not the secret. None of the file was used.",
       hint:
         "Have \(tool) print the real values\(example), and pipe them to `keygate secret import -`. "
-        + "To store that very text, use `keygate secret set \(name)`.")
+        + "To store that very text, use `keygate secret set \(name.shellQuoted)`.")
   }
 }

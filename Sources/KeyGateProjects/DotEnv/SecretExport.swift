@@ -41,6 +41,14 @@ package enum SecretExport {
   /// Reads JSON or a `.env` file, in which no line starts with a brace. `folder` goes before each name.
   package static func parse(_ text: SecretBytes, path: String, folder: String) throws -> DotEnvFile
   {
+    do { return try parseOwn(text, path: path, folder: folder) } catch {
+      throw ForeignExport(text)?.refusal(of: path) ?? error
+    }
+  }
+
+  private static func parseOwn(_ text: SecretBytes, path: String, folder: String) throws
+    -> DotEnvFile
+  {
     let json = text.withUnsafeBytes { bytes in
       let rest = bytes.dropFirst(bytes.starts(with: byteOrderMark) ? 3 : 0).drop(
         while: " \t\r\n".utf8.contains)
@@ -71,19 +79,23 @@ package enum SecretExport {
     return file
   }
 
-  private static func line(_ name: String, _ value: ExportedValue) -> String {
+  private static func line(_ secretName: String, _ value: ExportedValue) -> String {
+    let name = secretName.isPlainSecretName ? secretName : doubleQuoted(secretName)
     switch value {
     case .binary(let data): return "\(name)\(DotEnv.base64Mark)=\(data.base64EncodedString())\n"
     case .text(let text) where !text.utf8.contains(where: "'\\\n\r".utf8.contains):
       return "\(name)='\(text)'\n"
-    case .text(let text):
-      let escapes: [Unicode.Scalar: String] = [
-        "\\": #"\\"#, "\"": #"\""#, "\n": #"\n"#, "\r": #"\r"#,
-      ]
-      var quoted = ""
-      for scalar in text.unicodeScalars { quoted += escapes[scalar] ?? String(scalar) }
-      return "\(name)=\"\(quoted)\"\n"
+    case .text(let text): return "\(name)=\(doubleQuoted(text))\n"
     }
+  }
+
+  private static func doubleQuoted(_ text: String) -> String {
+    let escapes: [Unicode.Scalar: String] = [
+      "\\": #"\\"#, "\"": #"\""#, "\n": #"\n"#, "\r": #"\r"#,
+    ]
+    var quoted = "\""
+    for scalar in text.unicodeScalars { quoted += escapes[scalar] ?? String(scalar) }
+    return quoted + "\""
   }
 }
 

@@ -1,15 +1,19 @@
 import KeyGateOS
 
 /// A value of the form `keygate://NAME`, which stands for a secret in a file that is committed.
-enum SecretReference {
-  private static let scheme = "keygate://"
+package enum SecretReference {
+  package static let scheme = "keygate://"
 
   /// Nil if the value is no reference. The name has not been checked.
   static func name(in value: SecretBytes) -> String? {
     value.withUnsafeBytes { bytes in
-      guard starts(bytes[...], with: scheme) else { return nil }
+      guard isAtStart(of: bytes[...]) else { return nil }
       return String(decoding: bytes.dropFirst(scheme.count), as: UTF8.self)
     }
+  }
+
+  static func isAtStart(of bytes: Slice<UnsafeRawBufferPointer>) -> Bool {
+    starts(bytes, with: scheme)
   }
 
   /// Whether a value that is no reference looks as if it was meant for one. It may have curly quotes

@@ -6,64 +6,77 @@ import KeyGateVault
 
 /// What some sources ask for. The files are read once, so what is shown is what is set.
 package struct EnvironmentPlan {
-  private enum Value {
-    case secret(String)
-    case secretInFile(String)
-    /// `remark` is for a text that may not have been read as its writer meant.
-    case text(SecretBytes, remark: String?)
+  private struct Variable {
+    let name: String
+    let value: ValueTemplate
+    /// The value goes in a file, and the variable holds the path.
+    var isForFile = false
+    var isFromEnvFile = false
+    /// For a value that may not have been read as its writer meant.
+    var remark: String?
   }
 
   private enum Entry {
-    case variable(String, Value, isFromFile: Bool)
+    case variable(Variable)
     case folder(String)
-  }
 
-  /// A prompt names every one.
-  private static let fileEntryLimit = 1000
+    var variable: Variable? { if case .variable(let variable) = self { variable } else { nil } }
+  }
 
   private var entries: [Entry] = []
 
-  package init(_ sources: [SecretSource], timeout: Duration?, _ cancellation: Cancellation) throws {
+  /// `inherited` gives a variable of the caller's environment.
+  package init(
+    _ sources: [SecretSource], inherited: @escaping (String) -> [UInt8]?, timeout: Duration?,
+    _ cancellation: Cancellation
+  ) throws {
+    func addFile(at path: String, _ options: EnvFileOptions) throws {
+      let earlier = named.filter { !$0.isForFile }.map { ($0.name, $0.value) }
+      let reader = EnvFileReader(
+        path: path, options: options, earlier: Dictionary(earlier) { _, later in later },
+        inherited: inherited)
+      let settings = try reader.read(SecretBytes(contentsOf: path, timeout: timeout, cancellation))
+      entries += settings.sorted { $0.key < $1.key }.map { name, setting in
+        .variable(
+          Variable(name: name, value: setting.value, isFromEnvFile: true, remark: setting.remark))
+      }
+    }
     for source in sources {
       try source.check()
       switch source {
-      case .secret(let name, let variable):
-        entries.append(.variable(variable, .secret(name), isFromFile: false))
-      case .file(let name, let variable):
-        entries.append(.variable(variable, .secretInFile(name), isFromFile: false))
+      case .secret(let secret, let name):
+        entries.append(.variable(Variable(name: name, value: ValueTemplate(.secret(secret)))))
+      case .file(let secret, let name):
+        entries.append(
+          .variable(Variable(name: name, value: ValueTemplate(.secret(secret)), isForFile: true)))
       case .prefix(let prefix): entries.append(.folder(try SecretPattern.folder(named: prefix)))
-      case .envFile(let path):
-        let text = try SecretBytes(contentsOf: path, timeout: timeout, cancellation)
-        entries += try Self.entries(of: DotEnv.parse(text, path: path))
+      case .envFile(let path): try addFile(at: path, [])
+      case .envFileWithOptions(let path, let options): try addFile(at: path, options)
       }
     }
     // A secret that a later source overrides is not asked for.
-    entries = keepingLast(entries) { if case .variable(let name, _, _) = $0 { name } else { nil } }
+    entries = keepingLast(entries) { $0.variable?.name }
   }
+
+  /// The variables whose names are known before the vault is open.
+  private var named: [Variable] { entries.compactMap(\.variable) }
 
   /// The secrets to release, as the prompt names them.
   package var secrets: [String] {
-    let patterns: [String] = entries.compactMap {
-      switch $0 {
-      case .variable(_, .secret(let name), _), .variable(_, .secretInFile(let name), _): name
-      case .variable(_, .text, _): nil
-      case .folder(let folder): SecretPattern.children(of: folder).text
+    let patterns = entries.flatMap { entry in
+      switch entry {
+      case .variable(let variable): variable.value.secrets
+      case .folder(let folder): [SecretPattern.children(of: folder).text]
       }
     }
     return keepingLast(patterns) { $0 }
   }
 
   /// A sentence for each value of a file that may not have been read as its writer meant.
-  package var remarks: [String] {
-    entries.compactMap {
-      if case .variable(_, .text(_, let remark), _) = $0 { remark } else { nil }
-    }
-  }
+  package var remarks: [String] { named.compactMap(\.remark) }
 
   package var fileVariables: FileVariables? {
-    let names = entries.compactMap {
-      if case .variable(let name, _, isFromFile: true) = $0 { name } else { nil }
-    }
+    let names = named.filter(\.isFromEnvFile).map(\.name)
     guard !names.isEmpty else { return nil }
     return FileVariables(names: names, codeChanging: names.filter(CodeChangingVariables.contains))
   }
@@ -72,64 +85,44 @@ package struct EnvironmentPlan {
   package var fileDigest: Data {
     get throws {
       let digest = try Digest()
-      for case .variable(let name, let value, isFromFile: true) in entries {
-        let (kind, bytes) =
-          switch value {
-          case .text(let text, _): ("text", text)
-          case .secret(let secret), .secretInFile(let secret): ("secret", SecretBytes(secret))
-          }
-        let heading = Challenge.netstrings([name, kind, String(bytes.count)])
-        try heading.withUnsafeBytes(digest.add)
-        try bytes.withUnsafeBytes(digest.add)
+      for variable in named where variable.isFromEnvFile {
+        try Challenge.netstrings([variable.name, String(variable.value.parts.count)])
+          .withUnsafeBytes(digest.add)
+        for part in variable.value.parts {
+          let (kind, bytes) =
+            switch part {
+            case .text(let text): ("text", text)
+            case .secret(let secret): ("secret", SecretBytes(secret))
+            }
+          try Challenge.netstrings([kind, String(bytes.count)]).withUnsafeBytes(digest.add)
+          try bytes.withUnsafeBytes(digest.add)
+        }
       }
       return try digest.finish().withUnsafeBytes { Data($0) }
     }
   }
 
   /// `released` has the values of `secrets`.
-  package func variables(with released: [String: SecretBytes]) -> [EnvironmentVariable] {
-    func variable(_ name: String, secret: String, isForFile: Bool = false) -> [EnvironmentVariable]
-    {
-      guard let value = released[secret] else { return [] }
-      return [
-        EnvironmentVariable(name: name, value: value, secretName: secret, isForFile: isForFile)
-      ]
-    }
+  package func variables(with released: [String: SecretBytes]) throws -> [EnvironmentVariable] {
     let all = entries.flatMap { entry in
       switch entry {
-      case .variable(let name, .secret(let secret), _): variable(name, secret: secret)
-      case .variable(let name, .secretInFile(let secret), _):
-        variable(name, secret: secret, isForFile: true)
-      case .variable(let name, .text(let text, _), _):
-        [EnvironmentVariable(name: name, value: text, secretName: nil, isForFile: false)]
+      case .variable(let variable): [variable]
       case .folder(let folder):
-        released.keys.filter(SecretPattern.children(of: folder).matches).sorted().flatMap {
-          variable(String($0.dropFirst(folder.count)), secret: $0)
+        released.keys.filter(SecretPattern.children(of: folder).matches).sorted().map {
+          Variable(name: String($0.dropFirst(folder.count)), value: ValueTemplate(.secret($0)))
         }
       }
     }
-    return keepingLast(all, by: \.name)
-  }
-
-  private static func entries(of file: DotEnvFile) throws -> [Entry] {
-    guard file.secrets.count <= fileEntryLimit else {
-      throw KeyGateError(
-        .limitExceeded, "\(file.path) sets more than 1,000 variables.",
-        hint: "Check that it is the right file.")
-    }
-    return try file.secrets.sorted { $0.key < $1.key }.map { variable, text in
-      guard let name = SecretReference.name(in: text) else {
-        let remark = file.doubtsByName[variable].map {
-          "\(file.path.escaped): \(file.remark(on: $0, verb: "read"))"
-        }
-        return .variable(variable, .text(text, remark: remark), isFromFile: true)
-      }
-      do { try VaultContents.check(name: name) } catch {
-        let error = KeyGateError(error)
+    return try keepingLast(all, by: \.name).map { variable in
+      try SecretSource.check(variable: variable.name)
+      guard let value = variable.value.filled(with: released, limit: Expansion.sizeLimit) else {
         throw KeyGateError(
-          .invalidInput, "\(file.path), at \(variable): \(error.message)", hint: error.hint)
+          .invalidInput, "With its secrets, the value of \(variable.name.quoted) is over 128 KiB.",
+          hint: "Linux allows no such variable. Pass a large secret with --secret-file.")
       }
-      return .variable(variable, .secret(name), isFromFile: true)
+      return EnvironmentVariable(
+        name: variable.name, value: value, secretName: variable.value.secrets.first,
+        isForFile: variable.isForFile)
     }
   }
 }

@@ -128,8 +128,12 @@ package struct RuleParser {
     guard RuleVariable(rawValue: line.label) == nil else {
       throw RuleFault("The service sets \(line.label) itself.", hint: "Use another variable.")
     }
-    do { try checkSecretName(line.value) } catch {
-      throw RuleFault(KeyGateError(error).message, hint: KeyGateError(error).hint)
+    guard (1...128).contains(line.value.utf8.count), line.value.first != "-",
+      line.value.isAlphanumeric(or: "_.-/")
+    else {
+      throw RuleFault(
+        "\(line.value.quoted) cannot be a secret's name in a rule.",
+        hint: "Use 1 to 128 of A-Z, a-z, 0-9 and _ . - /, not starting with a dash.")
     }
     return Rule.Secret(variable: line.label, name: line.value, line: line.number)
   }

@@ -9,6 +9,9 @@ extension KeyGateError {
   package static let noVault = Self(
     .noVault, "There is no vault yet.", hint: "Make one with `keygate secret init`.")
 
+  static let sameName = Self(
+    .usage, "The new name is the same as the old one.", hint: "Give another.")
+
   package static func vaultMissing(_ path: String) -> Self {
     Self(
       .noVault, "\(path) is missing, though an enrolled key has joined it.",

@@ -61,12 +61,12 @@ package struct VaultSecrets {
   }
 
   package func names(for caller: Caller) throws -> [String] {
-    try read(.listSecrets, for: caller).names
+    try open(for: .listSecrets, caller).contents.names
   }
 
   package func history(of name: String, for caller: Caller) throws -> [SecretVersion] {
     try VaultContents.check(name: name)
-    return try read(.showHistory(name), for: caller).versions(of: name)
+    return try open(for: .showHistory(name), caller).contents.versions(of: name)
   }
 
   /// A failed command leaves its pipe empty, so an empty value replaces another only if it `mayEmpty`.
@@ -80,7 +80,7 @@ package struct VaultSecrets {
         throw KeyGateError(
           .conflict, "The input was empty, so \(name.quoted) keeps its value.",
           hint:
-            "Check the command that feeds it. To empty it, first run `keygate secret remove \(name)`."
+            "Check the command that feeds it. To empty it, first run `keygate secret remove \(name.shellQuoted)`."
         )
       }
     }
@@ -110,9 +110,7 @@ package struct VaultSecrets {
 
   package func rename(_ old: String, to new: String, for caller: Caller) throws {
     for name in [old, new] { try VaultContents.check(name: name) }
-    guard old != new else {
-      throw KeyGateError(.usage, "The new name is the same as the old one.", hint: "Give another.")
-    }
+    guard old != new else { throw KeyGateError.sameName }
     try change(.renameSecret(old, to: new), for: caller) { try $0.rename(old, to: new, at: $1) }
   }
 
@@ -122,7 +120,7 @@ package struct VaultSecrets {
       throw KeyGateError(
         .usage,
         "A secret's history holds the values 1 to \(SecretHistory.limit - 1), or more after a sync.",
-        hint: "`keygate secret history \(name)` lists them.")
+        hint: "`keygate secret history \(name.shellQuoted)` lists them.")
     }
     try change(.undoSecret(name, number: number), for: caller) {
       try $0.undo(name, to: number, at: $1)
@@ -137,13 +135,27 @@ package struct VaultSecrets {
     try file.checkIsUsable()
     let session = try KeySession(action, for: caller, on: engine)
     defer { withExtendedLifetime(session) {} }
-    let change = try file.update(session.openVault()) { try edit(&$0, engine.stampTime) }
-    onChange(change)
-    return change
+    return try update(session.openVault(), edit)
   }
 
-  private func read(_ action: Action, for caller: Caller) throws -> VaultContents {
+  /// For an action whose approval gave `identity` a while ago. A key that has left the vault since fails.
+  func change(with identity: VaultIdentity, _ edit: (inout VaultContents, Int64) throws -> Void)
+    throws -> VaultChange
+  {
+    try update(file.read(with: identity), edit)
+  }
+
+  func open(for action: Action, _ caller: Caller) throws -> OpenVault {
     try file.checkIsUsable()
-    return try KeySession(action, for: caller, on: engine).openVault().contents
+    return try KeySession(action, for: caller, on: engine).openVault()
+  }
+
+  private func update(_ vault: OpenVault, _ edit: (inout VaultContents, Int64) throws -> Void)
+    throws
+    -> VaultChange
+  {
+    let change = try file.update(vault) { try edit(&$0, engine.stampTime) }
+    onChange(change)
+    return change
   }
 }

@@ -47,7 +47,7 @@ extension VaultContents {
       throw KeyGateError(
         .notFound,
         "\(name.quoted) has \(earlier.isEmpty ? "no earlier value" : "only " + counted(earlier.count, "earlier value")).",
-        hint: "`keygate secret history \(name)` lists what it has.")
+        hint: "`keygate secret history \(name.shellQuoted)` lists what it has.")
     }
     let value = history.versions[earlier[number - 1]].value.take()
     history.add(value, at: time)
@@ -60,7 +60,7 @@ extension VaultContents {
     guard !has(new) else {
       throw KeyGateError(
         .conflict, "A secret is named \(new.quoted) already.",
-        hint: "Choose another name, or first run `keygate secret remove \(new)`.")
+        hint: "Choose another name, or first run `keygate secret remove \(new.shellQuoted)`.")
     }
     var target = histories[new] ?? SecretHistory()
     for index in source.earlier.reversed() {

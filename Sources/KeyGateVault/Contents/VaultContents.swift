@@ -38,7 +38,7 @@ package struct VaultContents: Equatable, Sendable {
   }
 
   package static func check(name: String, value: SecretBytes? = nil) throws {
-    try checkSecretName(name)
+    guard name.isSecretName else { throw KeyGateError.notASecretName(name) }
     guard value?.count ?? 0 <= valueLimit else {
       throw KeyGateError(
         .limitExceeded, "The value of \(name.quoted) is over the limit of 1 MiB.",
@@ -113,6 +113,7 @@ package struct VaultContents: Equatable, Sendable {
     let error = KeyGateError.noSecret(.name(name), among: names)
     guard histories[name]?.earlier.isEmpty == false else { return error }
     return KeyGateError(
-      error.code, error.message, hint: "`keygate secret undo \(name)` brings back its last value.")
+      error.code, error.message,
+      hint: "`keygate secret undo \(name.shellQuoted)` brings back its last value.")
   }
 }

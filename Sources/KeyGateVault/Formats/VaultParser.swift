@@ -33,6 +33,7 @@ private struct VaultParser {
     contents.access = AccessList(policy: policy, recovery: recovery)
     while position < bytes.count { try readItem(into: &contents) }
     OverflowEntry.gather(in: &contents.histories)
+    StoredName.restore(in: &contents.histories)
     return contents
   }
 

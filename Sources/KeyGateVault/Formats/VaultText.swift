@@ -26,7 +26,7 @@ package struct VaultText: Sequence, IteratorProtocol {
 
   /// The most room that one secret takes in the text.
   static func sizeAtMost(of history: SecretHistory, named name: String) -> Int {
-    let lineSize = name.utf8.count + overheadOfVersion
+    let lineSize = StoredName.word(for: name).utf8.count + overheadOfVersion
     let overflow = history.versions.dropFirst(OverflowEntry.changesUnderOwnName).count
     let valueSize = history.versions.reduce(0) { $0 + ($1.value?.range.count ?? 0) }
     return valueSize + history.versions.count * lineSize
@@ -58,12 +58,13 @@ package struct VaultText: Sequence, IteratorProtocol {
   }
 
   private func append(_ name: String, to text: SecretBytes) {
+    let word = StoredName.word(for: name)
     for (index, version) in (contents.histories[name]?.versions ?? []).enumerated() {
       if index < OverflowEntry.changesUnderOwnName {
-        text.add(version, of: name, isLatest: index == 0)
+        text.add(version, of: word, isLatest: index == 0)
         continue
       }
-      let entry = OverflowEntry.name(of: version.stamp, in: name)
+      let entry = OverflowEntry.name(of: version.stamp, in: word)
       if version.value != nil {
         text.add(.init(stamp: OverflowEntry.coverStamp, value: nil), of: entry, isLatest: true)
       }

@@ -4,7 +4,8 @@ extension Command {
     "ls": [.secretList, .list], "rm": [.secretRemove, .remove], "delete": [.secretRemove, .remove],
     "mv": [.secretRename, .rename], "show": [.secretGet], "cat": [.secretGet], "read": [.secretGet],
     "insert": [.secretSet], "add": [.secretSet, .enroll], "secrets": [.secretList], "keys": [.list],
-    "settings": [.config], "init": [.setup, .secretInit],
+    "search": [.secretFind], "totp": [.secretOTP], "settings": [.config],
+    "init": [.setup, .secretInit],
   ]
 
   /// What a word that is no command most likely stands for, after the words of `group`.

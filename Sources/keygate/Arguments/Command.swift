@@ -9,12 +9,16 @@ enum Command: String, CaseIterable {
   case secretSet = "secret set"
   case secretGet = "secret get"
   case secretList = "secret list"
+  case secretFind = "secret find"
+  case secretEdit = "secret edit"
+  case secretOTP = "secret otp"
   case secretGenerate = "secret generate"
   case secretRename = "secret rename"
   case secretRemove = "secret remove"
   case secretHistory = "secret history"
   case secretUndo = "secret undo"
   case secretImport = "secret import"
+  case secretAdopt = "secret adopt"
   case secretExport = "secret export"
   case secretPolicy = "secret policy"
   case secretAddKey = "secret add-key"
@@ -24,6 +28,7 @@ enum Command: String, CaseIterable {
   case credentialGit = "credential git"
   case credentialDocker = "credential docker"
   case credentialAWS = "credential aws"
+  case credentialKubectl = "credential kubectl"
   case ageRecipient = "age recipient"
   case ageIdentity = "age identity"
   case ageBackup = "age backup"
@@ -72,11 +77,11 @@ enum Command: String, CaseIterable {
     case .exec:
       Entry(
         "Run a command once the key approves", ["COMMAND", "[ARG...]"],
-        Option.ask + [.fresh] + Option.secrets + [.mask, .age, .via])
+        Option.ask + [.fresh] + Option.secrets + Option.envFiles + [.mask, .age, .via])
     case .env:
       Entry(
         "Print secrets as assignments, for a shell to evaluate", [],
-        Option.ask + [.fresh] + Option.secrets + [.format])
+        Option.ask + [.fresh] + Option.secrets + Option.envFiles + [.format])
     case .approve: Entry("Answer here the requests of programs with no terminal")
     case .lock: Entry("End every grace window and lease, and forget PINs")
     case .status:
@@ -104,7 +109,7 @@ enum Command: String, CaseIterable {
     case .wrap:
       Entry(
         "Make a program need approval whenever it is run", ["[NAME]", "[ARG...]"],
-        Option.ask + [.fresh, .when, .match] + Option.secrets + [
+        Option.ask + [.fresh, .when, .match] + Option.secrets + Option.envFiles + [
           .secretsAlways, .mask, .age, .list, .explain, .renew,
         ])
     case .unwrap: Entry("Remove a wrapper", ["NAME"])
@@ -118,19 +123,28 @@ enum Command: String, CaseIterable {
     case .secretSet:
       Entry(
         "Store a secret from a hidden prompt or stdin", ["NAME"], Option.ask + Option.store)
-    case .secretGet: Entry("Print a secret", ["NAME"], Option.ask + Option.store)
+    case .secretGet:
+      Entry("Print or copy a secret", ["NAME"], Option.ask + Option.store + [.copy, .line])
+    case .secretFind:
+      Entry(
+        "Show the names that hold some text", ["TEXT"], Option.ask + Option.store + [.json, .fresh])
+    case .secretEdit: Entry("Change a secret in your editor", ["NAME"], Option.ask + Option.store)
+    case .secretOTP:
+      Entry("Print the one-time code of a secret", ["NAME"], Option.ask + Option.store + [.copy])
     case .secretList:
       Entry(
         "Show the names of the secrets", ["[PREFIX]"],
         Option.ask + Option.store + [.json, .leased])
     case .secretGenerate:
       Entry(
-        "Store a new random secret", ["NAME"], Option.ask + Option.store + [.length])
+        "Store a new random secret", ["NAME"], Option.ask + Option.store + [.length, .symbols])
     case .secretRename:
       Entry(
-        "Rename a secret", ["OLD", "NEW"], Option.ask + Option.store)
+        "Rename a secret, or with OLD/ a folder", ["OLD", "NEW"], Option.ask + Option.store)
     case .secretRemove:
-      Entry("Delete a secret and its history", ["NAME"], Option.ask + Option.store)
+      Entry(
+        "Delete a secret and its history, or with NAME/ a folder", ["NAME"],
+        Option.ask + Option.store)
     case .secretHistory:
       Entry("Show when a secret changed", ["NAME"], Option.ask + Option.store + [.json])
     case .secretUndo:
@@ -138,11 +152,15 @@ enum Command: String, CaseIterable {
         "Bring back a secret's earlier value", ["NAME"], Option.ask + Option.store + [.to])
     case .secretImport:
       Entry(
-        "Store every entry of a .env file or an export", ["FILE"],
-        Option.ask + Option.store + [.prefix])
+        "Store every entry of a .env file, an export or a pass store", ["FILE"],
+        Option.ask + Option.store + [.prefix, .from])
+    case .secretAdopt:
+      Entry(
+        "Move a .env file's secrets to the vault, and leave references", ["FILE"],
+        Option.ask + [.prefix, .yes])
     case .secretExport:
       Entry(
-        "Print secrets in clear, as import reads them", ["[PREFIX]"],
+        "Print secrets or folders in clear, as import reads them", ["[NAME...]"],
         Option.ask + Option.store + [.format])
     case .secretPolicy:
       Entry(
@@ -150,12 +168,13 @@ enum Command: String, CaseIterable {
         [.reason, .timeout, .wait, .yes] + Option.store)
     case .sync:
       Entry(
-        "Merge secrets and keys with a shared folder", ["FOLDER"], Option.ask)
+        "Merge secrets and keys with a shared folder, or the last one", ["[FOLDER]"], Option.ask)
     case .credentialGit: Entry("Be git's credential helper", ["get|store|erase"], Option.ask)
     case .credentialDocker:
       Entry("Be Docker's credential helper", ["get|store|erase|list|version"], Option.ask)
     case .credentialAWS:
       Entry("Be the AWS tools' credential_process", ["PREFIX"], Option.ask)
+    case .credentialKubectl: Entry("Be kubectl's exec plugin", ["NAME"], Option.ask)
     case .ageRecipient:
       Entry(
         "Print each key's age recipient", [], [.policy, .timeout, .wait, .json])
@@ -220,7 +239,10 @@ enum Command: String, CaseIterable {
 
   /// Whether callers take status 0 to mean that the key approved.
   var isGuard: Bool {
-    [.unlock, .exec, .env, .secretGet, .secretExport, .credentialAWS].contains(self)
+    [
+      .unlock, .exec, .env, .secretGet, .secretOTP, .secretExport, .credentialAWS,
+      .credentialKubectl,
+    ].contains(self)
   }
 
   var words: [String] { rawValue.split(separator: " ").map(String.init) }
@@ -256,6 +278,7 @@ enum Command: String, CaseIterable {
 extension Command {
   /// Whether it speaks another program's protocol, and so is started by that program.
   var isHelper: Bool {
-    [.credentialGit, .credentialDocker, .credentialAWS, .agePlugin].contains(self)
+    [.credentialGit, .credentialDocker, .credentialAWS, .credentialKubectl, .agePlugin].contains(
+      self)
   }
 }

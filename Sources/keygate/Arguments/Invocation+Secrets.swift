@@ -3,7 +3,17 @@ import KeyGate
 extension Invocation {
   /// `--secret`, `--secret-prefix`, `--secret-file` and `--env-file`, in the order that they were given.
   func secretSources() throws -> [SecretSource] {
-    try secretOptions.map { option, text in
+    try ownSecretSources() + wrappers.flatMap { try $0.secretSources() }
+  }
+
+  private func ownSecretSources() throws -> [SecretSource] {
+    var fileOptions: EnvFileOptions = []
+    if has(.expand) { fileOptions.insert(.expand) }
+    if has(.keepEnv) { fileOptions.insert(.keepEnvironment) }
+    if let flag = Option.envFiles.first(where: has), !has(.envFile) {
+      throw misuse("\(flag.flag) needs --env-file.")
+    }
+    return try secretOptions.map { option, text in
       let parts = text.utf8.split(
         separator: UInt8(ascii: "="), maxSplits: 1, omittingEmptySubsequences: false
       )
@@ -11,7 +21,7 @@ extension Invocation {
       let source: SecretSource
       switch option {
       case .secretPrefix: source = .prefix(text)
-      case .envFile: source = .envFile(path: text)
+      case .envFile: source = .envFileWithOptions(path: text, options: fileOptions)
       case .secretFile where parts.count == 2: source = .file(parts[1], variable: parts[0])
       case .secretFile:
         throw misuse(

@@ -11,6 +11,8 @@ struct Invocation {
   private var options: [Option: [String]] = [:]
   /// The options of `Option.secrets`, whose order among each other matters.
   private(set) var secretOptions: [(Option, String)] = []
+  /// The wrappers that this `exec` asks for too. Each reads its own files in its own way.
+  private(set) var wrappers: [Invocation] = []
 
   init(parsing arguments: [[UInt8]]) throws {
     var rest = arguments[...]
@@ -92,8 +94,10 @@ struct Invocation {
       parsing: (["exec"] + flags + ["--"]).map { Array($0.utf8) } + program)
     if !withFresh { wrapper.options[.fresh] = nil }
     var merged = self
-    merged.options.merge(wrapper.options) { own, _ in own }
-    merged.secretOptions += wrapper.secretOptions
+    merged.options.merge(wrapper.options.filter { !Option.envFiles.contains($0.key) }) { own, _ in
+      own
+    }
+    merged.wrappers.append(wrapper)
     // With --via, the wrapper is the only one who asks.
     let own = try policy() ?? (has(.via) ? .touch : usualPolicy)
     merged.options[.policy] = [max(own, try wrapper.policy() ?? usualPolicy).rawValue]

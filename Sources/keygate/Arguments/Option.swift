@@ -7,7 +7,9 @@ enum Option: String, CaseIterable {
   case secretPrefix = "secret-prefix"
   case secretFile = "secret-file"
   case envFile = "env-file"
-  case mask, age, format, prefix, length, to, leased
+  case expand
+  case keepEnv = "keep-env"
+  case mask, age, format, prefix, from, length, symbols, to, leased, copy, line
   case agePlugin = "age-plugin"
   case when, match, list, explain, renew
   case secretsAlways = "secrets-always"
@@ -19,6 +21,8 @@ enum Option: String, CaseIterable {
 
   static let ask: [Option] = [.policy, .reason, .timeout, .wait]
   static let secrets: [Option] = [.secret, .secretPrefix, .secretFile, .envFile]
+  /// How the files of `--env-file` are read.
+  static let envFiles: [Option] = [.expand, .keepEnv]
   static let store: [Option] = [.system, .user]
 
   var flag: String { "--" + rawValue }
@@ -43,12 +47,13 @@ enum Option: String, CaseIterable {
     case .via: "WRAPPER"
     case .since: "TIME"
     case .event: "EVENT"
-    case .last, .length, .to: "N"
+    case .from: "pass"
+    case .last, .length, .to, .line: "N"
     case .origin: "ID"
     case .wait, .system, .json, .yes, .fresh, .list, .explain, .renew, .verify, .keep, .report,
       .man,
       .passwordless, .dryRun, .all, .mask, .age, .leased, .remote, .selfTest, .everywhere,
-      .secretsAlways:
+      .secretsAlways, .expand, .keepEnv, .symbols, .copy:
       nil
     }
   }
@@ -73,11 +78,17 @@ enum Option: String, CaseIterable {
     case .secretPrefix: "The same for each secret directly under this, such as dev/"
     case .secretFile: "Set VAR to the path of a file, in memory, that holds the secret"
     case .envFile: "Set a .env file's variables; keygate://NAME is that secret"
+    case .expand: "In those files, replace ${NAME} from earlier lines or the environment"
+    case .keepEnv: "Let a variable that is set already win over those files"
+    case .copy: "Put it on the clipboard for 45 seconds, in place of printing it"
+    case .line: "Only this line of the value, such as 1 for a pass entry's password"
+    case .from: "FILE is the folder of a store of pass, gopass or passage"
+    case .symbols: "Include symbols"
     case .mask: "Hide the secrets in output that is piped or redirected"
     case .age: "Let age and sops decrypt files with no further touch"
     case .format: "For env: sh, fish or json. For export: dotenv or json"
     case .prefix: "Put this before each name, such as dev/"
-    case .length: "The number of letters and digits (default: 32)"
+    case .length: "The number of characters (default: 32)"
     case .to: "The value's number in `secret history` (default: 1)"
     case .leased: "Show only what a lease gives this terminal, with no touch"
     case .agePlugin: "The part of the plugin protocol to speak (age passes it)"

@@ -42,13 +42,15 @@ extension Run {
     let files = try SecretFiles(for: approved.variables)
     let environment = try CommandEnvironment(approved.variables, files: files)
     if !secrets.isEmpty {
-      terminal?.line("Approved, with \(counted(secrets.count, "secret")).", .good)
+      terminal?.line(
+        "Approved, with \(counted(approved.authorization.secrets.count, "secret")).", .good)
     } else if let approval = approved.authorization.approval {
       terminal?.line("Approved with \(approval.keyName.quoted).", .good)
     }
     for remark in approved.remarks { Output.note("note: \(remark)") }
     noteNamesThatNoShellReads(among: secrets)
-    var output = try MaskedOutput(hiding: invocation.has(.mask) ? valuesToHide(among: secrets) : [])
+    let hidden = invocation.has(.mask) ? valuesToHide(of: approved) : []
+    var output = try MaskedOutput(hiding: hidden)
     guard output.isOpen || !files.isEmpty else {
       try program.replaceThisProcess(with: permit, in: environment)
     }
@@ -59,28 +61,35 @@ extension Run {
 
   /// For variables that took their names from their secrets. One that was given a name is as meant.
   private func noteNamesThatNoShellReads(among secrets: [EnvironmentVariable]) {
+    let given = ([invocation] + invocation.wrappers).flatMap(\.secretOptions).map(\.1)
     for variable in secrets {
       let name = variable.name
       guard let secret = variable.secretName, secret.hasSuffix(name),
         !name.isAlphanumeric(or: "_") || name.utf8.first?.isDigit == true,
-        !invocation.secretOptions.contains(where: { $1 == "\(name)=\(secret)" })
+        !given.contains("\(name)=\(secret)")
       else { continue }
       let last = name.split(separator: "/").last ?? "VAR"
-      let word = last.replacing("-", with: "_").replacing(".", with: "_")
-      let readable = word.utf8.first?.isDigit == true ? "_\(word)" : String(word)
+      let word = String(last.map { $0.isASCII && ($0.isLetter || $0.isNumber) ? $0 : "_" })
+      let readable = word.utf8.first?.isDigit == true ? "_\(word)" : word
       Output.note(
         "note: No shell can read a variable named \(name.quoted). "
-          + "Give it a name with `--secret \(readable)=\(secret)`.")
+          + "Give it a name with `--secret \(readable)=\(secret.shellQuoted)`.")
     }
   }
 
-  private func valuesToHide(among secrets: [EnvironmentVariable]) -> [SecretBytes] {
-    let short = secrets.filter { SecretMasker.isTooShortToHide($0.value) && $0.value.count > 0 }
+  /// The secrets themselves, since a variable may have one in a longer text.
+  private func valuesToHide(of approved: AuthorizedEnvironment) -> [SecretBytes] {
+    let released = approved.authorization.secrets
+    let secrets = approved.variables.filter { $0.secretName != nil }
+    let short = secrets.filter { variable in
+      let secret = variable.secretName.flatMap { released[$0] } ?? variable.value
+      return SecretMasker.isTooShortToHide(secret) && secret.count > 0
+    }
     if !short.isEmpty {
       Output.note(
         "note: --mask leaves values of under \(SecretMasker.shortestTelling) bytes alone, since hiding them would spoil other output: "
           + "\(short.map(\.name.escaped).joined(separator: ", ")).")
     }
-    return secrets.map(\.value).filter { !SecretMasker.isTooShortToHide($0) }
+    return released.values.filter { !SecretMasker.isTooShortToHide($0) }
   }
 }

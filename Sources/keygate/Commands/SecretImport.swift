@@ -2,20 +2,48 @@ import Glibc
 import KeyGate
 import KeyGateAgent
 import KeyGateOS
+import KeyGateVault
 
 // `secret import` and `export`.
 extension Run {
   func secretExport() async throws -> Permit {
     let format = try invocation.format(or: ExportFormat.dotenv)
     let export = try await prompting(context()) {
-      try await $0.vault.exportWithPermit(prefix: invocation.operands.first, as: format)
+      try await $0.vault.exportWithPermit(invocation.operands, as: format)
     }
     Output.makeFilePrivate()
     try Output.result(export.text)
     return export.permit
   }
 
-  func secretImport() async throws {
+  func secretImport() async throws -> Ending {
+    if let program = invocation.value(.from) { return try await importPassStore(from: program) }
+    guard operandKind != S_IFDIR else {
+      throw KeyGateError(
+        .invalidInput, "\(operand) is a folder.",
+        hint: "For a store of pass, gopass or passage, add --from pass.")
+    }
+    try await importFile()
+    return .done
+  }
+
+  func report(imported count: Int, _ stored: StoredSecrets) throws {
+    try Output.success("Imported \(counted(count, "secret")).")
+    if !stored.replaced.isEmpty {
+      Output.note(
+        "note: Replaced \(counted(stored.replaced.count, "secret")) that had a value before: "
+          + "\(stored.replaced.joined(separator: ", ")).")
+    }
+    noteShortenedHistories(of: stored.shortened)
+  }
+
+  /// The file type, as `stat` gives it. Nil for stdin, and for a path that leads nowhere.
+  private var operandKind: mode_t? {
+    var status = stat()
+    return operand != "-" && stat(operand, &status) == 0 ? status.st_mode & S_IFMT : nil
+  }
+
+  private func importFile() async throws {
     let context = try context()
     let file = try await context.vault.readImport(
       atPath: operandPath, prefix: invocation.value(.prefix))
@@ -29,16 +57,8 @@ extension Run {
       throw KeyGateError(
         .invalidInput, "\(operand) holds no entries.", hint: "Give a file of NAME=value lines.")
     }
-    let amount = counted(file.secrets.count, "secret")
     let stored = try await prompting(context) { try await $0.vault.storeAndReport(file) }
-    let replaced = stored.replaced
-    try Output.success("Imported \(amount).")
-    if !replaced.isEmpty {
-      Output.note(
-        "note: Replaced \(counted(replaced.count, "secret")) that had a value before: "
-          + "\(replaced.joined(separator: ", ")).")
-    }
-    noteShortenedHistories(of: stored.shortened)
+    try report(imported: file.secrets.count, stored)
     advise(on: file)
   }
 
@@ -51,12 +71,11 @@ extension Run {
     }
     let doubts = file.doubts
     for doubt in doubts { Output.note("note: \(file.remark(on: doubt, verb: "stored"))") }
-    var status = stat()
     if !doubts.isEmpty {
       Output.note(
         "note: Keep the file until you have checked each of those with `keygate secret get NAME`. "
           + "`keygate secret set NAME` corrects one.")
-    } else if operand != "-", stat(operand, &status) == 0, status.st_mode & S_IFMT == S_IFREG {
+    } else if operandKind == S_IFREG {
       Output.note("note: \(operand.escaped) is still in clear. Delete it when you are done.")
     }
   }

@@ -1,12 +1,10 @@
 import Glibc
 import KeyGate
-import KeyGateAgent
 import KeyGateOS
 import KeyGatePrompts
-import KeyGateStore
 import KeyGateVault
 
-// `secret set`, `get`, `generate`, `list`, `rename` and `remove`.
+// `secret set` and `generate`.
 extension Run {
   func secretSet() async throws {
     let context = try context()
@@ -25,68 +23,22 @@ extension Run {
 
   func secretGenerate() async throws {
     let length = try invocation.number(.length) ?? 32
-    let value = try Vault.randomValue(length: length)
+    let hasSymbols = invocation.has(.symbols)
+    let value = try Vault.randomValue(length: length, includesSymbols: hasSymbols)
     let stored = try await prompting(context()) {
       try await $0.vault.storeAndReport(value, as: operand)
     }
-    try report(stored, size: "\(length) random letters and digits")
+    let kinds = hasSymbols ? "letters, digits and symbols" : "letters and digits"
+    try report(stored, size: "\(length) random \(kinds)")
   }
 
   private func report(_ stored: StoredSecrets, size: String) throws {
     let replaced = !stored.replaced.isEmpty
     try Output.success("\(replaced ? "Replaced" : "Stored") \(operand.quoted) (\(size)).")
-    if replaced { Output.note("note: `keygate secret undo \(operand)` brings the old value back.") }
+    if replaced {
+      Output.note("note: `keygate secret undo \(operand.shellQuoted)` brings the old value back.")
+    }
     noteShortenedHistories(of: stored.shortened)
-  }
-
-  func secretGet() async throws -> Permit {
-    let released = try await prompting(context()) { try await $0.vault.release([operand]) }
-    for value in released.secrets.values { try show(value) }
-    return released.permit
-  }
-
-  /// Prints secret bytes as they are, but escaped on a terminal.
-  func show(_ value: SecretBytes) throws {
-    guard isatty(1) == 1 else { return try Output.result(value) }
-    // Only a terminal could be steered by the value, and only there is a final newline wanted.
-    let lines = value.unprotectedText.unicodeScalars.split(
-      separator: "\n", omittingEmptySubsequences: false)
-    try Output.result(
-      lines.dropLast(value.last == 0x0a ? 1 : 0).map { String($0).escaped }.joined(separator: "\n"))
-  }
-
-  func secretList() async throws {
-    let prefix = invocation.operands.first ?? ""
-    let names = try await answering {
-      guard invocation.has(.leased) else {
-        return try await prompting(context()) { try await $0.vault.names(withPrefix: prefix) }
-      }
-      let leased = try await context().remembered().leases.filter(\.servesThisProcess).flatMap(
-        \.secrets)
-      return Set(leased).filter { $0.hasPrefix(prefix) && $0 != SecretPattern.ageFiles }.sorted()
-    }
-    if invocation.has(.json) {
-      try Output.json(["secrets": names])
-    } else if !names.isEmpty {
-      try Output.result(names.map(\.escaped).joined(separator: "\n"))
-    } else if invocation.has(.leased) {
-      Output.note("No lease gives this terminal such a secret.")
-    } else if prefix.isEmpty {
-      Output.note("The vault is empty. Add to it with `keygate secret set NAME`.")
-    } else {
-      Output.note("No secret's name starts with \(prefix.quoted).")
-    }
-  }
-
-  func secretRename() async throws {
-    let new = invocation.operands[1]
-    try await prompting(context()) { try await $0.vault.rename(operand, to: new) }
-    try Output.success("Renamed \(operand.quoted) to \(new.quoted).")
-  }
-
-  func secretRemove() async throws {
-    try await prompting(context()) { try await $0.vault.remove(operand) }
-    try Output.success("Removed \(operand.quoted).")
   }
 
   private func readValue() throws -> SecretBytes {
@@ -104,7 +56,7 @@ extension Run {
     else {
       throw KeyGateError(
         .invalidInput, "The prompt takes one line of 1 to 4,094 bytes, so nothing was stored.",
-        hint: "Pipe any other value in: `keygate secret set \(operand) < FILE`.")
+        hint: "Pipe any other value in: `keygate secret set \(operand.shellQuoted) < FILE`.")
     }
     return typed.line
   }

@@ -16,6 +16,14 @@ private struct StatusJSON: Encodable {
     let key: String
     let seconds: Int
   }
+
+  struct Sync: Encodable {
+    let folder: String
+    let folderReadable: Bool
+    let unsyncedChanges: Bool
+    let unmetCopy: Bool
+  }
+
   let availability: String
   var attemptsRemaining = 0
   var lockoutSeconds = 0
@@ -24,6 +32,7 @@ private struct StatusJSON: Encodable {
   var rememberedPins: [PIN] = []
   var watchedKey: String?
   var keys: [KeyJSON] = []
+  var sync: Sync?
   let error: ErrorJSON?
 
   init(_ obstacle: KeyGateError?) {
@@ -63,6 +72,11 @@ extension Run {
       json.watchedKey = remembered.watchedKeyName
       json.keys = status.keys.map {
         KeyJSON($0, attached: status.attachedKeyNames.contains($0.name))
+      }
+      json.sync = (try? await context().vault.syncStatus()).map {
+        StatusJSON.Sync(
+          folder: $0.folder, folderReadable: $0.isFolderReadable,
+          unsyncedChanges: $0.hasUnsyncedChanges, unmetCopy: $0.hasUnmetCopy)
       }
       try Output.json(json)
     } else {

@@ -4,7 +4,7 @@ import KeyGateProcess
 
 extension Run {
   /// It fails if a copy was left unmerged, so that a script does not take that for being in step.
-  func sync(with folder: String) async throws -> Ending {
+  func sync(with folder: String?) async throws -> Ending {
     let context = try context()
     let report = try await prompting(context) {
       try await $0.vault.syncAndReport(withFolder: folder)

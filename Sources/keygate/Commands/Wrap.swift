@@ -3,7 +3,7 @@ import KeyGateOS
 
 extension Run {
   /// The options that a wrapper keeps for its gated calls, besides those that choose secrets.
-  private static let passedOn = Option.ask + [.fresh, .mask, .age]
+  private static let passedOn = Option.ask + Option.envFiles + [.fresh, .mask, .age]
 
   func wrap() async throws {
 

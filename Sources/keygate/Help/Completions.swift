@@ -20,10 +20,11 @@ enum Completions {
   private static let groups = Command.nextWords(after: []).filter { Command(rawValue: $0) == nil }
 
   private static let takeSecretName: [Command] = [
-    .secretGet, .secretSet, .secretRename, .secretRemove, .secretHistory, .secretUndo,
+    .secretGet, .secretSet, .secretRename, .secretRemove, .secretHistory, .secretUndo, .secretEdit,
+    .secretOTP, .secretExport,
   ]
   private static let takePath: [Command] = [
-    .sync, .secretImport, .secretRecover, .ruleCheck, .importSSH, .ageRecover,
+    .sync, .secretImport, .secretAdopt, .secretRecover, .ruleCheck, .importSSH, .ageRecover,
   ]
   /// Names are encrypted, and completing must never ask the key.
   private static let leasedNames = "keygate secret list --leased 2>/dev/null"
@@ -36,7 +37,7 @@ enum Completions {
     return choices.map(String.init) + settings + command.entry.options.map(\.flag) + ["--help"]
   }
 
-  /// Sets `offers` from `typed`: the words before the cursor, each followed by a space, and
+  /// Sets `offers`, or `names` to one on each line, from `typed`: the words before the cursor, each followed by a space, and
   /// then a dash if an option is being typed.
   private static var choice: String {
     let menus = ([[]] + groups.map { [$0] }).map {
@@ -53,7 +54,7 @@ enum Completions {
     let beforePath = after(takePath, or: .envFile)
     let first = [
       arm("*' -- '*", []), arm("*' --policy '", [policies]), arm(beforePath, []),
-      "    \(beforeName)) offers=$(\(leasedNames)) ;;",
+      "    \(beforeName)) names=$(\(leasedNames)) ;;",
     ]
     return (["  case $typed in"] + first + (menus + commands).map(arm) + ["  esac"]).joined(
       separator: "\n")
@@ -62,12 +63,19 @@ enum Completions {
   private static var bash: String {
     """
     _keygate() {
-      local typed='' offers='' word
+      local typed='' offers='' names='' word
       for word in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do typed+="$word "; done
       if [[ ${COMP_WORDS[COMP_CWORD]} == -* ]]; then typed+=-; fi
     \(choice)
       if [[ $typed == 'exec '*'-- ' ]]; then
         mapfile -t COMPREPLY < <(compgen -c -- "${COMP_WORDS[COMP_CWORD]}")
+      elif [[ -n $names ]]; then
+        # compgen would run a $(...) in a name.
+        COMPREPLY=()
+        while IFS= read -r word; do
+          printf -v word %q "$word"
+          if [[ $word == "${COMP_WORDS[COMP_CWORD]}"* ]]; then COMPREPLY+=("$word"); fi
+        done <<<"$names"
       else
         mapfile -t COMPREPLY < <(compgen -W "$offers" -- "${COMP_WORDS[COMP_CWORD]}")
       fi
@@ -80,14 +88,14 @@ enum Completions {
     """
     #compdef keygate
     _keygate() {
-      local typed='' offers='' word
+      local typed='' offers='' names='' word
       for word in ${words[2,CURRENT-1]}; do typed+="$word "; done
       if [[ $words[CURRENT] == -* ]]; then typed+=-; fi
     \(choice)
       if [[ $typed == 'exec '*'-- ' ]]; then
         _command_names -e
       else
-        compadd -- ${=offers} || _files
+        compadd -- ${=offers} ${(f)names} || _files
       fi
     }
     if [[ $funcstack[1] == _keygate ]]; then _keygate "$@"; else compdef _keygate keygate; fi

@@ -57,6 +57,15 @@ extension Command {
     case .secretGet:
       ("Pass a secret to a program on its stdin", "keygate secret get dev/TOKEN | wc -c")
     case .secretList: ("See the names under dev/", "keygate secret list dev/")
+    case .secretFind: ("See each name with github in it, in any case", "keygate secret find github")
+    case .secretEdit:
+      ("Add a line to a secret, in nano", "EDITOR=nano keygate secret edit dev/TOKEN")
+    case .secretOTP:
+      ("Get the six digits for a secret with an otpauth:// line", "keygate secret otp web/github")
+    case .secretAdopt:
+      ("Choose which values of .env are secrets, and move them", "keygate secret adopt .env")
+    case .credentialKubectl:
+      ("See what kubectl would be given", "keygate credential kubectl k8s/staging")
     case .secretGenerate:
       (
         "Make a password of 40 letters and digits, without seeing it",

@@ -11,13 +11,17 @@ enum Topic: String, CaseIterable {
 
   var commands: [Command] {
     switch self {
-    case .everyDay: [.secretGet, .secretSet, .secretList, .exec, .env, .status, .lock]
+    case .everyDay:
+      [
+        .secretGet, .secretSet, .secretEdit, .secretList, .secretFind, .secretOTP, .exec, .env,
+        .status, .lock,
+      ]
     case .settingUp: [.setup, .config, .doctor, .log, .completions, .help, .version]
     case .keys: [.enroll, .list, .lost, .rename, .remove, .pinSet, .pinChange, .importU2F, .reset]
     case .secrets:
       [
         .secretGenerate, .secretRename, .secretRemove, .secretHistory, .secretUndo, .secretImport,
-        .secretExport, .sync,
+        .secretAdopt, .secretExport, .sync,
       ]
     case .guards: [.wrap, .unwrap, .unlock, .approve, .run, .ruleCheck, .ssh, .importSSH]
     case .vault:
@@ -29,7 +33,8 @@ enum Topic: String, CaseIterable {
     case .pam: [.pamEnable, .pamDisable, .pamStatus, .pamReset]
     case .programs:
       [
-        .credentialGit, .credentialDocker, .credentialAWS, .agePlugin, .mcp, .ruleDisplay,
+        .credentialGit, .credentialDocker, .credentialAWS, .credentialKubectl, .agePlugin, .mcp,
+        .ruleDisplay,
         .pamUpgrade, .systemKeys, .systemRemove, .systemRename,
       ]
     }

@@ -16,6 +16,7 @@ struct Overview {
   private let isForSystem: Bool
   private let inventory: KeyInventory?
   private let wrappers: [Wrapper]
+  private let sync: SyncStatus?
 
   init(
     _ status: Availability, _ window: GraceWindow?, _ remembered: Remembered,
@@ -30,6 +31,7 @@ struct Overview {
     isForSystem = run.invocation.has(.system)
     inventory = try? await context.storedInventory()
     wrappers = (try? await context.wrappers.list()) ?? []
+    sync = try? await context.vault.syncStatus()
   }
 
   var lines: [String] {
@@ -46,6 +48,7 @@ struct Overview {
     lines += keyLines
     if !status.keys.isEmpty {
       lines += ["Set up for: " + uses.joined(separator: ", ")] + memoryLines
+      if let sync { lines.append("Sync with \(sync.folder): \(sync.summary).".escaped) }
     }
     return lines + (nextStep.map { ["Next: " + Output.forStore($0)] } ?? [])
   }
@@ -99,6 +102,9 @@ struct Overview {
     }
     if let obstacle = status.obstacle { return obstacle.hint }
     guard !isForSystem, let inventory else { return nil }
+    if let sync, sync.hasUnsyncedChanges || sync.hasUnmetCopy {
+      return "\(sync.isFolderReadable ? "Run" : "Once the folder is back, run") `keygate sync`."
+    }
     if let gap = inventory.gaps.first(where: { $0.kind != .noSpare }) {
       return gap.messageWithFix
     }
@@ -109,5 +115,15 @@ struct Overview {
     if !hasChosenHowOften { return "Choose how often KeyGate asks, with `keygate setup`." }
     return remembered.leases.isEmpty && remembered.pins.isEmpty && window == nil
       ? "Nothing to do." : "When you leave, lock the screen or run `keygate lock`."
+  }
+}
+
+extension SyncStatus {
+  fileprivate var summary: String {
+    var findings: [String] = []
+    if hasUnsyncedChanges { findings.append("this machine has changes that are not synced") }
+    if hasUnmetCopy { findings.append("the folder has a copy that this machine has not met") }
+    if !isFolderReadable { findings.append("the folder cannot be read") }
+    return findings.isEmpty ? "up to date" : findings.joined(separator: ", and ")
   }
 }

@@ -80,7 +80,7 @@ extension SecretSource {
     switch self {
     case .secret(let name, _), .file(let name, _): name
     case .prefix(let prefix): "the secrets under \(prefix)"
-    case .envFile(let path): "the variables of \(path)"
+    case .envFile(let path), .envFileWithOptions(let path, _): "the variables of \(path)"
     }
   }
 }

@@ -17,7 +17,7 @@ enum LoginEnvironment {
       "SSH_AUTH_SOCK", "SSH_CONNECTION", "TMUX", "STY",
     ]
 
-  private static var borrowed: [String] = []
+  private(set) static var borrowed: [String] = []
 
   /// Call it before any thread starts. It changes no variable that is set, even to nothing.
   static func borrow() {
