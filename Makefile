@@ -31,7 +31,7 @@ TEST_PACKAGES = umockdev fido2-tools pamu2fcfg libpam-u2f shellcheck python3-dot
 	man-db util-linux mount strace hostname pamtester gcc pinentry-tty perl-base \
 	i3lock xvfb xdotool make dbus-daemon dbus-bin python3-dbusmock dunst pinentry-gtk2 \
 	awscli direnv openssh-client openssl pass gnupg jq mmdebstrap ansible-core sudo dropbear-bin \
-	oathtool xclip wl-clipboard sway vim-tiny nano keepassxc systemd
+	oathtool xclip wl-clipboard sway vim-tiny nano keepassxc
 SCRIPTS = $(shell grep -rlE '^\#!.*\b(ba)?sh$$' .ci scripts packaging pam Tests --exclude=*.swift \
 	--exclude-dir=Fixtures)
 

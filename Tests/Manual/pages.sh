@@ -10,6 +10,9 @@ with_vault() {
   for name; do printf 'value of %s' "$name" | keygate secret set "$name"; done
 }
 
+# save_block FIRST-LINE FILE: saves the page's file that starts with that comment.
+save_block() { sed -n "/^$1\$/,/^\`\`\`/p" "$repository/$page" | sed '$d' >"$2"; }
+
 with_safe() { mount -t tmpfs none /media && mkdir /media/safe; }
 
 with_pam() {
@@ -86,37 +89,72 @@ page_secrets() {
   stand_in npm 'echo "got $API_TOKEN$DATABASE_URL"'
   example 'secret init' | grep 'got typed'
   cp /media/safe/recovery.txt .
-  printf 'DATABASE_URL=postgres://db\n' >.env
-  example 'secret import .env'
-  mv .env.new .env
-  example '--env-file .env -- npm' | grep 'got postgres://db'
-  printf private | keygate secret set deploy/ssh-key
-  stand_in ssh 'cat "$2"'
-  example '--secret-file' | grep private
-  stand_in make 'echo "$DATABASE_URL"'
-  example '--mask'
-  grep '<concealed>' deploy.log
-  example '--format json' | grep API_TOKEN
-  take '--format fish' && fish --no-config --init-command 'source current' --command 'echo $API_TOKEN' | grep typed
   echo wrong >wrong-file
   example 'secret undo'
   keygate secret get dev/API_TOKEN | grep -x typed
-  stand_in op 'echo FROM_OP=1'
-  example 'op inject'
+  stand_in nano 'for file; do :; done; printf "pw\notpauth://totp/x?secret=JBSWY3DPEHPK3PXP\n" >"$file"'
+  example 'secret edit'
+  stand_in xclip 'cat >copied'
+  DISPLAY=:0 example '--copy' | grep -x '[0-9]\{6\}'
+  grep -x pw copied
   example 'secret policy'
-  example 'age -d' | grep FROM_OP
+  example 'age -d' | grep otpauth
   # Its question needs a terminal, and the PIN does not.
   stand_in keygate '[ "$1" != reset ] || set -- reset --yes; exec /run/programs/keygate "$@"'
   example 'keygate reset'
   keygate secret get dev/API_TOKEN | grep -x typed
+}
+
+page_projects() {
+  with_vault shop/DATABASE_URL shop/prod/DB_PASSWORD deploy/ssh-key dev/API_TOKEN
+  stand_in npm 'echo "got $DATABASE_URL"'
+  save_block '# .env' .env
+  example '--env-file .env -- npm' | grep 'got value of shop/DATABASE_URL'
+  save_block '# stages.env' stages.env
+  example '--expand' | grep 'got postgres://shop:value of shop/prod/DB_PASSWORD@localhost/shop'
+  elsewhere 'docker compose' $swift_tests/Projects/ComposeTests.swift
+  stand_in ssh 'cat "$2"'
+  example '--secret-file' | grep 'value of deploy/ssh-key'
+  stand_in make 'echo "$DATABASE_URL"'
+  example '--mask'
+  grep '<concealed>' deploy.log
+  example '--format json' | grep API_TOKEN
+  take '--format fish' && fish --no-config --init-command 'source current' --command 'echo $API_TOKEN' | grep 'value of'
   elsewhere '# .envrc' $swift_tests/Projects/EnvironmentTests.swift
-  elsewhere 'pass show' $swift_tests/Secrets/KeepingTests.swift
+}
+
+page_moving_in() {
+  with_vault
+  elsewhere '--from pass' $swift_tests/MovingIn/PassImportTests.swift
+  printf 'PORT=3000\nSTRIPE_KEY=sk\n' >.env
+  stand_in npm 'echo "got $STRIPE_KEY"'
+  take 'adopt .env'
+  "$here/on-terminal" '\[y\]: $' $'\n' bash -ex current | grep 'got sk'
+  grep 'STRIPE_KEY=keygate://' .env
+  stand_in op 'if [ "$1" = read ]; then printf from-op; else echo TOKEN=filled; fi'
+  example 'op read'
+  keygate secret get dev/NPM_TOKEN | grep -x from-op
+  example 'op inject'
+  grep -x TOKEN=keygate://shop/TOKEN .env
+}
+
+page_instead() {
+  with_vault dev/DB_PASSWORD dev/API_TOKEN prod/BACKUP_TOKEN
+  elsewhere 'sops encrypt' $swift_tests/Helpers/AgePluginTests.swift
+  age-keygen -o identity.txt
+  THEIR_RECIPIENT=$(age-keygen -y identity.txt) example 'secret export'
+  keygate secret remove dev/
+  example 'secret import' | grep 'Imported 2 secrets'
+  keygate secret get dev/API_TOKEN | grep -x 'value of dev/API_TOKEN'
+  elsewhere 'systemd-creds encrypt' Tests/System/guest/scenarios/6-setup.sh
+  elsewhere 'systemd-creds decrypt' Tests/System/guest/scenarios/6-setup.sh
 }
 
 page_sync() {
   with_vault A
   mkdir -p Sync/keygate
   example 'keygate sync'
+  example 'keygate status' | grep 'up to date'
   ls Sync/keygate/keygate-vault-*.age
   elsewhere 'age -d' $swift_tests/Sync/SyncTests.swift
   elsewhere 'mine.env' $swift_tests/Sync/SyncTests.swift
@@ -134,6 +172,7 @@ page_tools() {
   example 'aws configure'
   aws configure export-credentials | grep typed
   rm bin/keygate
+  elsewhere 'kubectl config' $swift_tests/Helpers/KubectlTests.swift
   echo notes >notes.txt
   example 'age recipient' | grep -x notes
   example 'age recover' | grep -x notes
@@ -236,6 +275,19 @@ page_simulator() {
 page_keygate() {
   stand_in npm 'echo "got $API_TOKEN"'
   example 'npm publish' | grep 'got typed'
+
+  echo '{"items": [{"name": "Café", "login": {"username": "me@x", "password": "a\"b"}}, {"name": "Note"}]}' >bitwarden.json
+  example bitwarden.json
+  keygate secret get 'moved/Café/me@x' | grep -x 'a"b'
+  printf 'master\nmaster\n' | keepassxc-cli db-create --quiet --set-password --decryption-time 100 db.kdbx
+  printf 'master\np,"w\n' | keepassxc-cli add --quiet --username me --password-prompt db.kdbx 'My site'
+  echo master | keepassxc-cli export --quiet --format csv db.kdbx >export.csv
+  echo master | keepassxc-cli export --quiet --format xml db.kdbx >export.xml
+  for name in db.kdbx export.csv export.xml; do
+    { keygate secret import $name 2>&1 || true; } | grep 'is from KeePass'
+  done
+  example export.csv
+  keygate secret get 'moved/My site/me' | grep -x 'p,"w'
 
   local command line status
   for name in claude terraform ssh aws kubectl; do stand_in $name; done

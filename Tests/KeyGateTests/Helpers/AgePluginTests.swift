@@ -136,6 +136,22 @@ import Testing
     #expect(try desk.shell("sops decrypt 1.yaml").ends(0).out == "a: v1\n")
   }
 
+  @Test(.needsConda) func theRecipeForATeamWorksWithAColleaguesRecipient() throws {
+    desk.useConda("sops")
+    try desk.home.script("npm", "echo got $TOKEN")
+    try desk.shell(
+      "age-keygen -o colleague; age-keygen -y colleague >team.txt; echo TOKEN=shared >team.env"
+    ).ends(0)
+    try desk.shell(
+      "set -e\n" + recipe(in: "instead", containing: "sops encrypt"), touches: 1, of: key
+    ).ends(0, "got shared")
+    try desk.shell(
+      "! grep shared team.env && SOPS_AGE_KEY_FILE=colleague HOME=/nowhere sops decrypt team.env",
+      touches: 0, of: key
+    )
+    .ends(0, "TOKEN=shared")
+  }
+
   @Test(.needsConda) func chezmoiAppliesEncryptedFiles() throws {
     desk.useConda("chezmoi")
     let settings =

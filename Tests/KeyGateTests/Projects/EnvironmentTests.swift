@@ -134,7 +134,7 @@ import Testing
   }
 
   @Test(.needs("direnv")) func theDirenvRecipeLoadsUnderALease() throws {
-    try desk.home.write("project/.envrc", recipe(in: "secrets", containing: "# .envrc"))
+    try desk.home.write("project/.envrc", recipe(in: "projects", containing: "# .envrc"))
     try desk.home.write("project/.env", "TOKEN=keygate://dev/A\n")
     let script =
       "cd project; direnv allow; keygate unlock --for 1h --secret-prefix dev/ >/dev/null; direnv exec . printenv TOKEN; true"

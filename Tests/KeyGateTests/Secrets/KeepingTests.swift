@@ -127,27 +127,8 @@ import Testing
     }
   }
 
-  @Test(.needs("pass", "gpg")) func theRecipeMovesOverFromPass() throws {
-    defer { _ = try? desk.shell("gpgconf --kill all") }
-    let script = """
-      gpg --batch --passphrase '' --quick-gen-key test future-default && pass init test &&
-      printf 'p w#1\\nuser: me\\n' | pass insert -m 'web/me@example.org' && echo second | pass insert -e mail
-      """
-    try desk.shell("unset LD_PRELOAD; " + script).ends(0)
-    try desk.shell(recipe(in: "secrets", containing: "pass show"), touches: 1, of: key)
-    #expect(try value("web/me_example.org") == "p w#1" && value("mail") == "second")
-    try desk.home.write(".password-store/mail.gpg", "damaged")
-    try desk.shell(recipe(in: "secrets", containing: "pass show")).ends(
-      1, "None of the file was used")
-    #expect(try value("mail") == "second")
-  }
-
-  @Test func theRecipeTurnsAFileIntoReferences() throws {
-    try desk.home.write(".env", "TOKEN=abc\n")
-    try desk.shell(recipe(in: "secrets", containing: "secret list shop/")).ends(0)
-    try desk.shell("mv .env.new .env").ends(0)
-    #expect(try desk.home.read(".env") == "TOKEN=keygate://shop/TOKEN\n")
-    #expect(try desk.run("exec", "--env-file", ".env", "printenv", "TOKEN").out == "abc\n")
+  @Test func importingAFileOfReferencesSaysThatTheyAreText() throws {
+    try desk.home.write(".env", "TOKEN=keygate://dev/A\n")
     try desk.run("secret", "import", ".env").ends(0, "Only --env-file looks the secret up")
   }
 

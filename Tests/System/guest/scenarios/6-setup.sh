@@ -48,3 +48,28 @@ test_the_service_runs_by_hand_too() {
   eventually prints "result: SUCCESS" as alice pam-client locker alice
   systemctl stop by-hand
 }
+
+# Prints the example of the manual's page on other tools that holds this text.
+example_with() { awk -v RS='```[a-z]*\n' -v text="$1" 'NR % 2 == 0 && index($0, text)' /mnt/instead.md; }
+
+test_the_recipes_hand_a_secret_to_systemd() {
+  start alice "keygate enroll && keygate secret init --policy touch >/dev/null && printf t0ken | keygate secret set prod/BACKUP_TOKEN"
+  see "[exit 0]"
+  example_with 'systemd-creds encrypt' >/tmp/recipe
+  echo 'alice ALL = NOPASSWD: ALL' >/etc/sudoers.d/unattended
+  start alice "sh -e /tmp/recipe"
+  see "[exit 0]"
+  rm /etc/sudoers.d/unattended
+  exits 1 grep -q t0ken /etc/credstore.encrypted/backup-token
+  attach
+
+  # shellcheck disable=SC2016 # The script expands it.
+  printf '#!/bin/sh\necho "got ${TOKEN:-$(cat "$2")}" >/run/backup-ran\n' >/usr/local/bin/backup
+  chmod 755 /usr/local/bin/backup
+  example_with LoadCredentialEncrypted >/etc/systemd/system/backup.service
+  systemctl start backup.service
+  prints "got t0ken" cat /run/backup-ran
+  rm /run/backup-ran /etc/systemd/system/backup.service
+  PATH=/usr/local/bin:$PATH sh -ec "$(example_with 'systemd-creds decrypt')"
+  prints "got t0ken" cat /run/backup-ran
+}
