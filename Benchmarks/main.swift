@@ -22,4 +22,5 @@ if isWanted("costs") { try measureCosts() }
 if isWanted("reactions") { try measureReactions() }
 if isWanted("agent") { try measureAgent() }
 if isWanted("vault") { try measureVault() }
+if isWanted("pass") { try measureAgainstPass() }
 if isWanted("week") { try measureWorkingWeek() }

@@ -1,3 +1,4 @@
+import FoundationEssentials
 import Glibc
 
 /// libFuzzer's entry. It is compiled into one module with the library and the argument parser.
@@ -19,7 +20,7 @@ private func reread(_ vault: VaultContents) -> VaultContents {
 
 private enum Parser: String {
   case arguments, settings, dotenv, vault, u2f, stack, wrapper, pattern, export, stanza
-  case rule, frames, laptop, server, sshkey, child
+  case rule, frames, laptop, server, sshkey, child, expansion, seed
 
   func check(_ bytes: [UInt8]) throws {
     switch self {
@@ -39,6 +40,16 @@ private enum Parser: String {
       for (name, value) in secrets { vault.set(name, to: value, at: 1) }
       let again = reread(vault)
       precondition(secrets.allSatisfy { try! again.value(of: $0.key).matches($0.value) })
+    case .expansion:
+      let reader = EnvFileReader(path: "", options: .expand, earlier: [:]) {
+        $0 == "E" ? bytes : nil
+      }
+      for setting in try reader.read(SecretBytes(bytes)).values {
+        precondition(setting.value.secrets.allSatisfy(\.isSecretName))
+      }
+    case .seed:
+      let code = try OneTimeCode(OneTimeSeed(in: SecretBytes(bytes), named: ""), at: .now)
+      precondition((6...10).contains(code.digits.count))
     case .vault:
       let vault = try VaultContents(parsing: SecretBytes(bytes), path: "")
       let again = reread(vault)

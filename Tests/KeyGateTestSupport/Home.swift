@@ -38,7 +38,8 @@ package final class Home: Sendable {
 
   package func write(_ name: String, _ bytes: [UInt8], mode: mode_t = 0o600) throws {
     let file = URL(filePath: self[name])
-    _ = try PrivateFolder(path: file.deletingLastPathComponent().path()).create()
+    _ = try PrivateFolder(path: file.deletingLastPathComponent().path(percentEncoded: false))
+      .create()
     try Data(bytes).write(to: file)
     chmod(self[name], mode)
   }

@@ -33,7 +33,10 @@ package struct Editor {
   package func run(on file: EditedFile) throws {
     let signals = try SignalRelay(holding: Interruption.heeded(among: endingSignals))
     defer { signals.release() }
-    let words = ["sh", "-c", command + #" "$@""#, "sh"] + flags(for: file) + [file.path]
+    // A shell that stayed would take the signals that are meant for the editor.
+    let isOneCommand = !command.contains(where: ";&|(\n".contains)
+    let script = (isOneCommand ? "exec env " : "") + command + #" "$@""#
+    let words = ["sh", "-c", script, "sh"] + flags(for: file) + [file.path]
     let editor = try Spawn(Array("/bin/sh".utf8), arguments: words.map { Array($0.utf8) }).start()
     let end = try Descriptor(keygate_pidfd_open(editor))
     defer { withExtendedLifetime(end) {} }

@@ -26,8 +26,12 @@ private struct ExecCredential: Encodable {
 
 extension Run {
   func credentialKubectl() async throws -> Permit {
-    var answer = ExecCredential(apiVersion: try Self.askedVersion())
-    let (credentials, permit) = try await prompting(context()) {
+    let version = try Self.askedVersion()
+    var answer = ExecCredential(apiVersion: version ?? .v1)
+    var context = try context()
+    // A shell in which somebody types this will not ask again, so it gets no lease.
+    if version == nil { context.host.tool = nil }
+    let (credentials, permit) = try await prompting(context) {
       try await $0.vault.kubernetesCredentialsWithPermit(operand)
     }
     switch credentials {
@@ -40,8 +44,9 @@ extension Run {
     return permit
   }
 
-  private static func askedVersion() throws -> ExecCredential.Version {
-    guard let json = variable("KUBERNETES_EXEC_INFO") else { return .v1 }
+  /// Nil unless kubectl, or another client of Kubernetes, has started this process.
+  private static func askedVersion() throws -> ExecCredential.Version? {
+    guard let json = variable("KUBERNETES_EXEC_INFO") else { return nil }
     guard
       let question = try? JSONDecoder().decode(ExecCredential.Question.self, from: Data(json.utf8))
     else {

@@ -40,6 +40,11 @@ struct KubectlTests {
     try at.run(Self.listing, touches: 0)
   }
 
+  @Test func aShellThatRunsItByHandGetsNoLease() throws {
+    try at.run(
+      "keygate credential kubectl k8s/staging; keygate secret get k8s/staging; true", touches: 2)
+  }
+
   @Test func aCertificateServesToo() throws {
     try at.run("cat client.key client.crt | keygate secret set k8s/staging")
     #expect(try at.run(Self.listing).out == "namespace/shop\n")

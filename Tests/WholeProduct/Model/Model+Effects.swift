@@ -84,8 +84,14 @@ extension Model {
       values.change(login.secretName, in: store) { _ in false }
       values.change(login.name, in: store) { !tokens.contains($0) && vault?.isCurrent($0) == true }
       for token in tokens { values.add(token, as: [login.name, login.secretName], in: store) }
-    case .removeSecret(let name): values.remove(name, from: vault, in: store)
-    case .renameSecret(let old, let new): values.rename(old, to: new, in: store)
+    case .removeSecret(let name):
+      for name in names(meantBy: name, among: values.entries.flatMap(\.names)) {
+        values.remove(name, from: vault, in: store)
+      }
+    case .renameSecret(let old, let new):
+      for name in names(meantBy: old, among: vault.map { Array($0.values.keys) } ?? []) {
+        values.rename(name, to: new + name.dropFirst(old.count), in: store)
+      }
     case .setLease(true): self[store].settings.hasLease = true
     case .newRecovery: if let vault { retiredRecoveryFiles.insert(vault.recoveryFile) }
     case .reset where store.isSystem: mustUseKey.remove(store.user)
@@ -97,6 +103,10 @@ extension Model {
       passwordless.subtract(services)
     default: break
     }
+  }
+
+  private func names(meantBy name: String, among all: [String]) -> Set<String> {
+    name.hasSuffix("/") ? Set(all.filter { $0.hasPrefix(name) }) : [name]
   }
 
   private mutating func recordDroppedValues(of call: Call, _ outcome: Outcome, before: Model) {

@@ -15,6 +15,7 @@ enum NothingIsLost: Promise {
     for (call, outcome) in turn.results where outcome.status == 0 {
       checkAcknowledged(call, outcome, turn)
     }
+    checkOnlyCopyStays(turn)
     try checkReadWorks(turn)
     try checkAgeFileIsBackedUp(turn)
   }
@@ -45,6 +46,16 @@ enum NothingIsLost: Promise {
       let evidence =
         "\(entry.token) is neither in the vault of \(store.rawValue) nor in its history."
       return breach(wasCurrent ? "value-lost" : "history-lost", evidence, in: turn)
+    }
+  }
+
+  /// However `adopt` ends, the file or the vault must have the value.
+  private static func checkOnlyCopyStays(_ turn: Turn) {
+    guard let (file, token) = turn.call.onlyCopy, let vault = turn.after.vault(of: turn.call.store),
+      let text = contents(ofFile: file)
+    else { return }
+    if !String(decoding: text, as: UTF8.self).has(token), !vault.isCurrent(token) {
+      breach("adopted-value-lost", "\(token) is neither in \(file) nor in the vault.", in: turn)
     }
   }
 

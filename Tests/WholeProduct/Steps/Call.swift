@@ -16,6 +16,7 @@ struct Call {
     case setVaultPolicy(Policy)
     /// The tokens are in the new value. There are none if KeyGate chooses the value.
     case change(String, tokens: [Token])
+    /// Here and for a rename, a name that ends in a slash is a folder.
     case removeSecret(String)
     case renameSecret(String, to: String)
     case read(String)
@@ -67,6 +68,8 @@ struct Call {
   var input: String?
   var intent = Intent.none
   var prize: Prize?
+  /// A value that it takes out of a file, which may hold the only copy.
+  var onlyCopy: (file: String, token: Token)?
   /// The policy that the request names.
   var policy: Policy?
   /// What a prompt for it must mention.

@@ -1,7 +1,7 @@
 /// A kind of step that a life can draw. A new command joins the test by getting one.
 struct Kind: Sendable {
   /// Each life favours some of these and neglects others, so that it gets deep into a few.
-  static let areas = [keys, secrets, sync, tools, gate, system, accidents]
+  static let areas = [keys, secrets, everyday, sync, tools, gate, system, accidents]
   static let all = areas.flatMap { $0 } + chores
 
   let name: String

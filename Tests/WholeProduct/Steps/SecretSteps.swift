@@ -63,7 +63,7 @@ extension Kind {
       }
     },
     onVault("secret list", ["", "dev/", "--json"]),
-    onVault("secret export", ["dev/", "prod/ --format json"]),
+    onVault("secret export", ["dev/", "prod/ --format json", "dev/A", "dev/A prod/"]),
   ]
 
   private static let vault: [Kind] = [
@@ -135,7 +135,11 @@ extension Kind {
 
 extension Draw {
   mutating func sync(_ store: Store) -> Step {
-    var step = request(store, "sync", "/var/sync", for: .approval) { $0.intent = .sync }
+    let record = store.path(of: .state, uid: 0).replacing("state.json", with: "sync.json")
+    let isFolderKnown = dice.chance(percent: 50) && contents(ofFile: record) != nil
+    var step = request(store, "sync", isFolderKnown ? "" : "/var/sync", for: .approval) {
+      $0.intent = .sync
+    }
     // A machine with no vault needs a key that the other machine knows.
     let known = dice.shuffled(Key.allCases).first(where: model.keysOfFolder.contains)
     if let known, !model.canOpenVault(store) { step.keys = [known] }
