@@ -42,7 +42,8 @@ extension Action {
 
   static func renameFolder(_ old: String, to new: String) -> Action {
     Action(
-      .renameSecret, "Move every secret under \(old.quoted) to \(new.quoted)",
+      .renameSecret,
+      "Move every secret under \(old.quoted) to \(new.isEmpty ? "the top" : new.quoted)",
       changing: [old, new].map { SecretPattern.descendants(of: $0).text })
   }
 

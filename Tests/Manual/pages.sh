@@ -131,11 +131,13 @@ page_moving_in() {
   take 'adopt .env'
   "$here/on-terminal" '\[y\]: $' $'\n' bash -ex current | grep 'got sk'
   grep 'STRIPE_KEY=keygate://' .env
-  stand_in op 'if [ "$1" = read ]; then printf from-op; else echo TOKEN=filled; fi'
+  stand_in op 'if [ "$1" = read ]; then printf from-op; else sed "s|op://[a-z/]*|filled|"; fi'
   example 'op read'
   keygate secret get dev/NPM_TOKEN | grep -x from-op
+  printf 'PORT=1\nexport HOOK="op://a/b/c"\n' >.env
   example 'op inject'
-  grep -x TOKEN=keygate://shop/TOKEN .env
+  cmp .env <(printf 'PORT=1\nexport HOOK=keygate://shop/HOOK\n')
+  keygate secret get shop/HOOK | grep -x filled
 }
 
 page_instead() {

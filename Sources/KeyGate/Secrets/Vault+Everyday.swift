@@ -54,7 +54,8 @@ extension Vault {
       var reading = Action.readSecrets([name])
       reading.allowsMissingSecrets = true
       if let leased = try call.byLease(reading) {
-        return SecretEdit(name, value: leased.secrets[name])
+        return SecretEdit(
+          name, value: leased.secrets[name], among: try call.servingLeases().flatMap(\.secrets))
       }
       return try call.secrets.beginEditing(name, for: call.caller())
     }

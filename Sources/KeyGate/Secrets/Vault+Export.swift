@@ -7,7 +7,13 @@ import KeyGateVault
 
 // Secrets in clear, as a text that an import reads back byte for byte.
 extension Vault {
-  package typealias Export = (text: SecretBytes, permit: Permit)
+  /// What `keygate secret export` prints.
+  package struct Export: Sendable {
+    package let text: SecretBytes
+    package let permit: Permit
+    /// A secret that is not in `text`, because its name was taken for the folder that it also is.
+    package var leftOut: String?
+  }
 
   /// The secrets in clear, as a text that an import reads back byte for byte.
   /// - Parameter prefix: With `dev/`, only the secrets under it, and `dev/TOKEN` is written `TOKEN`.
@@ -51,7 +57,8 @@ extension Vault {
 extension ContextCall {
   fileprivate func export(folder: String, as format: ExportFormat) throws -> Vault.Export {
     let released = try release(.exportSecrets(under: folder), allowsLease: true)
-    return (try text(of: released.secrets, under: folder, as: format), released.permit)
+    return Vault.Export(
+      text: try text(of: released.secrets, under: folder, as: format), permit: released.permit)
   }
 
   fileprivate func export(names: [String], as format: ExportFormat) throws -> Vault.Export {
@@ -63,7 +70,8 @@ extension ContextCall {
       throw KeyGateError(.usage, "No secret is named to export.", hint: "Give at least one name.")
     }
     let released = try release(.exportSecrets(patterns), allowsLease: true)
-    return (try text(of: released.secrets, under: "", as: format), released.permit)
+    return Vault.Export(
+      text: try text(of: released.secrets, under: "", as: format), permit: released.permit)
   }
 
   /// Which is meant is not known until the vault is open, so the prompt names both.
@@ -79,9 +87,9 @@ extension ContextCall {
     }
     guard !released.secrets.isEmpty else { throw KeyGateError.noSecret(.name(name), among: known) }
     let isFolder = released.secrets.keys.contains { $0 != name }
-    return (
-      try text(of: released.secrets, under: isFolder ? folder : "", as: format), released.permit
-    )
+    return Vault.Export(
+      text: try text(of: released.secrets, under: isFolder ? folder : "", as: format),
+      permit: released.permit, leftOut: isFolder && released.secrets[name] != nil ? name : nil)
   }
 
   /// `folder` is taken off the names.

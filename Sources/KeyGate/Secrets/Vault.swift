@@ -131,7 +131,8 @@ public struct Vault: Sendable {
     try await context.perform { try $0.secrets.remove(folder: folder, for: $0.caller()) }
   }
 
-  /// Moves every secret under a folder, or none if one of the new names has a value.
+  /// Moves every secret under a folder, or none if one of the new names has a value. The new
+  /// folder `/` is the top of the vault.
   /// - Returns: The new names.
   @discardableResult
   public func rename(folder: String, to newFolder: String) async throws(KeyGateError) -> [String] {

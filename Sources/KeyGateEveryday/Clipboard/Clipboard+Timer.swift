@@ -31,6 +31,7 @@ extension Clipboard {
     _ = chdir("/")
     let nothing = open("/dev/null", O_RDWR)
     for stream in Int32(0)...2 { dup2(nothing, stream) }
+    close(nothing)
     closefrom(3)
   }
 }

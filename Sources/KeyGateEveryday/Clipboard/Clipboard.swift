@@ -48,16 +48,23 @@ public struct Clipboard: Sendable {
   }
 
   /// Empties the clipboard, unless it holds something other than `value`.
-  /// - Returns: Whether it held `value`.
+  /// - Returns: Whether it was emptied.
   @discardableResult
   public func clear(ifHolding value: SecretBytes) throws(KeyGateError) -> Bool {
-    // It fails for an empty clipboard, and for one with no text or too much.
-    var paste = Subprocess(Array(pasteCommand[0].utf8), Array(pasteCommand.dropFirst()))
-    paste.outputLimit = value.count + 4096
-    guard (try? paste.run(within: Self.limit))?.output.matches(value) == true else { return false }
+    guard mayHold(value) else { return false }
     // Some desktops put the last value back on a clipboard that has no owner.
     try copy(SecretBytes())
     return true
+  }
+
+  /// True too if that cannot be told, since a secret must not stay for want of an answer.
+  private func mayHold(_ value: SecretBytes) -> Bool {
+    var paste = Subprocess(Array(pasteCommand[0].utf8), Array(pasteCommand.dropFirst()))
+    paste.outputLimit = value.count + 4096
+    do {
+      // It prints nothing for an empty clipboard, or for one with no text.
+      return try paste.run(within: Self.limit).output.matches(value)
+    } catch { return error as? SystemError != SystemError(EFBIG) }
   }
 
   /// The program leaves a child to serve the value, so a pipe from it would never close.

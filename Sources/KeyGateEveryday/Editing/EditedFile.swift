@@ -28,19 +28,28 @@ package struct EditedFile {
     }
   }
 
-  /// Nil if it is as it was. Editors end a file with a newline, which a password must not gain.
-  package func changedValue() throws -> SecretBytes? {
-    let value = try SecretBytes(contentsOf: path, timeout: nil)
-    let hadSeveralLines = original.contains(0x0a)
-    if original.last != 0x0a, hadSeveralLines || value.isOneLineOfText, !value.matches(original) {
-      value.removeLineEnding()
+  /// Nil if it is as it was.
+  package func changedValue() throws -> SecretBytes? { try changedValue(in: path) }
+
+  /// The files that may hold an edit: this one, and any that an editor wrote as it was ended, such as
+  /// nano's `secret.save`. One that cannot be read counts.
+  package var pathsWithEdit: [String] {
+    namesInFolder(folder).map { "\(folder)/\($0)" }.filter { path in
+      do { return try changedValue(in: path) != nil } catch { return access(path, F_OK) == 0 }
     }
-    return value.matches(original) ? nil : value
   }
 
-  /// True also for a file that cannot be read, as one that is too large cannot.
-  package var mayHoldEdit: Bool {
-    do { return try changedValue() != nil } catch { return access(path, F_OK) == 0 }
+  /// Editors end a file with a newline, which a password must not gain.
+  private func changedValue(in path: String) throws -> SecretBytes? {
+    let value = try SecretBytes(contentsOf: path, timeout: nil)
+    guard !value.matches(original) else { return nil }
+    let hadNewline = original.last == 0x0a
+    let keepsNewline =
+      value.isOneLineOfText
+      ? original.isOneLineOfText && hadNewline && value.count > 1
+      : original.isOneLineOfText || hadNewline
+    if !keepsNewline { value.removeLineEnding() }
+    return value.matches(original) ? nil : value
   }
 
   /// With whatever the editor has left beside it.

@@ -15,7 +15,8 @@ public struct Adoption: Sendable {
     /// Whether the value is to move. It starts as KeyGate's guess.
     public var isSecret: Bool
     /// Why KeyGate guessed so. It never shows the value.
-    public let reason: String
+    public var reason: String { guess.rawValue }
+    package let guess: SecretGuess
     package let source: DotEnvEntry
   }
 
@@ -45,7 +46,7 @@ public struct Adoption: Sendable {
       entries.append(
         Entry(
           secretName: prefix + entry.name + suffix, isSecret: guess.isSecret,
-          reason: guess.rawValue, source: entry))
+          guess: guess, source: entry))
     }
   }
 

@@ -57,7 +57,9 @@ struct PassListing {
           hint: "Check that it is the store's folder, or import its folders one by one.")
       }
       do { try add(folder + name, above: above) } catch let error as SystemError {
-        skipped.append(.init(folder + name, "it cannot be opened: \(error.text)."))
+        // A name that was not UTF-8 has been repaired, and so leads nowhere.
+        let cause = name.contains("\u{FFFD}") ? "its name is not UTF-8" : error.text
+        skipped.append(.init(folder + name, "it cannot be opened: \(cause)."))
       }
     }
   }

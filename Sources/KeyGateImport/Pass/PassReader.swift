@@ -6,13 +6,15 @@ import KeyGateVault
 
 /// Decrypts entries with the store's own program. A gopass store has the same files, and its owner
 /// may have neither pass nor passage, so gpg and age stand in for those.
-struct PassReader {
+final class PassReader {
   /// Why one entry is left out.
   struct Obstacle: Error { let reason: String }
 
   private let program: [UInt8]
-  private let arguments: (_ entry: String) -> [String]
+  private let arguments: (_ entry: String, _ gpgFlags: [String]) -> [String]
   private var variables: [String: String] = [:]
+  /// After one question for a passphrase has come to nothing, a thousand more must not follow.
+  private var mayAskForPassphrase = true
 
   init(of encryption: PassListing.Encryption, inStore root: String) throws {
     let (manager, folderVariable, tool) =
@@ -22,12 +24,14 @@ struct PassReader {
       }
     if let found = ProgramSearch.helper(manager) {
       program = found
-      arguments = { ["show", "--", $0] }
+      arguments = { entry, _ in ["show", "--", entry] }
       variables[folderVariable] = root
     } else if let found = ProgramSearch.helper(tool) {
-      let flags = encryption == .age ? ["--identity", try Self.ageIdentities()] : ["--quiet"]
+      let ageFlags = encryption == .age ? ["--identity", try Self.ageIdentities()] : nil
       program = found
-      arguments = { flags + ["--decrypt", "\(root)/\($0)\(encryption.rawValue)"] }
+      arguments = { entry, gpgFlags in
+        (ageFlags ?? gpgFlags) + ["--decrypt", "\(root)/\(entry)\(encryption.rawValue)"]
+      }
     } else {
       throw KeyGateError(
         .invalidInput, "The store has \(encryption.rawValue) files, and nothing here reads them.",
@@ -40,8 +44,14 @@ struct PassReader {
   }
 
   func read(_ entry: String, within limit: WaitLimit) throws -> SecretBytes {
-    var process = Subprocess(program, arguments(entry))
+    let gpgStatus = try Descriptor.inMemory(named: "gpg-status")
+    let gpgFlags =
+      ["--quiet", "--status-fd=3"] + (mayAskForPassphrase ? [] : ["--pinentry-mode=error"])
+    var process = Subprocess(program, arguments(entry, gpgFlags))
     process.variables = variables
+    process.variables["PASSWORD_STORE_GPG_OPTS"] =
+      ([variable("PASSWORD_STORE_GPG_OPTS") ?? ""] + gpgFlags).joined(separator: " ")
+    process.sideFile = gpgStatus
     process.staysInJob = true
     process.outputLimit = VaultContents.valueLimit
     let result: Subprocess.Result
@@ -53,7 +63,13 @@ struct PassReader {
     // Ctrl-C reaches the program too, and is no fault of the entry's.
     try limit.cancellation?.check()
     guard result.succeeded else {
-      throw Obstacle(reason: "it did not decrypt. \(result.complaint)")
+      lseek(gpgStatus.raw, 0, SEEK_SET)
+      let events = textLines(of: (try? gpgStatus.readAll(limit: 1 << 20)) ?? [])
+      if events.contains(where: { $0.hasPrefix("[GNUPG:] PINENTRY_LAUNCHED") }) {
+        mayAskForPassphrase = false
+      }
+      let cause = mayAskForPassphrase ? "" : " The passphrase was not given."
+      throw Obstacle(reason: "it did not decrypt.\(cause) \(result.complaint)")
     }
     // pass ends a password with a newline, which is no part of it. A file may need its own.
     if result.output.isOneLineOfText { result.output.removeLineEnding() }

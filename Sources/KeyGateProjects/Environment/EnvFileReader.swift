@@ -16,8 +16,9 @@ package struct EnvFileReader {
 
   let path: String
   let options: EnvFileOptions
-  /// The variables that the sources before this file set.
-  let earlier: [String: ValueTemplate]
+  /// The variables that the sources before this file set. The path of a secret's file is nil, since
+  /// it is not known yet.
+  let earlier: [String: ValueTemplate?]
   /// A variable of the caller's environment.
   let inherited: (String) -> [UInt8]?
 
@@ -44,7 +45,13 @@ package struct EnvFileReader {
         && entry.value.contains(UInt8(ascii: "$"))
       let value = try isExpanded ? expanded(entry, after: settings, in: entries) : asWritten(entry)
       var doubt = file.doubtsByName[entry.name]
-      if isExpanded || !value.secrets.isEmpty { doubt = nil }
+      let isResolved =
+        switch doubt?.kind {
+        case .variable: isExpanded
+        case .reference, .nearReference: !value.secrets.isEmpty
+        default: false
+        }
+      if isResolved { doubt = nil }
       let remark = doubt.map { "\(path.escaped): \(file.remark(on: $0, verb: "read"))" }
       settings[entry.name] = Setting(value: value, remark: remark)
     }
@@ -70,8 +77,9 @@ package struct EnvFileReader {
   ) throws -> ValueTemplate {
     do {
       return try Expansion.expand(entry) { name in
-        settings[name]?.value ?? earlier[name]
-          ?? inherited(name).map { ValueTemplate(.text(SecretBytes($0))) }
+        if let setting = settings[name] { return setting.value }
+        if let value = earlier[name] { return value }
+        return inherited(name).map { ValueTemplate(.text(SecretBytes($0))) }
       }
     } catch let fault as Expansion.Fault { throw refusal(fault, at: entry, in: entries) }
   }
@@ -81,14 +89,16 @@ package struct EnvFileReader {
   {
     let forDollar = "For a `$` that is only text, write `$$`, or put the value in single quotes."
     switch fault {
-    case .unset(entry.name):
+    case .unset(entry.name, _):
       return refusal(
         at: entry, "It refers to itself, which is a loop, since nothing set it before.",
         "Set it in the environment, or give a default, as in ${\(entry.name):-value}.")
-    case .unset(let name):
+    case .unset(let name, let hasBraces):
       guard let later = entries.first(where: { $0.name == name }) else {
+        let variable =
+          hasBraces ? "The variable \(name.shortened(to: 80))" : "The variable after a `$`"
         return refusal(
-          at: entry, "The variable \(name.shortened(to: 80)) is not set.",
+          at: entry, "\(variable) is not set.",
           "Set it on an earlier line or in the environment, or give a default, as in ${NAME:-value}. "
             + forDollar)
       }

@@ -31,7 +31,7 @@ package struct EnvironmentPlan {
     _ cancellation: Cancellation
   ) throws {
     func addFile(at path: String, _ options: EnvFileOptions) throws {
-      let earlier = named.filter { !$0.isForFile }.map { ($0.name, $0.value) }
+      let earlier = named.map { ($0.name, $0.isForFile ? nil : $0.value) }
       let reader = EnvFileReader(
         path: path, options: options, earlier: Dictionary(earlier) { _, later in later },
         inherited: inherited)

@@ -5,9 +5,10 @@ import KeyGateVault
 /// Replaces the variables in one value of a `.env` file, in the syntax of Docker Compose and
 /// dotenv-expand. It reads only what the file spells: what a variable holds is never read again.
 struct Expansion {
-  /// Why a value cannot be expanded. None holds any of the value.
+  /// Why a value cannot be expanded.
   enum Fault: Error, Equatable {
-    case unset(String)
+    /// A name with no braces may only be the rest of a password that has a `$`.
+    case unset(String, hasBraces: Bool)
     /// `${NAME:?message}` met no value. The message is the file's own.
     case required(String, message: String)
     case malformed
@@ -69,13 +70,13 @@ struct Expansion {
     guard rest.first == UInt8(ascii: "$") else { return nil }
     if skip("${") { return try braced(depth: depth, isUsed: isUsed) }
     guard let name = name(after: 1, alsoOf: "_") else { return nil }
-    return try value(of: name, isUsed: isUsed)
+    return try value(of: name, hasBraces: false, isUsed: isUsed)
   }
 
   /// What follows `${`.
   private mutating func braced(depth: Int, isUsed: Bool) throws(Fault) -> ValueTemplate {
     guard let name = name(after: 0, alsoOf: "_.") else { throw .malformed }
-    if skip("}") { return try value(of: name, isUsed: isUsed) }
+    if skip("}") { return try value(of: name, hasBraces: true, isUsed: isUsed) }
     var value = lookUp(name)
     // With a colon, an empty variable counts as unset. A secret never does.
     if skip(":"), value?.size == 0 { value = nil }
@@ -99,9 +100,10 @@ struct Expansion {
     return result
   }
 
-  private func value(of name: String, isUsed: Bool) throws(Fault) -> ValueTemplate {
+  private func value(of name: String, hasBraces: Bool, isUsed: Bool) throws(Fault) -> ValueTemplate
+  {
     guard isUsed else { return ValueTemplate() }
-    guard let value = lookUp(name) else { throw .unset(name) }
+    guard let value = lookUp(name) else { throw .unset(name, hasBraces: hasBraces) }
     return value
   }
 

@@ -81,7 +81,9 @@ extension KeyGateError {
     let hint = "`keygate secret list` shows the names."
     return switch pattern {
     case .name(let name):
-      Self(.notFound, "No secret is named \(name.quoted).", hint: guess(name, among: names) ?? hint)
+      Self(
+        .notFound, "No secret is named \(name.quoted).", hint: name.suggestion(among: names) ?? hint
+      )
     case .children(let folder):
       Self(.notFound, "No secret is directly under \(folder.quoted).", hint: hint)
     case .descendants(of: ""):
@@ -89,15 +91,5 @@ extension KeyGateError {
     case .descendants(let folder):
       Self(.notFound, "No secret is under \(folder.quoted).", hint: hint)
     }
-  }
-
-  private static func guess(_ name: String, among names: [String]) -> String? {
-    let inFolder = names.count(where: SecretPattern.descendants(of: name + "/").matches)
-    guard inFolder == 0 else {
-      return
-        "\((name + "/").quoted), with its slash, is a folder of \(counted(inFolder, "secret"))."
-    }
-    let near = name.nearNames(among: names).map(\.quoted)
-    return near.isEmpty ? nil : "Did you mean \(near.joined(separator: " or "))?"
   }
 }

@@ -9,10 +9,14 @@ public struct SecretEdit: Sendable {
   public let value: SecretBytes?
   /// What the key gave for this edit. Nil where a lease gave the value, and saving takes the touch.
   fileprivate var identity: VaultIdentity?
+  /// A sentence on what may have been meant, if there was no such secret.
+  package let suggestion: String?
 
-  package init(_ name: String, value: SecretBytes?) {
+  /// `names` are those of the other secrets, as far as they are known.
+  package init(_ name: String, value: SecretBytes?, among names: [String]) {
     self.name = name
     self.value = value
+    suggestion = value == nil ? name.suggestion(among: names) : nil
   }
 }
 
@@ -33,7 +37,8 @@ public enum EditOutcome: Sendable {
 extension VaultSecrets {
   package func beginEditing(_ name: String, for caller: Caller) throws -> SecretEdit {
     let vault = try open(for: .editSecret(name), caller)
-    var edit = SecretEdit(name, value: vault.contents.histories[name]?.current?.copy)
+    var edit = SecretEdit(
+      name, value: vault.contents.histories[name]?.current?.copy, among: vault.contents.names)
     edit.identity = vault.identity
     return edit
   }

@@ -18,12 +18,12 @@ extension VaultSecrets {
     return removed
   }
 
-  /// Returns the new names.
+  /// Returns the new names. A `/` alone is the top of the vault.
   package func rename(folder givenOld: String, to givenNew: String, for caller: Caller) throws
     -> [String]
   {
     let old = try SecretPattern.folder(named: givenOld)
-    let new = try SecretPattern.folder(named: givenNew)
+    let new = try givenNew == "/" ? "" : SecretPattern.folder(named: givenNew)
     guard old != new else { throw KeyGateError.sameName }
     var renamed: [String] = []
     try change(.renameFolder(old, to: new), for: caller) { contents, time in

@@ -138,11 +138,20 @@ package struct VaultSecrets {
     return try update(session.openVault(), edit)
   }
 
-  /// For an action whose approval gave `identity` a while ago. A key that has left the vault since fails.
+  /// For an action whose approval gave `identity` a while ago.
   func change(with identity: VaultIdentity, _ edit: (inout VaultContents, Int64) throws -> Void)
     throws -> VaultChange
   {
-    try update(file.read(with: identity), edit)
+    let vault: OpenVault
+    do { vault = try file.read(with: identity) } catch let error as KeyGateError
+      where error.code == .storeUnreadable
+    {
+      throw KeyGateError(
+        .vaultOutOfReach,
+        "The touch that began this no longer opens the vault, so nothing was stored.",
+        hint: "The key has been removed since, or the vault's policy changed.")
+    }
+    return try update(vault, edit)
   }
 
   func open(for action: Action, _ caller: Caller) throws -> OpenVault {

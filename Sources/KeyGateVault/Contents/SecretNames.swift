@@ -35,13 +35,24 @@ extension String {
     let all = [slips, inOtherFolders, longer, withoutFolder].joined()
     return Array(all.filter { seen.insert($0).inserted }.prefix(3))
   }
+
+  /// A sentence on what this, which is none of `names`, may have meant.
+  func suggestion(among names: [String]) -> String? {
+    let folder = hasSuffix("/") ? self : self + "/"
+    let inFolder = names.count(where: SecretPattern.descendants(of: folder).matches)
+    guard inFolder == 0 else {
+      return "\(folder.quoted), with its slash, is a folder of \(counted(inFolder, "secret"))."
+    }
+    let near = nearNames(among: names).map(\.quoted)
+    return near.isEmpty ? nil : "Did you mean \(near.joined(separator: " or "))?"
+  }
 }
 
 extension KeyGateError {
   package static func notASecretName(_ name: String) -> Self {
     Self(
       .usage, "\(name.quoted) cannot be a secret's name.",
-      hint: "Use 1 to 128 bytes of visible text. It cannot start with - or :, end with *, "
-        + "or have a space at either end.")
+      hint: "Use 1 to 128 bytes of text, with no control or zero-width character. "
+        + "It cannot start with - or :, end with *, or have a space at either end.")
   }
 }

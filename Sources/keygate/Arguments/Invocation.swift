@@ -156,12 +156,16 @@ struct Invocation {
     if let missing = wanted.filter({ $0.first != "[" }).dropFirst(operands.count).first {
       throw misuse("\(missing) is missing.")
     }
-    guard operands.count <= wanted.count || wanted.last?.hasSuffix("...]") == true else {
-      // An extra word after `secret set NAME` is probably the secret, so it is not repeated.
+    // An extra word after `secret set NAME` is probably the secret, and so is the end of `NAME=value`.
+    // Neither is repeated, or logged as a name. The `=` that pads base64 has no value after it.
+    let isAssignment =
+      operands.first?.drop { $0 != "=" }.drop { $0 == "=" }.first.map { $0 != "/" } == true
+    guard command != .secretSet || (operands.count == 1 && !isAssignment) else {
       throw misuse(
-        command == .secretSet
-          ? "A value is never taken from the arguments: type it at the prompt, or pipe it in."
-          : "\(operands[wanted.count].quoted) is one argument too many.")
+        "A value is never taken from the arguments: type it at the prompt, or pipe it in.")
+    }
+    guard operands.count <= wanted.count || wanted.last?.hasSuffix("...]") == true else {
+      throw misuse("\(operands[wanted.count].quoted) is one argument too many.")
     }
   }
 

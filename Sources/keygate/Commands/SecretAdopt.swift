@@ -1,4 +1,5 @@
 import KeyGate
+import KeyGateImport
 import KeyGateOS
 import KeyGateProjects
 import KeyGatePrompts
@@ -69,11 +70,18 @@ extension Run {
       Output.note(
         "warning: The old file has another name, a hard link, and is still in clear there.")
     }
-    let hasVariables = adoption.entries.contains { !$0.isSecret && $0.source.doubt == .variable }
+    let staying = adoption.entries.filter { !$0.isSecret }
+    for entry in staying where entry.guess == .partlySecret {
+      Output.note(
+        "warning: \(entry.variable) (line \(entry.line)) may still hold a secret in clear. "
+          + "Give that part a line of its own, and adopt the file again.")
+    }
     Output.note(
       "note: From now on, start your program with "
-        + "`keygate exec --env-file \(Array(operand.utf8).shellQuoted)\(hasVariables ? " --expand" : "") -- COMMAND`."
-    )
+        + "`keygate exec --env-file \(Array(operand.utf8).shellQuoted) -- COMMAND`.")
+    if staying.contains(where: { [.builtFromVariables, .partlySecret].contains($0.guess) }) {
+      Output.note("note: Add --expand if your program used to replace the variables in that file.")
+    }
   }
 }
 

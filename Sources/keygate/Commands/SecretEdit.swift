@@ -22,9 +22,8 @@ extension Run {
   private func save(_ file: EditedFile, for edit: SecretEdit) async throws {
     guard let value = try file.changedValue() else {
       let state = edit.value == nil ? "was not made" : "is unchanged"
-      return Output.note(
-        "\(operand.quoted) \(state). An editor that opens a window must wait, as in EDITOR='code --wait'."
-      )
+      let advice = "An editor that opens a window must wait, as in EDITOR='code --wait'."
+      return Output.note("\(operand.quoted) \(state). \(edit.suggestion ?? advice)")
     }
     guard value.count > 0 else {
       file.remove()
@@ -41,6 +40,7 @@ extension Run {
     }
     let verb = edit.value == nil ? "Stored" : "Saved"
     try Output.success("\(verb) \(operand.quoted) (\(counted(value.count, "byte"))).")
+    if let suggestion = edit.suggestion { Output.note("note: It is a new secret. \(suggestion)") }
     switch saved.outcome {
     case .saved: break
     case .savedOverChange:
@@ -55,7 +55,7 @@ extension Run {
 
   /// A file that holds an edit stays where it is, and the error says so.
   private func keeping(_ file: EditedFile, after error: KeyGateError) -> KeyGateError {
-    guard file.mayHoldEdit else {
+    guard !file.pathsWithEdit.isEmpty else {
       file.remove()
       return error
     }
@@ -65,8 +65,10 @@ extension Run {
   }
 
   private func advice(on file: EditedFile) -> String {
-    "Your edit is still in memory. Store it with "
-      + "`keygate secret set \(operand.shellQuoted) < \(file.path.shellQuoted)`, "
+    let commands = file.pathsWithEdit.map {
+      "`keygate secret set \(operand.shellQuoted) < \($0.shellQuoted)`"
+    }
+    return "Your edit is still in memory. Store it with \(commands.joined(separator: " or ")), "
       + "then run `rm -r \(file.folder.shellQuoted)`."
   }
 }

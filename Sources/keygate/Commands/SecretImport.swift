@@ -13,6 +13,11 @@ extension Run {
     }
     Output.makeFilePrivate()
     try Output.result(export.text)
+    if let name = export.leftOut {
+      Output.note(
+        "note: That is the folder, without the secret \(name.quoted). For both, run "
+          + "`keygate secret export \(name.shellQuoted) \((name + "/").shellQuoted)`.")
+    }
     return export.permit
   }
 

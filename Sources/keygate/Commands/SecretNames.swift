@@ -63,7 +63,8 @@ extension Run {
       return try Output.success("Renamed \(counted(names.count, "secret")), now: \(listed(names)).")
     }
     // As with mv, a secret that is moved to a folder keeps its own name.
-    let new = target + (target.hasSuffix("/") ? operand.split(separator: "/").last ?? "" : "")
+    let ownName = target.hasSuffix("/") ? operand.split(separator: "/").last ?? "" : ""
+    let new = (target == "/" ? "" : target) + ownName
     try await prompting(context()) { try await $0.vault.rename(operand, to: new) }
     try Output.success("Renamed \(operand.quoted) to \(new.quoted).")
   }

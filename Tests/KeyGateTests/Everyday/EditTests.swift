@@ -56,6 +56,17 @@ import Testing
     #expect(try at.value("dev/A") == "new-first")
   }
 
+  @Test(.needs("nano")) func whatNanoRescuesAtAHangUpStays() throws {
+    at.desk.environment["EDITOR"] = "nano"
+    let child = try at.desk.launch(
+      ["sh", "-c", "exec keygate secret edit dev/A >/dev/tty"], columns: 80)
+    try child.awaits("first").type("unsaved-").awaits("-").signal(SIGHUP)
+    let outcome = try child.wait().ends(1, "secret.save")
+    try at.home.write("folder", String(try #require(outcome.err.firstMatch(of: /rm -r ([^`]*)/)).1))
+    try follow(outcome)
+    #expect(try at.value("dev/A").hasPrefix("unsaved-first"))
+  }
+
   @Test func anEditorThatSavesByRenamingWorksOnAPrivateFileInMemory() throws {
     let body =
       #"stat -f -c %T "$1"; stat -c %a "$1" "${1%/*}"; sed -i s/first/second/ "$1"; touch "$1~""#
@@ -66,7 +77,7 @@ import Testing
 
   @Test(arguments: [
     ("one", "two\n", "two"), ("one\n", "two\n", "two\n"), ("a\nb", "a\nc\n", "a\nc"),
-    ("one", "a\nb\n", "a\nb\n"),
+    ("one", "a\nb\n", "a\nb\n"), ("a\nb\n", "a\n", "a"), ("a\nb\n", "a\nc\n", "a\nc\n"),
   ])
   func aFinalNewlineIsAsItWas(old: String, saved: String, new: String) throws {
     try at.desk.succeed(["secret", "set", "B"], input: old)
@@ -78,7 +89,8 @@ import Testing
   @Test func nothingIsStoredUnlessThereIsAChange() throws {
     let vault = try at.home.bytes(Home.vault)
     try edit(with: #"echo >>"$1""#).ends(0, "is unchanged")
-    try edit("new", with: "true").ends(0, "was not made")
+    try edit("dev/a", with: "true").ends(0, #"was not made. Did you mean "dev/A"?"#)
+    try edit(with: #"echo >"$1""#, status: 1).ends(1, "keeps its value")
     try edit(with: #": >"$1""#, status: 1).ends(1, "keeps its value")
     try edit(with: "false", status: 1).ends(1, "nothing was stored")
     #expect(try at.home.bytes(Home.vault) == vault && isFolderGone)
@@ -115,8 +127,8 @@ import Testing
     try at.desk.ports.plug(spare)
     try at.desk.succeed(["remove", "main", "--yes"])
     try at.home.write("go", "")
-    let outcome = try child.wait()
-    #expect(try outcome.status != 0 && at.value("dev/A") == "first")
+    let outcome = try child.wait().ends(4, "no longer opens the vault")
+    #expect(try at.value("dev/A") == "first")
     try follow(outcome)
   }
 

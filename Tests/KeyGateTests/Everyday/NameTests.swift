@@ -106,6 +106,7 @@ import Testing
     try at.run("keygate secret rename Café dev/").ends(0, #"to "dev/Café""#)
     try at.run("keygate secret remove dev/").ends(0, "Removed 4 secrets: dev/A, dev/Café,")
     #expect(try at.names == ["devops/A", "prod/GitHub token", "web/github.com/me@x"])
+    try at.run("keygate secret rename web/ /").ends(0, "to the top", "now: github.com/me@x.")
     try at.run("keygate secret remove dev/", status: 1).ends(1, "No secret is under")
     try at.desk.run("log", "--secret", "dev/A", "--last", "1").ends(0, "Remove every secret under")
   }
@@ -125,6 +126,8 @@ import Testing
     #expect(
       try at.run("keygate secret export dev/A dev/Z", status: 1).ends(1, "Did you mean").out == "")
     try at.run("keygate secret export cafe", status: 1).ends(1, #"Did you mean "Café""#)
+    try at.run("printf x | keygate secret set dev; keygate secret export dev", touches: 2).ends(
+      0, "export dev dev/`")
     let leased = """
       keygate unlock --for 1h --secret Café --secret-prefix devops >&2 && keygate secret export Café && keygate secret export devops
       """
@@ -132,7 +135,7 @@ import Testing
   }
 
   @Test func suchNamesSyncAndStayTextEverywhere() throws {
-    try at.run("printf v | keygate secret set 'x/$(touch ran) `touch ran`=1'")
+    try at.run("printf v | keygate secret set 'x/$(touch ran) `touch ran`='")
     try at.run("keygate sync folder && HOME=$HOME/b keygate sync folder", touches: 2)
     #expect(try at.run("HOME=$HOME/b keygate secret get 'prod/GitHub token'").out == "17")
     try at.run("keygate exec --secret-prefix x/ true", status: 125).ends(

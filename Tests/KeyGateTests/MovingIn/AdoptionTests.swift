@@ -24,7 +24,7 @@ import Testing
     let before = try [[], ["--expand"]].map { try at.desk.run(printing + $0).ends(0).out }
 
     let outcome = try at.run(Self.adopting).ends(
-      0, "Moved 5 secrets to shop/", "--expand -- COMMAND")
+      0, "Moved 5 secrets to shop/", ".env -- COMMAND", "Add --expand if")
     #expect(!outcome.err.contains("u:pw") && !outcome.err.contains("git"))
     let names = ["DB_PASSWORD", "API_TOKEN", "TLS_KEY", "URL", "JWT_SECRET"]
     #expect(
@@ -82,6 +82,20 @@ import Testing
     try at.run("keygate exec --env-file link printenv TOKEN").ends(0, "new\n")
   }
 
+  @Test func aSecretBesideAVariableStaysWithAWarning() throws {
+    try at.home.write(
+      "shop/.env_prod",
+      "A=x://u:hunter2@${HOST}\nPASSWORD=a${b}c\nC=x://u:${PW}@h\nTOKEN=${OTHER}\nKEY=k\n")
+    let notes = try at.run("keygate secret adopt shop/.env_prod --yes").ends(0, "to shop/prod/").err
+    #expect(notes.matches(of: /warning: (\w+) \(line/).map(\.1) == ["A", "PASSWORD"])
+  }
+
+  @Test(.needs("git")) func aRepositoryThatGitCannotReadIsNotTakenForNone() throws {
+    try at.home.write("shop/.env", "TOKEN=s3cret\n")
+    try at.run("git init; echo '[broken' >.git/config", touches: 0)
+    try at.run(Self.adopting).ends(0, "git could not say")
+  }
+
   @Test(
     .needs("git"),
     arguments: [
@@ -106,7 +120,9 @@ import Testing
     "SENTRY_DSN=https://0123456789abcdef0123456789abcdef@o1.example/2",
     "SLACK=https://hooks.example/T0/B0/a1B2c3D4e5F6g7H8i9J0k1L2",
     "STRIPE=sk_live_a1B2c3D4e5F6g7H8i9J0k1",
-    "PEM='-----BEGIN PRIVATE KEY-----'", "PASSWORD=pa$word", "DB_PASS='${not}'",
+    "PEM='-----BEGIN PRIVATE KEY-----'", "PASSWORD=pa$word", "ERRORS=https://abc@o1.example/2",
+    "CACHE=redis://pw@host", "SLACK_WEBHOOK_URL=https://h.example/a",
+    "VAULT_SECRET_ID=x", "HEROKU=0f8fad5b-d9cb-469f-a165-70867728950e", "DB_PASS='${not}'",
   ]
   private static let settings = [
     "PORT=3000", "NODE_ENV=production", "DEBUG=true", "API_URL=https://example.org:8443/v1",
@@ -114,7 +130,7 @@ import Testing
     "USE_AUTH=true",
     "TLS_KEY_FILE=/etc/tls/key.pem", "NEXT_PUBLIC_KEY=pk_a1B2c3D4e5F6g7H8i9J0k1",
     "MAIL=me@example.org",
-    "KEYBOARD=us", "URL=x://u:${PW}@h", "TOKEN=op://a/b/c",
+    "KEYBOARD=us", "BLOG=https://example.org/@me", "URL=x://u:${PW}@h", "TOKEN=op://a/b/c",
     "DATABASE_URL=postgres://me@localhost:5432/db",
   ]
 

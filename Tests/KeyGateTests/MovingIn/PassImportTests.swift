@@ -83,6 +83,23 @@ final class PassImportTests {
     try child.type("sesame\n").wait().ends(0, "Imported 2 secrets")
   }
 
+  @Test func aCancelledPassphraseIsNotAskedAgainAndStopsNoOtherEntry() throws {
+    try at.home.script(
+      "pinentry",
+      "echo OK; while read -r word _; do [ $word = GETPIN ] && echo >>~/asked && echo ERR 83886179 || echo OK; done"
+    )
+    try plain(
+      """
+      echo open | pass insert -e z
+      echo "pinentry-program $HOME/bin/pinentry" >.gnupg/gpg-agent.conf; echo s2k-count 65536 >>.gnupg/gpg-agent.conf
+      gpgconf --kill all; gpg --batch --passphrase sesame --quick-gen-key locked future-default; pass init -p work locked
+      for name in a b c; do echo x | pass insert -e work/$name; done; gpgconf --kill all
+      """)
+    try at.run(Self.importing, status: 1).ends(
+      1, #""work/c": it did not decrypt. The passphrase was not given"#, "Imported 1 secret")
+    #expect(try at.home.read("asked") == "\n")
+  }
+
   @Test func aSignalEndsItAndWhatItRuns() throws {
     try at.home.write(".password-store/a.gpg", "x")
     try at.home.script("pass", "echo $$ >pid.new; mv pid.new pid; exec sleep 600")

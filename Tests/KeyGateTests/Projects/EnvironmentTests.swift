@@ -74,7 +74,7 @@ import Testing
   }
 
   @Test func aBadFileOrFlagIsRefusedBeforeTheKeyIsAsked() throws {
-    try desk.home.write("bad.env", "A=1\nB=keygate://no such\n")
+    try desk.home.write("bad.env", "A=1\nB=keygate://dev/*\n")
     try desk.home.write("long.env", (0...1000).map { "V\($0)=1\n" }.joined())
     let cases = [
       ("--env-file bad.env", "bad.env, at B"), ("--env-file none.env", "cannot be read"),

@@ -44,7 +44,8 @@ import Testing
   }
 
   @Test(arguments: [
-    ("A=${U}", "U is not set."), ("A=$A", "a loop"), ("A=$B\nB=$A", "B is not set until line 2"),
+    ("A=${U}", "U is not set."), ("A=pa$sword", "The variable after a `$` is not set."),
+    ("A=$A", "a loop"), ("A=$B\nB=$A", "B is not set until line 2"),
     ("A=${U:?pick one}", #"U needs a value: "pick one""#), ("N=\nA=${N:?}", "N needs a value"),
     ("A=${U", "not followed by"), ("A=${}", "not followed by"), ("A=${U:=x}", "not followed by"),
     ("S=keygate://s\nA=keygate://$S", "made from a secret"),
@@ -110,6 +111,14 @@ import Testing
     try at.home.write("plain.env", "PW=keygate://${STAGE}/PW")
     try at.run("keygate exec --env-file plain.env true", touches: 0, status: 125).ends(
       125, "Add --expand")
+  }
+
+  @Test func aValueThatMayBeASlipKeepsItsNoteAndAFilesPathIsNotGuessed() throws {
+    try at.home.write("a.env", "A=op://${F}/b\nB=keygate:/${F}\nC=${U:-keygate://dev/PW}$F\n")
+    let running = "--env-file a.env --expand true"
+    let notes = try at.run("F=x keygate exec " + running).err
+    #expect(notes.matches(of: #/a.env: (\w) /#).map(\.1) == ["A", "B"])
+    try at.run("F=stale keygate exec --secret-file F=dev/PW " + running, touches: 0, status: 125)
   }
 
   @Test func aSecretInsideAValueIsMaskedAndLeased() throws {

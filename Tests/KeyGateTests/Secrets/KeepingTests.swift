@@ -110,7 +110,7 @@ import Testing
     try desk.shell(
       "umask 022; keygate secret export dev --format \(format) >out; stat -c %a out", touches: 1,
       of: key
-    ).ends(0, "600", "Export every secret under dev/ in clear")
+    ).ends(0, "600", "Export secrets in clear", "dev/**")
     try desk.shell("keygate secret import out --prefix copy/", touches: 1, of: key)
     #expect(try desk.run("secret", "get", "copy/BIN").bytes == bytes && value("copy/A") == "second")
   }
@@ -118,7 +118,7 @@ import Testing
   @Test func aBrokenExportIsRefusedWithoutBeingShown() throws {
     for (text, cause) in [
       (#"{"A": "leak", "B": 1}"#, "JSON object"), ("A:base64=leak!", "line 1"),
-      (#"{"a b": "leak"}"#, "name"),
+      (#"{"a*": "leak"}"#, "name"),
     ] {
       let outcome = try desk.run("secret", "import", "-", input: text)
       #expect(

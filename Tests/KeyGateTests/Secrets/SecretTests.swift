@@ -103,7 +103,9 @@ import Testing
   @Test func limitsAreRefusedBeforeTheKeyIsAsked() throws {
     try desk.shell("keygate secret set BIG </dev/zero").ends(1, "1 MiB")
     try desk.shell("keygate secret import /dev/zero").ends(1, "64 MiB")
-    try desk.run("secret", "set", "bad name", input: "x").ends(2)
+    try desk.run("secret", "set", "bad\tname", input: "x").ends(2)
+    let slip = try desk.run("secret", "set", "TOKEN=hunter2", input: "x")
+    #expect(!slip.ends(2, "never taken from the arguments").err.contains("hunter2"))
     try desk.shell("truncate -s 80M \(Home.vault); keygate secret list").ends(6, "64 MiB")
     #expect(key.touchCount == 0)
   }
