@@ -41,11 +41,16 @@ func measureAgainstPass() throws {
   report("Importing 1,000 entries, against `pass show` of each", importing, "s", atMost: 1.2)
 
   try desk.succeed(["secret", "import", "large.env"])
-  let finding = try interleave([
-    { try cost(of: "LD_PRELOAD= PASSWORD_STORE_DIR=$HOME/large pass find site42") },
-    { try cost(of: "keygate secret find site42") },
-  ]).map { $0[0] }
-  report("`secret find` in 10,000 secrets, against `pass find`", finding, "ms", atMost: 1)
+  for (title, lease) in [("with a touch", "0"), ("under a lease", "1h")] {
+    try desk.shell("keygate config lease \(lease) && keygate secret get folder1/site1").require()
+    let finding = try interleave([
+      { try cost(of: "LD_PRELOAD= PASSWORD_STORE_DIR=$HOME/large pass find site42") },
+      { try cost(of: "keygate secret find site42") },
+    ]).map { $0[0] }
+    report(
+      "`secret find` in 10,000 secrets \(title), against `pass find`", finding, "ms", atMost: 1)
+  }
+  try desk.succeed(["lock"])
 }
 
 /// `times` are pass's, then KeyGate's.

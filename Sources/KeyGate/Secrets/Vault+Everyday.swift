@@ -28,10 +28,10 @@ extension Vault {
   {
     try await context.perform { call in
       func search(_ names: [String], isComplete: Bool) -> FoundNames {
-        let found = names.filter(text.isFound)
+        let found = names.filter(text.isFound).sorted()
         return FoundNames(
           names: found, isComplete: isComplete,
-          nearNames: found.isEmpty ? text.nearNames(among: names) : [])
+          nearNames: found.isEmpty ? text.nearNames(among: names.sorted()) : [])
       }
       let leases = try allowsLease ? call.servingLeases() : []
       if let whole = leases.first(where: { $0.hasEverySecret(under: "") }) {

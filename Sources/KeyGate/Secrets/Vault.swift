@@ -25,16 +25,15 @@ public struct Vault: Sendable {
 
   /// The names of all secrets, sorted.
   public func names() async throws(KeyGateError) -> [String] {
-    try await context.perform { try $0.secrets.names(for: $0.caller()) }
+    try await context.perform { try $0.secrets.names(for: $0.caller()).sorted() }
   }
 
   /// The names that start with `prefix`, sorted. A lease that holds them all spares the touch.
   public func names(withPrefix prefix: String) async throws(KeyGateError) -> [String] {
     try await context.perform { call in
       let lease = try call.servingLeases().first { $0.hasEverySecret(under: prefix) }
-      return try (lease?.secrets ?? call.secrets.names(for: call.caller())).filter {
-        $0.hasPrefix(prefix)
-      }
+      let names = try lease?.secrets ?? call.secrets.names(for: call.caller())
+      return names.filter { $0.hasPrefix(prefix) }.sorted()
     }
   }
 

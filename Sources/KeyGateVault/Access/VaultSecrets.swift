@@ -60,8 +60,9 @@ package struct VaultSecrets {
     return opened
   }
 
+  /// In any order, so that a search need sort only what it finds.
   package func names(for caller: Caller) throws -> [String] {
-    try open(for: .listSecrets, caller).contents.names
+    try open(for: .listSecrets, caller).contents.namesInAnyOrder
   }
 
   package func history(of name: String, for caller: Caller) throws -> [SecretVersion] {

@@ -1,3 +1,4 @@
+import Glibc
 import KeyGateOS
 import KeyGateProof
 import KeyGateStore
@@ -19,7 +20,18 @@ extension String {
   package var isPlainSecretName: Bool { isAlphanumeric(or: "_.-/") }
 
   /// Whether this is any part of `name`, in any letter case.
-  package func isFound(in name: String) -> Bool { name.lowercased().contains(lowercased()) }
+  package func isFound(in name: String) -> Bool {
+    // Unicode's rules take ten times as long, which shows in a large vault.
+    guard isASCII, name.isASCII else { return name.lowercased().contains(lowercased()) }
+    let size = utf8.count
+    return withCString { text in
+      name.withCString { name in
+        (0...strlen(name)).contains { strncasecmp(name + $0, text, size) == 0 }
+      }
+    }
+  }
+
+  private var isASCII: Bool { utf8.allSatisfy { $0 < 0x80 } }
 
   /// Up to three of `names` that this may be a slip or a shorthand for, the likeliest first.
   package func nearNames(among names: [String]) -> [String] {

@@ -28,7 +28,9 @@ package struct VaultContents: Equatable, Sendable {
 
   package var policy: Policy { access.policy.value }
 
-  package var names: [String] { histories.compactMap { $1.current == nil ? nil : $0 }.sorted() }
+  package var names: [String] { namesInAnyOrder.sorted() }
+
+  var namesInAnyOrder: [String] { histories.compactMap { $1.current == nil ? nil : $0 } }
 
   package func has(_ name: String) -> Bool { histories[name]?.current != nil }
 

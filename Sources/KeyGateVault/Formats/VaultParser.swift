@@ -31,6 +31,8 @@ private struct VaultParser {
     let recovery = try stamped(field("recovery"))
     var contents = VaultContents(policy: policy.value, recoveryRecipient: recovery.value)
     contents.access = AccessList(policy: policy, recovery: recovery)
+    // A short secret takes about 100 bytes.
+    contents.histories.reserveCapacity(min(bytes.count / 100, 10_000))
     while position < bytes.count { try readItem(into: &contents) }
     OverflowEntry.gather(in: &contents.histories)
     StoredName.restore(in: &contents.histories)
