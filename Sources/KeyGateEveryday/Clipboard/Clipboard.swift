@@ -4,7 +4,8 @@ import KeyGateOS
 import KeyGateProcess
 import KeyGateProof
 
-/// The desktop's clipboard, through wl-copy or xclip. Each call blocks for up to five seconds.
+/// The desktop's clipboard, through wl-copy or xclip. Each call blocks, and gives such a
+/// program five seconds to answer.
 public struct Clipboard: Sendable {
   /// How long `keygate secret get --copy` leaves a value there.
   public static let usualTime = Duration.seconds(45)

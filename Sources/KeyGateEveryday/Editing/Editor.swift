@@ -10,7 +10,7 @@ package struct Editor {
   private static let timeToObey = Duration.milliseconds(500)
 
   /// A command for `sh`, to which the file is added.
-  package let command: String
+  private let command: String
   /// The name of the program itself, which `vi` or `editor` may be a link to.
   private let programName: String
 
@@ -37,6 +37,8 @@ package struct Editor {
     let isOneCommand = !command.contains(where: ";&|(\n".contains)
     let script = (isOneCommand ? "exec env " : "") + command + #" "$@""#
     let words = ["sh", "-c", script, "sh"] + flags(for: file) + [file.path]
+    var terminalMode = termios()
+    tcgetattr(0, &terminalMode)
     let editor = try Spawn(Array("/bin/sh".utf8), arguments: words.map { Array($0.utf8) }).start()
     let end = try Descriptor(keygate_pidfd_open(editor))
     defer { withExtendedLifetime(end) {} }
@@ -46,11 +48,15 @@ package struct Editor {
     {
       isInterrupted = !signals.passPending(to: editor).isEmpty
     }
-    if isInterrupted, waitForInput(on: [end.raw], for: Self.timeToObey).isEmpty {
-      kill(editor, SIGKILL)
+    if isInterrupted {
+      // To vim, SIGINT only means the end of a command.
+      kill(editor, SIGTERM)
+      if waitForInput(on: [end.raw], for: Self.timeToObey).isEmpty { kill(editor, SIGKILL) }
     }
     var status: Int32 = 0
     try systemCall { waitpid(editor, &status, 0) }
+    // One that was killed has not put the terminal back.
+    if status != 0, tcgetpgrp(0) == getpgrp() { tcsetattr(0, TCSANOW, &terminalMode) }
     signals.discardPending()
     guard !isInterrupted, status == 0 else {
       throw KeyGateError(

@@ -147,6 +147,15 @@ import Testing
     #expect(try at.value("dev/A") == "saved")
   }
 
+  @Test func anEditorThatHadToBeKilledLeavesTheTerminalAsItWas() throws {
+    try at.home.script(
+      "edit", "trap '' TERM; stty raw -echo; echo editing >/dev/tty; exec sleep 600")
+    let child = try at.desk.onTerminal("secret", "edit", "dev/A").awaits("editing")
+    child.signal(SIGTERM)
+    try child.wait().ends(1, "was interrupted")
+    #expect(child.echoes)
+  }
+
   @Test func underALeaseOnlySavingTakesATouch() throws {
     try at.openEverydayLease(by: "dev/A")
     try edit(with: #"cat "$1""#, touches: 0).ends(0, "first")
