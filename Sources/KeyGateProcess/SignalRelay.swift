@@ -27,16 +27,22 @@ package struct SignalRelay: Sendable {
   /// Returns those that it passed on.
   @discardableResult
   package func passPending(to child: pid_t) -> [Int32] {
-    var passed: [Int32] = []
+    let numbers = takePending(for: child)
+    for number in numbers { kill(child, number) }
+    return numbers
+  }
+
+  /// The pending signals that are this process's to act on, and not the child's own.
+  package func takePending(for child: pid_t) -> [Int32] {
+    var numbers: [Int32] = []
     while let signal = next() {
       let number = Int32(signal.ssi_signo)
       let isFromKernel = signal.ssi_code > 0
       if isFromKernel, Self.fromTerminal.contains(number) { continue }
       if number == SIGCHLD || [child, getpid()].contains(pid_t(signal.ssi_pid)) { continue }
-      kill(child, number)
-      passed.append(number)
+      numbers.append(number)
     }
-    return passed
+    return numbers
   }
 
   /// Returns their numbers.

@@ -34,7 +34,9 @@ package struct EditedFile {
   /// The files that may hold an edit: this one, and any that an editor wrote as it was ended, such as
   /// nano's `secret.save`. One that cannot be read counts.
   package var pathsWithEdit: [String] {
-    namesInFolder(folder).map { "\(folder)/\($0)" }.filter { path in
+    // Locks, swap files and backups are not the text to store.
+    let names = namesInFolder(folder).filter { !$0.hasPrefix(".") && !$0.hasSuffix("~") }
+    return names.map { "\(folder)/\($0)" }.filter { path in
       do { return try changedValue(in: path) != nil } catch { return access(path, F_OK) == 0 }
     }
   }

@@ -6,8 +6,8 @@ import KeyGateProof
 
 /// The person's editor, as `EDITOR` names it.
 package struct Editor {
-  /// How long it may take to tidy the terminal, once it has been told to end.
-  private static let timeToObey = Duration.milliseconds(500)
+  /// How long it may take to end by itself, and then again once it has been told to.
+  private static let timeToObey = Duration.milliseconds(400)
 
   /// A command for `sh`, to which the file is added.
   private let command: String
@@ -46,12 +46,11 @@ package struct Editor {
     while !isInterrupted,
       !waitForInput(on: [end.raw, signals.descriptor.raw], for: nil).contains(end.raw)
     {
-      isInterrupted = !signals.passPending(to: editor).isEmpty
+      isInterrupted = !signals.takePending(for: editor).isEmpty
     }
-    if isInterrupted {
-      // To vim, SIGINT only means the end of a command.
-      kill(editor, SIGTERM)
-      if waitForInput(on: [end.raw], for: Self.timeToObey).isEmpty { kill(editor, SIGKILL) }
+    // A hang-up reaches the editor too, and a second signal would cut its rescue of the text short.
+    for signal in isInterrupted ? [SIGTERM, SIGKILL] : [] {
+      if waitForInput(on: [end.raw], for: Self.timeToObey).isEmpty { kill(editor, signal) }
     }
     var status: Int32 = 0
     try systemCall { waitpid(editor, &status, 0) }

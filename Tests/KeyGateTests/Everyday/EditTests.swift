@@ -56,15 +56,18 @@ import Testing
     #expect(try at.value("dev/A") == "new-first")
   }
 
-  @Test(.needs("nano")) func whatNanoRescuesAtAHangUpStays() throws {
+  @Test(.needs("nano"), arguments: [false, true]) func whatNanoRescuesAtAHangUpStays(
+    isForWholeJob: Bool
+  ) throws {
     at.desk.environment["EDITOR"] = "nano"
     let child = try at.desk.launch(
       ["sh", "-c", "exec keygate secret edit dev/A >/dev/tty"], columns: 80)
-    try child.awaits("first").type("unsaved-").awaits("-").signal(SIGHUP)
+    try child.awaits("first").type("unsaved%").awaits("%")
+    kill(isForWholeJob ? -child.id : child.id, SIGHUP)
     let outcome = try child.wait().ends(1, "secret.save")
     try at.home.write("folder", String(try #require(outcome.err.firstMatch(of: /rm -r ([^`]*)/)).1))
     try follow(outcome)
-    #expect(try at.value("dev/A").hasPrefix("unsaved-first"))
+    #expect(try at.value("dev/A").hasPrefix("unsaved%first"))
   }
 
   @Test func anEditorThatSavesByRenamingWorksOnAPrivateFileInMemory() throws {
