@@ -35,7 +35,8 @@ struct ProjectFile: Sendable {
   /// `shop/` for `shop/.env`, and `shop/production/` for `shop/.env.production`.
   var usualPrefix: String {
     let stages = name.split(whereSeparator: "._-".contains).filter { $0.lowercased() != "env" }
-    let parts = [folder.split(separator: "/").last ?? "root"] + stages
+    let project: Substring = folder.split(separator: "/").last ?? "root"
+    let parts = [project] + stages
     let plain = parts.joined(separator: "/").map { String($0).isPlainSecretName ? $0 : "_" }
     return String(plain.drop { $0 == "-" }) + "/"
   }
