@@ -15,13 +15,6 @@ package func workingFolder() -> [UInt8] {
   return [UInt8](cString: path)
 }
 
-/// The absolute path with no links in it.
-package func resolvedPath(_ path: String) throws(SystemError) -> String {
-  guard let resolved = realpath(path, nil) else { throw SystemError() }
-  defer { free(resolved) }
-  return String(cString: resolved)
-}
-
 /// An environment variable's bytes, which need not be text.
 package func environmentBytes(_ name: String) -> [UInt8]? {
   getenv(name).map { [UInt8](cString: $0) }

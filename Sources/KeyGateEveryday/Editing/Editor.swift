@@ -25,7 +25,7 @@ package struct Editor {
       throw KeyGateError(
         .usage, "The editor \(word.quoted) was not found.", hint: "Set EDITOR, as in EDITOR=nano.")
     }
-    let path = found.flatMap { try? resolvedPath(String(decoding: $0, as: UTF8.self)) } ?? word
+    let path = found.flatMap(resolvedPath).map { String(decoding: $0, as: UTF8.self) } ?? word
     programName = String(path.split(separator: "/").last ?? "")
   }
 

@@ -1,6 +1,5 @@
 import Glibc
 import KeyGateOS
-import KeyGateProcess
 import KeyGateProof
 import KeyGateVault
 
@@ -17,7 +16,8 @@ struct ProjectFile: Sendable {
   init(_ path: String) throws {
     self.path = path
     var status = stat()
-    guard let real = try? resolvedPath(path), stat(real, &status) == 0,
+    let resolved = resolvedPath(Array(path.utf8)).map { String(decoding: $0, as: UTF8.self) }
+    guard let real = resolved, stat(real, &status) == 0,
       status.st_mode & S_IFMT == S_IFREG, let slash = real.lastIndex(of: "/")
     else {
       throw KeyGateError(

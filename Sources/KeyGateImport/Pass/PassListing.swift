@@ -1,7 +1,6 @@
 import FoundationEssentials
 import Glibc
 import KeyGateOS
-import KeyGateProcess
 import KeyGateProjects
 import KeyGateProof
 
@@ -30,8 +29,9 @@ struct PassListing {
   init(of path: String, _ cancellation: Cancellation?) throws {
     self.cancellation = cancellation
     var status = stat()
-    do {
-      root = try resolvedPath(path)
+    do throws(SystemError) {
+      guard let resolved = resolvedPath(Array(path.utf8)) else { throw SystemError() }
+      root = String(decoding: resolved, as: UTF8.self)
       status = try Self.openFolder(root).status()
     } catch {
       throw KeyGateError(

@@ -54,13 +54,6 @@ package struct DotEnv {
     static let notText = Fault(cause: "this is not UTF-8 text", fix: "Save the file as UTF-8.")
   }
 
-  private static func isText(_ bytes: some Collection<UInt8>) -> Bool {
-    !bytes.contains(0)
-      && !transcode(bytes.makeIterator(), from: UTF8.self, to: UTF8.self, stoppingOnError: true) {
-        _ in
-      }
-  }
-
   private mutating func entry() throws(Fault) -> DotEnvEntry {
     var entry = DotEnvEntry(line: line)
     if rest.starts(with: "export".utf8), rest.dropFirst(6).first.map(isBlank) == true {

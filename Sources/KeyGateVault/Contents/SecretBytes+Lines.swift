@@ -10,13 +10,16 @@ extension SecretBytes {
     }
   }
 
-  /// Whether it is UTF-8 with no zero byte, and no newline but a final one.
+  /// Whether it is text with no newline but a final one.
   package var isOneLineOfText: Bool {
-    withUnsafeBytes { bytes in
-      !bytes.contains(0) && !bytes.dropLast().contains(0x0a)
-        && !transcode(bytes.makeIterator(), from: UTF8.self, to: UTF8.self, stoppingOnError: true) {
-          _ in
-        }
-    }
+    withUnsafeBytes { isText($0[...]) && !$0.dropLast().contains(0x0a) }
   }
+}
+
+/// Whether the bytes are UTF-8 with no zero byte. It makes no `String`, which could not be wiped.
+package func isText(_ bytes: Slice<UnsafeRawBufferPointer>) -> Bool {
+  !bytes.contains(0)
+    && !transcode(bytes.makeIterator(), from: UTF8.self, to: UTF8.self, stoppingOnError: true) {
+      _ in
+    }
 }
