@@ -151,6 +151,14 @@ import Testing
     #expect(!at.home.has("ran"))
   }
 
+  @Test func getGivesOneLine() throws {
+    try at.run(#"printf 'pw\r\nuser: me\n' | keygate secret set L"#)
+    #expect(try at.run("keygate secret get L --line 1").out == "pw")
+    #expect(
+      try at.run("keygate secret get L --line 3", status: 1).ends(1, "only 2 lines").out == "")
+    try at.run("keygate secret get L --line 0", touches: 0, status: 2)
+  }
+
   @Test func generateCanIncludeEveryKindOfCharacter() throws {
     try at.run("keygate secret generate P --symbols").ends(
       0, "32 random letters, digits and symbols")
