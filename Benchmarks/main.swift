@@ -20,6 +20,7 @@ if isWanted("blink") { try raceToBlink() }
 header("Measure", "Result", "At most", "Target")
 if isWanted("costs") { try measureCosts() }
 if isWanted("reactions") { try measureReactions() }
+if isWanted("keyring") { try measureKeyring() }
 if isWanted("agent") { try measureAgent() }
 if isWanted("vault") { try measureVault() }
 if isWanted("pass") { try measureAgainstPass() }

@@ -9,7 +9,7 @@ MAIN_SCENARIOS = test_sudo_with_password_and_touch test_passwordless_sudo_with_a
 	test_the_rule_service_listens_only_while_a_rule_exists_and_its_children_have_no_rights \
 	test_upgrade_keeps_everything_and_removal_keeps_the_data
 
-.PHONY: stage deb dist guest-tools test-system test-debian-13 test-release
+.PHONY: stage deb dist guest-tools test-system test-debian-13 test-greeters test-confinement test-recipes test-release
 
 stage:
 	scripts/need binutils
@@ -39,6 +39,25 @@ test-system: deb guest-tools
 
 test-debian-13: deb guest-tools
 	GUEST=debian-13 Tests/System/run .build/keygate_*.deb $(RELEASE)/keygate-sim $(MAIN_SCENARIOS)
+
+# CI runs the first two. `gnome` is GNOME's lock screen.
+GREETERS ?= login lightdm gdm gnome sddm gtkgreet tuigreet
+test-greeters: deb
+	scripts/need mmdebstrap systemd-container imagemagick util-linux mount
+	Tests/Greeters/run .build/keygate_*.deb $(RELEASE)/keygate-sim .build/greeters $(GREETERS)
+
+test-confinement: deb guest-tools
+	scripts/need rpm
+	rm -f .build/keygate-*.rpm
+	packaging/build-rpm $(STAGE) .build
+	GUEST=confined BOOT='security=selinux enforcing=1' RPM="$$(echo .build/keygate-[0-9]*.rpm)" \
+		Tests/System/run .build/keygate_*.deb $(RELEASE)/keygate-sim under_selinux
+	GUEST=confined BOOT=security=apparmor Tests/System/run .build/keygate_*.deb $(RELEASE)/keygate-sim under_apparmor
+
+# The manual's recipes for a disk and for a password manager.
+test-recipes: deb guest-tools
+	GUEST=disk Tests/System/run .build/keygate_*.deb $(RELEASE)/keygate-sim the_recipe_opens_a_luks_volume
+	$(MAKE) test-greeters GREETERS=keepassxc
 
 # `make test-release PARTS=packages` runs one part.
 test-release: dist guest-tools

@@ -25,7 +25,25 @@ keygate_activate() {
   if keygate_has_systemd; then systemctl start keygated.socket keygate-rulesd.path; fi
 }
 
+keygate_has_selinux() { [ -e /sys/fs/selinux/enforce ] && command -v semodule >/dev/null; }
+
+# Without the module, SELinux keeps greeters and polkit from the socket. `keygate doctor` says so.
+keygate_load_policy() {
+  keygate_has_selinux || return 0
+  semodule -i "${prefix:-/usr}/share/selinux/packages/keygate.cil" || return 0
+  # A socket gets its label from the service's program, and only when it is made.
+  if [ -n "$(restorecon -v "${prefix:-/usr}/libexec/keygated")" ] && keygate_has_systemd; then
+    systemctl stop keygated.service 2>/dev/null || true
+    systemctl try-restart keygated.socket 2>/dev/null || true
+  fi
+}
+
+keygate_unload_policy() {
+  if keygate_has_selinux; then semodule -r keygate 2>/dev/null || true; fi
+}
+
 keygate_reload() {
+  keygate_load_policy
   # It says why if it fails. PAM then refuses, and a half-made install would only add to that.
   "${prefix:-/usr}/bin/keygate" pam upgrade || true
   if keygate_has_systemd; then
@@ -60,4 +78,5 @@ keygate_deactivate() {
     systemctl stop keygated.socket keygated.service keygate-rulesd.path keygate-rulesd.service
   fi
   if command -v systemctl >/dev/null; then systemctl disable keygated.socket keygate-rulesd.path; fi
+  keygate_unload_policy
 }

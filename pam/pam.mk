@@ -45,7 +45,7 @@ test-pam: fuzz-pam
 fuzz-pam:
 	scripts/need gcc libpam0g-dev
 	mkdir -p $(PAM_TESTS)/corpus
-	printf '\1\3\0\2\0\36\1\4\0\2Hi\1\6\0\3PIN\1\7\0\1\1' >$(PAM_TESTS)/corpus/seed
+	printf '\1\3\0\2\0\36\1\4\0\2Hi\1\6\0\3PIN\1\14\0\2pw\1\7\0\1\1' >$(PAM_TESTS)/corpus/seed
 	$(SWIFT_CLANG) $(PAM_WARNINGS) $(PAM_SANITIZERS) -O1 -fsanitize=fuzzer -fuse-ld=bfd \
 		-o $(PAM_TESTS)/fuzz_relay pam/tests/fuzz_relay.c -lpam
 	cd $(PAM_TESTS) && ./fuzz_relay -seed=1 -runs=$(FUZZ_RUNS) -verbosity=0 corpus
@@ -67,6 +67,7 @@ endif
 install-system: pam-module install-sandbox
 	install -D -m 644 $(RELEASE)/pam_keygate.so "$(DESTDIR)$(PAMDIR)/pam_keygate.so"
 	install -D -m 644 -t "$(SHARE)/man/man8" pam/pam_keygate.8 pam/keygated.8
+	install -D -m 644 -t "$(SHARE)/selinux/packages" pam/keygate.cil
 	install -D -m 644 -t "$(DESTDIR)$(UNITDIR)" pam/keygated.socket
 	sed 's|@LIBEXECDIR@|$(LIBEXECDIR)|' pam/keygated.service.in | \
 		install -m 644 /dev/stdin "$(DESTDIR)$(UNITDIR)/keygated.service"
@@ -81,8 +82,10 @@ ifneq ($(IS_LIVE_INSTALL),)
 	if [ -e "$(PAMDIR)/pam_keygate.so" ]; then "$(PREFIX)/bin/keygate" pam disable --all; fi
 	if [ -d /run/systemd/system ] && [ -e "$(UNITDIR)/keygated.socket" ]; then \
 		systemctl disable --now keygated.socket && systemctl stop keygated.service; fi
+	. packaging/system.sh && keygate_unload_policy
 endif
 	rm -f "$(DESTDIR)$(PAMDIR)/pam_keygate.so" "$(DESTDIR)$(LIBEXECDIR)/keygated" \
 		"$(DESTDIR)$(UNITDIR)/keygated.socket" "$(DESTDIR)$(UNITDIR)/keygated.service" \
 		"$(SHARE)/man/man8/pam_keygate.8" "$(SHARE)/man/man8/keygated.8" \
+		"$(SHARE)/selinux/packages/keygate.cil" \
 		"$(DESTDIR)$(LIBEXECDIR)/keygate-sandbox" "$(SHARE)/man/man8/keygate-sandbox.8"

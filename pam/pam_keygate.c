@@ -1,9 +1,9 @@
 // pam_keygate.so relays between a PAM conversation and keygated, which makes every decision.
 //
 // It runs inside other programs, some threaded, some setuid, some sandboxed. So it has no
-// threads, forks or mutable globals. Without the option `remote` it reads no environment variable,
-// and no file apart from the C library's lookup of the account.
-// Sources/KeyGateWire/Frame.swift is the other end; keygated(8) describes the frames.
+// threads, forks or mutable globals. Without the option `remote` or `keyring` it reads no
+// environment variable, and no file apart from the C library's lookup of the account.
+// Sources/KeyGatePAMService/Frames is the other end; keygated(8) describes the frames.
 
 #define _GNU_SOURCE
 #include <errno.h>
@@ -30,6 +30,7 @@
 
 #define SOCKET_PATH "/run/keygate/socket"
 #define GAVE_UP "keygate_gave_up"
+#define KEYRING_STAGE "keygate_keyring_stage"
 #define PIN_MARK "pin:"
 
 enum { VERSION = 1, HEADER_SIZE = 4, MAX_PAYLOAD = 512, MAX_FRAMES = 32, MAX_COMMAND = 4096 };
@@ -37,10 +38,16 @@ enum { VERSION = 1, HEADER_SIZE = 4, MAX_PAYLOAD = 512, MAX_FRAMES = 32, MAX_COM
 enum { USUAL_TIMEOUT = 30, MAX_TIMEOUT = 3600, SLACK = 10 };
 enum { QT_CHECK_MILLISECONDS = 200 };
 
-enum kind { REQUEST = 1, ANSWER, ACCEPTED, INFO, ERROR, PROMPT, VERDICT, ACCOUNT_REQUEST, COMMAND, AGENT };
+enum kind {
+  REQUEST = 1, ANSWER, ACCEPTED, INFO, ERROR, PROMPT, VERDICT, ACCOUNT_REQUEST, COMMAND, AGENT,
+  PASSWORD = 12,
+};
+enum request_flag { IS_REMOTE = 1, FORWARDS = 2, WANTS_PASSWORD = 4 };
 enum policy { CONFIGURED, TOUCH, VERIFY, FINGERPRINT };
 enum manner { CONVERSING, WITHOUT_PIN, WITH_PIN, IN_PARALLEL };
 enum placement { PLAIN, LOCKER, LOCKER_IF_KNOWN, PARALLEL };
+// How far a line with the option `keyring` got, for the lines with `if=` that follow it.
+enum stage { STAGE_NONE, STAGE_GRANTED, STAGE_UNSEALED };
 // Zero is no verdict, so that zeroed memory grants nothing.
 enum verdict {
   GRANTED = 1, DENIED, LOCKED_OUT, UNAVAILABLE, TIMED_OUT,
@@ -51,7 +58,8 @@ struct options {
   enum policy policy;
   enum placement placement;
   unsigned timeout;  // 0 leaves it to the service's settings
-  bool nouserok, second_factor, remote;
+  enum stage condition;  // the value of `if=`
+  bool nouserok, second_factor, remote, keyring;
 };
 
 struct frame {
@@ -67,8 +75,9 @@ struct exchange {
   int agent;  // polkit's channel to its dialog, or -1
   enum manner manner;
   const char *pin;  // what followed PIN_MARK in a locker's text, until it is sent
+  char password[MAX_PAYLOAD];  // the login password, if the service has unsealed it
   uint8_t verdict;
-  bool never_prompts, interrupted, gave_up;
+  bool wants_password, never_prompts, interrupted, gave_up;
 };
 
 // Reads 45, 45s, 5m or 1h. Returns 0 for anything else.
@@ -86,6 +95,9 @@ static bool parse_option(const char *word, struct options *options) {
   if (strcmp(word, "nouserok") == 0) options->nouserok = true;
   else if (strcmp(word, "second_factor") == 0) options->second_factor = true;
   else if (strcmp(word, "remote") == 0) options->remote = true;
+  else if (strcmp(word, "keyring") == 0) options->keyring = true;
+  else if (strcmp(word, "if=granted") == 0) options->condition = STAGE_GRANTED;
+  else if (strcmp(word, "if=unsealed") == 0) options->condition = STAGE_UNSEALED;
   else if (strcmp(word, "locker") == 0) options->placement = LOCKER;
   else if (strcmp(word, "locker=auto") == 0) options->placement = LOCKER_IF_KNOWN;
   else if (strcmp(word, "parallel") == 0) options->placement = PARALLEL;
@@ -227,8 +239,11 @@ static bool send_agent(struct exchange *x, const struct passwd *account) {
 static bool send_request(struct exchange *x, const char *user, const char *service, bool remote) {
   bool forwards = x->options.remote && x->options.placement == PLAIN;
   if (forwards && keygate_callers_variable("SSH_CONNECTION=")) remote = true;
-  uint8_t payload[MAX_PAYLOAD] = {(uint8_t)x->options.policy,
-                                  (uint8_t)(x->manner << 4 | (unsigned)forwards << 1 | remote),
+  unsigned flags = 0;
+  if (remote) flags |= IS_REMOTE;
+  if (forwards) flags |= FORWARDS;
+  if (x->wants_password) flags |= WANTS_PASSWORD;
+  uint8_t payload[MAX_PAYLOAD] = {(uint8_t)x->options.policy, (uint8_t)(x->manner << 4 | flags),
                                   (uint8_t)(x->options.timeout >> 8), (uint8_t)x->options.timeout};
   size_t size = 4;
 
@@ -275,7 +290,7 @@ static int give_marked_pin(struct exchange *x) {
   return send_frame(x, ANSWER, pin, strlen(pin)) ? 0 : PAM_SYSTEM_ERR;
 }
 
-// The only place that yields PAM_SUCCESS or PAM_IGNORE.
+// The only place that yields PAM_SUCCESS or PAM_IGNORE. `repeat_verdict` can say the first again.
 static int result_of(struct exchange *x, uint8_t verdict) {
   switch (x->verdict = verdict) {
     case GRANTED: return PAM_SUCCESS;
@@ -308,6 +323,9 @@ static int relay(struct exchange *x) {
     } else if (frame.kind == PROMPT) {
       int failure = x->never_prompts ? give_marked_pin(x) : relay_prompt(x, text_of(&frame));
       if (failure) return failure;
+    } else if (frame.kind == PASSWORD && x->wants_password && frame.length < MAX_PAYLOAD) {
+      memcpy(x->password, frame.payload, frame.length + 1);
+      explicit_bzero(frame.payload, frame.length);
     } else {
       break;
     }
@@ -340,17 +358,29 @@ static int ask_service(struct exchange *x, const char *user, const char *service
   return result;
 }
 
-// The same names as in Sources/KeyGateAdmin/PAM/Locker.swift.
-static bool is_known_locker(const char *service) {
-  const char *const names[] = {"swaylock",    "i3lock",       "hyprlock",
-                               "xsecurelock", "xscreensaver", "kde"};
-  for (size_t i = 0; i < sizeof names / sizeof *names; i++)
-    if (strcmp(service, names[i]) == 0) return true;
+// `names` ends in NULL.
+static bool is_one_of(const char *service, const char *const *names) {
+  for (; *names; names++)
+    if (strcmp(service, *names) == 0) return true;
   return false;
 }
 
-// A locker takes no input while the key blinks, so its text comes first and says what is wanted:
-// nothing for the key, PIN_MARK and the PIN for the key too, and anything else is the password.
+// The same names as in Sources/KeyGatePAMEditor/Locker.swift.
+static bool is_known_locker(const char *service) {
+  const char *const names[] = {"swaylock",     "i3lock", "hyprlock", "xsecurelock",
+                               "xscreensaver", "kde",    NULL};
+  return is_one_of(service, names);
+}
+
+// These would answer a PIN's prompt with the password that they have just given.
+static bool repeats_its_text(const char *service) {
+  const char *const names[] = {"i3lock", "sddm", "plasmalogin", NULL};
+  return is_one_of(service, names);
+}
+
+// A locker or a greeter takes no input while the key blinks, so its text comes first and says what
+// is wanted: nothing for the key, PIN_MARK and the PIN for the key too, and anything else is the
+// password.
 static int ask_locker(struct exchange *x, const char *user, const char *service, bool remote) {
   const char *prompt = x->options.policy == VERIFY ? "Password, or " PIN_MARK "PIN for the key: "
                                                    : "Password, or Enter for the key: ";
@@ -388,15 +418,14 @@ static int ask_in_parallel(struct exchange *x, const char *user, const char *ser
   return result;
 }
 
-int pam_sm_authenticate(pam_handle_t *pam, int flags, int argc, const char **argv) {
-  (void)flags;
-  struct exchange x = {.pam = pam, .socket = -1, .interrupts = -1, .agent = -1};
-  for (int i = 0; i < argc; i++) {
-    if (parse_option(argv[i], &x.options)) continue;
-    pam_syslog(pam, LOG_ERR, "bad option '%s'; see pam_keygate(8)", argv[i]);
-    return PAM_SERVICE_ERR;
-  }
+// The service sees who calls, but not that a caller which is root unlocks a screen or serves SSH.
+// GDM marks the worker that unlocks GNOME.
+static bool may_be_local_login(const char *service) {
+  return !is_known_locker(service) && !getenv("GDM_SESSION_FOR_REAUTH") && !getenv("SSH_CONNECTION");
+}
 
+static int authenticate(struct exchange *x) {
+  pam_handle_t *pam = x->pam;
   const char *user = NULL;
   const void *service = NULL, *host = NULL, *earlier = NULL;
   int status = pam_get_user(pam, &user, NULL);
@@ -406,27 +435,63 @@ int pam_sm_authenticate(pam_handle_t *pam, int flags, int argc, const char **arg
     return PAM_SYSTEM_ERR;
   if (!user || !*user || strlen(user) > 255) return PAM_USER_UNKNOWN;
   bool remote = host && *(const char *)host && strcmp(host, "localhost") != 0;
+  x->wants_password = x->options.keyring && may_be_local_login(service);
 
-  enum placement placement = x.options.placement;
-  if (placement == PARALLEL) return ask_in_parallel(&x, user, service, remote);
+  enum placement placement = x->options.placement;
+  if (placement == PARALLEL) return ask_in_parallel(x, user, service, remote);
   if (placement == LOCKER || (placement == LOCKER_IF_KNOWN && is_known_locker(service)))
-    return ask_locker(&x, user, service, remote);
+    return ask_locker(x, user, service, remote);
 
-  // i3lock would answer a PIN's prompt with the password that it has just given.
-  x.never_prompts = x.options.second_factor && strcmp(service, "i3lock") == 0;
+  x->never_prompts = x->options.second_factor && repeats_its_text(service);
 
   // sudo reruns the stack after each mistyped password; someone who let the key time out should
   // not wait for it again. Screen lockers reuse their handle for good, so they always ask.
   bool is_sudo = strcmp(service, "sudo") == 0 || strcmp(service, "sudo-i") == 0;
   if (is_sudo && pam_get_data(pam, GAVE_UP, &earlier) == PAM_SUCCESS) {
-    if (x.options.second_factor) pam_error(pam, "Run the command again to use the security key.");
+    if (x->options.second_factor) pam_error(pam, "Run the command again to use the security key.");
     return PAM_AUTHINFO_UNAVAIL;
   }
 
-  int result = ask_service(&x, user, service, remote);
-  if (is_sudo && x.gave_up && pam_set_data(pam, GAVE_UP, pam, NULL) != PAM_SUCCESS)
+  int result = ask_service(x, user, service, remote);
+  if (is_sudo && x->gave_up && pam_set_data(pam, GAVE_UP, pam, NULL) != PAM_SUCCESS)
     return PAM_BUF_ERR;
   return result;
+}
+
+static bool set_stage(pam_handle_t *pam, enum stage stage) {
+  return pam_set_data(pam, KEYRING_STAGE, (void *)(uintptr_t)stage, NULL) == PAM_SUCCESS;
+}
+
+// The keyrings' modules look for the password in PAM_AUTHTOK. It goes there only after a grant.
+static int authenticate_for_keyring(struct exchange *x) {
+  if (!set_stage(x->pam, STAGE_NONE)) return PAM_BUF_ERR;
+  int result = authenticate(x);
+  bool is_unsealed = result == PAM_SUCCESS && *x->password &&
+                     pam_set_item(x->pam, PAM_AUTHTOK, x->password) == PAM_SUCCESS;
+  explicit_bzero(x->password, sizeof x->password);
+  if (result != PAM_SUCCESS) return result;
+  return set_stage(x->pam, is_unsealed ? STAGE_UNSEALED : STAGE_GRANTED) ? result : PAM_BUF_ERR;
+}
+
+// Lets a stack run the keyrings' modules after the key, and then end, with no jump that an edit of
+// the file could turn into a way in. `if=granted` uses the verdict up, since callers reuse handles.
+static int repeat_verdict(pam_handle_t *pam, enum stage condition) {
+  const void *stage = NULL;
+  if (pam_get_data(pam, KEYRING_STAGE, &stage) != PAM_SUCCESS) return PAM_AUTHINFO_UNAVAIL;
+  if (condition == STAGE_GRANTED && !set_stage(pam, STAGE_NONE)) return PAM_BUF_ERR;
+  return (uintptr_t)stage >= condition ? PAM_SUCCESS : PAM_AUTHINFO_UNAVAIL;
+}
+
+int pam_sm_authenticate(pam_handle_t *pam, int flags, int argc, const char **argv) {
+  (void)flags;
+  struct exchange x = {.pam = pam, .socket = -1, .interrupts = -1, .agent = -1};
+  for (int i = 0; i < argc; i++) {
+    if (parse_option(argv[i], &x.options)) continue;
+    pam_syslog(pam, LOG_ERR, "bad option '%s'; see pam_keygate(8)", argv[i]);
+    return PAM_SERVICE_ERR;
+  }
+  if (x.options.condition != STAGE_NONE) return repeat_verdict(pam, x.options.condition);
+  return x.options.keyring ? authenticate_for_keyring(&x) : authenticate(&x);
 }
 
 // Callers reach this without authenticating, and there is no credential to set.

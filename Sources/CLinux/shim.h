@@ -1,4 +1,5 @@
 // The Linux calls that Swift's Glibc module leaves out.
+#include <shadow.h>
 #include <signal.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>

@@ -1,4 +1,5 @@
 import Glibc
+import KeyGateKeyring
 import KeyGateKeys
 import KeyGateMonitor
 import KeyGateOS
@@ -36,7 +37,12 @@ final class Asker: Sendable {
       Requester(process: 0, chain: ["monitor"], folder: []), policy: job.question.challenge.policy,
       timeout: job.timeout, interaction: self, cancellation: stops.cancellation)
     caller.patience = job.patience
-    let secret: VaultKeyUse? = if case .openVault = job.purpose { .open } else { nil }
+    let secret: (any SecretRequest)? =
+      switch job.purpose {
+      case .openVault: VaultKeyUse.open
+      case .openKeyring(let keyIDs): KeyringKeyUse(keyIDs: keyIDs)
+      case .approve, .approveRemotely: nil
+      }
     let answer = try KeyAsker(
       HIDAuthenticators(on: MonitorBus(monitor), hearsOfArrivals: false), for: caller
     )

@@ -38,6 +38,7 @@ package struct ChildProcess {
     case .reader: try readRequest()
     case .matcher: try matchValues()
     case .opener: try openVault()
+    case .unsealer: try unsealPassword()
     case .masker: try OutputMasker(monitor, handed: handed).run()
     }
   }
@@ -59,7 +60,7 @@ package struct ChildProcess {
       guard try PatternTrial(of: "a+", on: "aa", memoryInUse: memoryInUse) == .matches else {
         throw KeyGateError.failsCheck(role, "cannot match a pattern")
       }
-    case .opener:
+    case .opener, .unsealer:
       if Age.programs != nil { try Age(WaitLimit(timeout: .seconds(10))).checkRoundTrip() }
     }
     return []
@@ -114,6 +115,14 @@ package struct ChildProcess {
     let contents = try VaultContents(parsing: text, path: job.path)
     // No variable can hold more than this, and the monitor says so in the rule's own terms.
     return try job.names.map(contents.value).map { $0[0..<min($0.count, 128 << 10)] }
+  }
+
+  /// It is sent the key's secret, and then the copy that was sealed to it.
+  private func unsealPassword() throws -> [any Field] {
+    let parts = try monitor.channel.receiveParts(by: nil, nil)
+    guard parts.count == 2 else { throw KeyGateError.invalidAssertion }
+    let age = try Age(WaitLimit(timeout: .seconds(10)))
+    return [try age.decrypt(parts[1], with: VaultIdentity(secret: parts[0]))]
   }
 
   /// age opens its input again by name, which this account may not do with root's file.

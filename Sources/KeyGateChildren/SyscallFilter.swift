@@ -5,7 +5,7 @@ import KeyGateOS
 import KeyGateProof
 
 /// The system calls that a child may make. It cannot open a socket, trace or signal a process, or
-/// write to a file, and only the opener can read one or run a program.
+/// write to a file, and only those that run `age` can read one or run a program.
 ///
 /// Any other call fails with ENOSYS, and does not kill the child. A newer C library tries a newer
 /// call first and falls back on that error, where a kill would shut people out of their machine.
@@ -64,14 +64,14 @@ package enum SyscallFilter {
       case .masker: ([], [startingThread])
       case .asker: (["flock"], [startingThread])
       case .matcher: ([forParents, "setitimer"], [startingProcess, limitingItself])
-      case .opener:
+      case .opener, .unsealer:
         (
           [forParents, forAge],
           [startingProcess, limitingItself, openingToRead] + settingUpDescriptors
         )
       }
     // Through /proc, it could read the other children. Only a kernel with Landlock can stop that.
-    if role == .opener { keygate_hide_other_processes() }
+    if role == .opener || role == .unsealer { keygate_hide_other_processes() }
     guard let filter = seccomp_init(keygate_fail_with(ENOSYS)) else { throw SystemError(ENOMEM) }
     defer { seccomp_release(filter) }
     for name in ([forAll] + names).flatMap({ $0.split(whereSeparator: \.isWhitespace) }) {

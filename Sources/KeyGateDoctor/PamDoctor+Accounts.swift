@@ -18,7 +18,9 @@ extension PamDoctor {
       if accounts.isEmpty, let id, list?.accounts.contains(where: { $0.id == id }) == true {
         return seen.insert(name).inserted ? [Self.departure(of: name, id: id)] : []
       }
-      return accounts.filter { seen.insert($0.name).inserted }.map { finding(on: $0, in: list) }
+      return accounts.filter { seen.insert($0.name).inserted }.flatMap {
+        [finding(on: $0, in: list)] + keyring(of: $0)
+      }
     }
   }
 

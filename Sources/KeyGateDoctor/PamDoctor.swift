@@ -16,7 +16,9 @@ package struct PamDoctor {
 
   /// The module and the service matter only once a stack depends on them.
   package func examine() -> [Finding] {
-    guard !uses.isEmpty else { return [Finding("pam", .ok, "No PAM service uses KeyGate.")] }
+    guard !uses.isEmpty else {
+      return [Finding("pam", .ok, "No PAM service uses KeyGate.")] + selinux
+    }
     let module =
       folder.hasModule(PamMode.module)
         || uses.allSatisfy { $0.line.text.contains("/\(PamMode.module)") }
@@ -37,7 +39,7 @@ package struct PamDoctor {
       return "\(counted(settings.attempts, "attempt")), lockout \(settings.lockout.shortText)."
     }
     return uses.map { Finding("pam", .ok, "\($0.service): \(Self.describe($0.line))") } + sudoGap
-      + uses.flatMap(troubles)
+      + uses.flatMap(troubles) + selinux
       + [module, service] + (service.level == .ok ? [Self.sandbox] : []) + [settings, store]
   }
 
@@ -59,11 +61,11 @@ package struct PamDoctor {
     }
     guard mode.isPasswordless else { return [] }
     let service = mode.kind == .parallel ? Locker.plasma.rawValue : use.service
-    let remote = mode.isRemote ? " --remote" : ""
-    let fix =
-      "Run `sudo keygate pam enable \(service) --passwordless --policy \(mode.policy)\(remote)`."
+    let fix = "Run `sudo keygate pam enable \(service) \(mode.flags)`."
     if folder.stack(use.service)?.hasCurrentCopies(for: mode, includes: folder.stack) == false {
-      let gap = "In \(use.service), the key is not held to the checks that the password is."
+      let keyring = mode.opensKeyring ? ", or does not open the same keyrings" : ""
+      let gap =
+        "In \(use.service), the key is not held to the checks that the password is\(keyring)."
       return [Finding("pam", .fault, gap, fix: fix)]
     }
     let wanted = LockerArrangement(PamMode(.passwordless, mode.policy), for: service, in: folder)
@@ -73,11 +75,25 @@ package struct PamDoctor {
       let clash = "In \(use.service), the key may keep a reader or a smart card from its turn."
       return [Finding("pam", .note, clash, fix: fix)]
     }
-    guard mode.kind == .passwordless,
-      let locker = PamReach(of: service, in: folder).lockers.first
-    else { return [] }
-    let wait = "In \(locker.rawValue), a typed password waits for the key."
-    return [Finding("pam", .note, wait, fix: fix)]
+    let reach = PamReach(of: service, in: folder)
+    let waiting: [String] =
+      switch mode.kind {
+      case .passwordless: reach.lockers.map(\.rawValue) + reach.greeters.map(\.rawValue)
+      case .sharedWithLockers: reach.greeters.map(\.rawValue)
+      case .secondFactor, .locker, .parallel: []
+      }
+    return waiting.prefix(1).map {
+      Finding("pam", .note, "In \($0), a typed password waits for the key.", fix: fix)
+    }
+  }
+
+  private var selinux: [Finding] {
+    let obstacle = { SELinux.obstacle(for: $0, in: folder) }
+    if let inUse = uses.lazy.map(\.service).compactMap(obstacle).first {
+      return [Finding("selinux", .fault, inUse)]
+    }
+    // It says beforehand why `pam enable` would refuse.
+    return obstacle(Greeter.console.rawValue).map { [Finding("selinux", .note, $0)] } ?? []
   }
 
   private var sudoGap: [Finding] {
@@ -104,6 +120,7 @@ package struct PamDoctor {
       case .parallel: "the key, beside the password field"
       }
     return "\(use), policy \(mode.policy)" + (mode.isRemote ? ", over SSH too." : ".")
+      + (mode.opensKeyring ? " It opens the keyring." : "")
   }
 }
 

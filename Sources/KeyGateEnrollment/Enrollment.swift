@@ -1,3 +1,4 @@
+import KeyGateKeyring
 import KeyGateKeys
 import KeyGateOS
 import KeyGatePAMEditor
@@ -10,6 +11,8 @@ public struct Enrollment: Sendable {
   public let key: EnrolledKey
   /// Why the key cannot open the existing vault, if it cannot. It still works as a gate.
   public let vaultObstacle: KeyGateError?
+  /// Why the key got no copy of the login password, where another key has one.
+  package let keyringObstacle: KeyGateError?
 }
 
 /// What a guided set-up, or `enroll --everywhere`, adds to an enrolment.
@@ -30,17 +33,23 @@ package struct EnrollmentExtras: Sendable {
 package struct EnrollmentApproval: Sendable {
   /// Nil where there is no vault.
   typealias VaultAccess = Result<OpenVault, KeyGateError>?
+  /// Nil where no login password is sealed.
+  typealias PasswordAccess = Result<LoginPassword, KeyGateError>?
 
   private static let lifetime = 300.0
 
   package let key: KeyRecord
   fileprivate let vault: VaultAccess
+  fileprivate let password: PasswordAccess
   private let time: Moment
   private let graceEpoch: Int
 
-  fileprivate init(by key: KeyRecord, vault: VaultAccess, on engine: Engine) throws {
+  fileprivate init(
+    by key: KeyRecord, vault: VaultAccess, password: PasswordAccess, on engine: Engine
+  ) throws {
     self.key = key
     self.vault = vault
+    self.password = password
     time = engine.now()
     graceEpoch = try engine.attempts.load().attempts.graceEpoch
   }
@@ -158,12 +167,18 @@ package struct KeyEnroller {
         }
       }
     }
+    let sealing = approval?.password?.flatMap { password in
+      Result { try session.seal(password, toOneOf: [key]) }.mapError(KeyGateError.init)
+    }
     let saved = try engine.keys.load().keys.first { $0.id == key.id } ?? key
     let ledger = try engine.attempts.load()
     let enrollment = Enrollment(
-      key: EnrolledKey(saved, ledger: ledger), vaultObstacle: vault?.failure)
+      key: EnrolledKey(saved, ledger: ledger), vaultObstacle: vault?.failure,
+      keyringObstacle: sealing?.failure)
     return FinishedEnrollment(
-      enrollment: enrollment, approval: try EnrollmentApproval(by: saved, vault: vault, on: engine))
+      enrollment: enrollment,
+      approval: try EnrollmentApproval(
+        by: saved, vault: vault, password: approval?.password, on: engine))
   }
 
   private func approve(in session: KeySession) throws -> EnrollmentApproval {
@@ -173,8 +188,20 @@ package struct KeyEnroller {
       isForSystem ? .approveSystemEnrollment : .approveEnrollment, policy: session.caller.policy)
     let proof = try session.approve(secret: hasVault ? VaultKeyUse.openIfAble : nil)
     let vault = hasVault ? attemptOnVault { _ in try session.openVaultToShare(after: proof) } : nil
+    let password = unsealPassword(in: session)
     try session.caller.cancellation.check()
-    return try EnrollmentApproval(by: proof.key, vault: vault, on: engine)
+    return try EnrollmentApproval(by: proof.key, vault: vault, password: password, on: engine)
+  }
+
+  /// The enrolment has been approved, so a failure here is only reported, and a missed touch is free.
+  private func unsealPassword(in session: KeySession) -> EnrollmentApproval.PasswordAccess {
+    let caller = session.caller
+    defer { session.caller = caller }
+    session.caller.isUnattended = true
+    session.caller.patience = .none
+    do { return try session.unsealPassword().map { .success($0) } } catch {
+      return .failure(KeyGateError(error))
+    }
   }
 
   private func proveAndSave(

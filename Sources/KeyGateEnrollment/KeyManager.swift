@@ -1,3 +1,4 @@
+import KeyGateKeyring
 import KeyGateKeys
 import KeyGateOS
 import KeyGatePAMEditor
@@ -93,6 +94,7 @@ package struct KeyManager {
   }
 
   package func retire(_ keys: [KeyRecord], detail: String? = nil) throws {
+    try PasswordCopies(engine).remove(keys)
     try engine.keys.update { $0.retire { keys.map(\.id).contains($0.id) } }
     try forgetRemovedKeys()
     for key in keys { try engine.log.record(.removed, key: key.name, detail: detail) }
@@ -115,6 +117,7 @@ package struct KeyManager {
       setAsideIfUnreadable(engine.locations.keys) { _ = try engine.keys.load() },
       setAsideIfUnreadable(engine.locations.ledger) { _ = try engine.attempts.load() },
     ]
+    try PasswordCopies(engine).forget()
     try engine.keys.update { $0.forgetAll() }
     try forgetRemovedKeys()
     try engine.log.record(.reset)

@@ -107,7 +107,7 @@ extension Action {
       .storeSecrets, .removeSecrets, .renameSecret, .ageRecipient, .ageDecrypt:
       false
     case .acceptAccess, .changeVaultPolicy, .createVault, .addKeyToVault, .recoverVault,
-      .renewRecoveryKey, .enrollKey, .importKeys, .removeKey, .remoteEnroll, .setPIN:
+      .renewRecoveryKey, .enrollKey, .importKeys, .removeKey, .remoteEnroll, .setPIN, .sealPassword:
       true
     }
   }

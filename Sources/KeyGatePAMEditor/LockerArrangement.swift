@@ -1,4 +1,5 @@
-/// The line that each file should have, so that a mode suits the lockers that a service reaches.
+/// The line that each file should have, so that a mode suits the lockers and greeters that a
+/// service reaches.
 package struct LockerArrangement {
   /// One service's file. No mode means no line of KeyGate's.
   package struct Part {
@@ -14,15 +15,15 @@ package struct LockerArrangement {
 
   package init(_ mode: PamMode, for service: String, in folder: PamFolder) {
     let policy = mode.policy
-    let isLocker = Locker(rawValue: service) != nil
-    // Lockers that are installed later include `login` too.
-    let isShared = service == "login" || !PamReach(of: service, in: folder).lockers.isEmpty
-    let own: PamMode =
-      switch mode.kind {
-      case .passwordless where isLocker: PamMode(.locker, policy)
-      case .passwordless where isShared: PamMode(.sharedWithLockers, policy)
-      default: mode
+    let reach = PamReach(of: service, in: folder)
+    var own = mode
+    if mode.kind == .passwordless {
+      if Locker(rawValue: service) != nil || !reach.greeters.isEmpty {
+        own.kind = .locker
+      } else if !reach.lockers.isEmpty {
+        own.kind = .sharedWithLockers
       }
+    }
 
     // A stack runs its rules in turn, so a key that waits would keep a real reader from its turn.
     let beside = Locker.services(beside: service)

@@ -20,6 +20,11 @@ package struct PamEnabling {
     self.setup = setup
     changes = try setup.changes(enabling: mode, for: service)
     guard !changes.isEmpty else { return nil }
+    if !mode.isPasswordless, let obstacle = SELinux.obstacle(for: service, in: setup.folder) {
+      let refusal =
+        "\(obstacle.message) A second factor would shut everyone out, so nothing was changed."
+      throw KeyGateError(obstacle.code, refusal, hint: obstacle.hint)
+    }
     try Self.checkHasKey(account, for: mode)
     try SystemStore().prepare()
     try Self.checkExcusesNobody(changes, in: mode, for: service)

@@ -15,6 +15,8 @@ package struct PamReach {
 
   package var lockers: [Locker] { ([service] + followers).compactMap(Locker.init) }
 
+  package var greeters: [Greeter] { ([service] + followers).compactMap(Greeter.init) }
+
   /// libpam turns to the service `other` for a service that has no rule of its own.
   private var isReachedBySSH: Bool {
     let hasNoRule = (try? folder.stack("sshd")?.steps(folder.stack))?.isEmpty == true
@@ -29,24 +31,36 @@ package struct PamReach {
         "sshd takes its authentication from \(service), and SSH logins can never use this machine's key.",
         hint: "Enable the local services one by one, such as login and sudo.")
     }
-    guard !mode.isRemote || lockers.isEmpty && !["polkit-1", "login"].contains(service) else {
+    guard !mode.isRemote || lockers.isEmpty && greeters.isEmpty && service != "polkit-1" else {
       throw KeyGateError(
         .conflict, "\(service) never sees the key that an SSH login forwards.",
         hint:
           "Leave --remote out. It is for programs that are run from a shell, such as sudo and su.")
     }
+    guard !mode.opensKeyring || !(Self.isRunByUsers(service) || service == "polkit-1") else {
+      throw KeyGateError(
+        .conflict, "\(service) starts no session, so it is never given your password.",
+        hint: "Leave --keyring out. It is for a login screen, such as gdm-password, sddm or login.")
+    }
     try checkLockers(mode, asksForPIN: mode.policy == .verify)
     for follower in followers { try checkAsksOnce(follower) }
   }
 
-  /// Throws if a locker would need two texts: the password and the PIN.
+  /// Whether a user starts the service's program, where a greeter is started by the system.
+  static func isRunByUsers(_ service: String) -> Bool {
+    Locker(rawValue: service) != nil || ["sudo", "sudo-i", "su", "su-l", "doas"].contains(service)
+  }
+
+  /// Throws if a locker or a greeter would need two texts: the password and the PIN.
   package func checkLockers(_ mode: PamMode, asksForPIN: Bool) throws {
-    guard !mode.isPasswordless, asksForPIN, let locker = lockers.first(where: \.takesOneText)
-    else { return }
+    let names =
+      lockers.filter(\.takesOneText).map(\.rawValue)
+      + greeters.filter(\.takesOneText).map(\.rawValue)
+    guard !mode.isPasswordless, asksForPIN, let name = names.first else { return }
     let touch = mode.policy == .verify ? "`--policy touch` for the password and a touch, or " : ""
     throw KeyGateError(
       .conflict,
-      "\(locker.rawValue) takes one typed text, so it could never give both the password and the key's PIN.",
+      "\(name) takes one typed text, so it could never give both the password and the key's PIN.",
       hint:
         "Run `keygate pam enable \(service)` with \(touch)`--passwordless` for the PIN and a touch."
     )
@@ -68,7 +82,7 @@ package struct PamReach {
         steps = inner[...]
       }
       let plan = PasswordlessPlan(
-        passingOver: steps.dropFirst().drop { $0.rule?.isManaged == true })
+        opensKeyring: false, passingOver: steps.dropFirst().drop { $0.rule?.isManaged == true })
       return plan.rules.map(\.text).filter { !reported.contains($0) }
         .map { SkippedRule(service: follower, text: $0) }
     }

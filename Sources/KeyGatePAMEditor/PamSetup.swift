@@ -94,8 +94,23 @@ package struct PamSetup: Sendable {
     } catch {
       throw KeyGateError(
         .conflict, "\(vendor?.path ?? folder.path(of: name)) was left alone: \(error.cause).",
-        hint: "With a root shell open, put this line \(mode.place) by hand: \(mode.line)")
+        hint: hint(after: error, enabling: mode, for: name))
     }
+  }
+
+  private func hint(after obstacle: PamObstacle, enabling mode: PamMode, for name: String) -> String
+  {
+    let included = folder.files(behind: name).dropFirst().first {
+      folder.stack($0)?.isManaged == true
+    }
+    if obstacle == .alreadyIncluded, let other = included?.split(separator: "/").last {
+      return
+        "The line in \(other) covers \(name) too. To set it up apart, first run `keygate pam disable \(other)`."
+    }
+    guard !mode.opensKeyring else {
+      return "With a root shell open, add the lines for the keyring that pam_keygate(8) shows."
+    }
+    return "With a root shell open, put this line \(mode.place) by hand: \(mode.line)"
   }
 
   /// A second factor that someone put behind a fingerprint is theirs, not Plasma's arrangement.

@@ -2,8 +2,8 @@ extension PamStack {
   /// Takes the place of a line that another rule's jump counts, and does nothing.
   private static let placeholder = "auth [default=ignore] pam_permit.so # keeps a jump above right"
 
-  /// The lines that call KeyGate's module, whoever wrote them.
-  package var keyGateLines: [Line] { lines.filter(\.callsKeyGate) }
+  /// The lines that ask for the key, whoever wrote them.
+  package var keyGateLines: [Line] { lines.filter { $0.callsKeyGate && !$0.isCopy } }
 
   var isManaged: Bool { lines.contains(where: \.isManaged) }
 
@@ -34,8 +34,9 @@ extension PamStack {
   func plan(for mode: PamMode, includes: Includes) -> PasswordlessPlan {
     guard mode.isPasswordless, let steps = try? disabling(includes: includes).steps(includes),
       let line = try? Self.place(for: mode, in: steps)
-    else { return PasswordlessPlan(passingOver: []) }
-    return PasswordlessPlan(passingOver: steps.drop { $0.line < line })
+    else { return PasswordlessPlan(opensKeyring: false, passingOver: []) }
+    return PasswordlessPlan(
+      opensKeyring: mode.opensKeyring, passingOver: steps.drop { $0.line < line })
   }
 
   /// False once a rule that was copied, or that should have been, has changed.

@@ -15,6 +15,9 @@ struct PamStep {
     "pam_fprintd.so", "pam_pkcs11.so", "pam_p11.so", "pam_sss.so",
   ]
 
+  /// They take the password from an earlier module, and open a keyring with it.
+  static let keyringModules: Set = ["pam_gnome_keyring.so", "pam_kwallet.so", "pam_kwallet5.so"]
+
   /// The index of the line, in the service's own file, that brings it in.
   let line: Int
   var control: PamControl
@@ -22,6 +25,14 @@ struct PamStep {
   let source: Source
 
   var checksPassword: Bool { !Self.passwordModules.isDisjoint(with: modules) }
+
+  var opensKeyring: Bool { !Self.keyringModules.isDisjoint(with: modules) }
+
+  /// The step itself, or those of its substack at any depth.
+  var rules: [PamStep] {
+    guard case .substack(let inner) = source else { return [self] }
+    return inner.flatMap(\.rules)
+  }
 
   var readers: [String] { modules.filter(Self.readerModules.contains) }
 

@@ -6,6 +6,9 @@
 ///
 /// A copy neither grants nor refuses. Where its rule would refuse, it jumps over the key's line,
 /// and the stack then decides as it did without KeyGate.
+///
+/// Where the key opens the keyring, the keyrings' rules are copied below the key's line, and a last
+/// line there ends the stack. No password module sees the unsealed password, so an old one does no harm.
 struct PasswordlessPlan {
   static let marker = "# copy managed by keygate"
 
@@ -33,9 +36,12 @@ struct PasswordlessPlan {
   private static let alternatives: Set = ["fprintd", "pkcs11", "u2f"]
 
   private var planned: [Copy] = []
+  private let opensKeyring: Bool
+  private var keyrings: [PamStep] = []
   private(set) var skipped: [PamStep] = []
 
-  init(passingOver steps: ArraySlice<PamStep>) {
+  init(opensKeyring: Bool, passingOver steps: ArraySlice<PamStep>) {
+    self.opensKeyring = opensKeyring
     let path = PasswordPath(Array(steps))
     for visit in path.visits {
       let step = visit.step
@@ -44,6 +50,8 @@ struct PasswordlessPlan {
         && !step.control.canRefuse
       if Self.isRepeatable(step) {
         planned.append(Copy(visit: visit, destinations: Self.destinations(of: visit, on: path)))
+      } else if opensKeyring, step.opensKeyring {
+        keyrings.append(step)
       } else if step.name == "deny" {
         if visit.isUnavoidable {
           planned.append(Copy(visit: visit, destinations: ["default": .pastTheKey]))
@@ -60,27 +68,44 @@ struct PasswordlessPlan {
   }
 
   /// The rules that are copied or skipped.
-  var rules: [PamStep] { planned.map(\.visit.step) + skipped }
+  var rules: [PamStep] { planned.map(\.visit.step) + keyrings + skipped }
 
   /// The lines to put above the key's.
   var linesAbove: [UInt8] {
     planned.indices.flatMap { index -> [UInt8] in
-      guard let (type, call) = planned[index].visit.step.rule?.parts else { return [] }
       let jumps = jumps(of: index)
       let actions = jumps.filter { $0.key == "default" || $0.value != jumps["default"] }
         .sorted { $0.key > $1.key }.map { "\($0)=\($1 == 0 ? "ignore" : String($1))" }
-      return Array("\(type) [\(actions.joined(separator: " "))] ".utf8) + call
-        + " \(Self.marker)\n".utf8
+      return Self.copy(of: planned[index].visit.step, actions: actions.joined(separator: " "))
     }
   }
 
+  /// The lines to put below the key's.
+  var linesBelow: [UInt8] { landing + keyringLines }
+
   /// A rule that does nothing, for the jumps to land on. Should someone delete the key's line, they
   /// then jump over this, and not over a rule that matters.
-  var linesBelow: [UInt8] {
+  private var landing: [UInt8] {
     let needsLanding = planned.indices.contains {
       jumps(of: $0).values.contains(planned.count - $0)
     }
-    return needsLanding ? Array("auth [default=ignore] pam_permit.so \(Self.marker)\n".utf8) : []
+    return needsLanding ? Self.line("auth [default=ignore] pam_permit.so") : []
+  }
+
+  /// A keyring's rule runs only with a password. With none, KWallet's would ask for one, and with an
+  /// empty one, GNOME's would make a keyring that is not encrypted.
+  private var keyringLines: [UInt8] {
+    guard opensKeyring else { return [] }
+    let condition = Self.line("auth [success=ignore default=1] \(PamMode.module) if=unsealed")
+    return keyrings.flatMap { condition + Self.copy(of: $0, actions: "default=ignore") }
+      + Self.line("auth sufficient \(PamMode.module) if=granted")
+  }
+
+  private static func line(_ rule: String) -> [UInt8] { Array("\(rule) \(marker)\n".utf8) }
+
+  private static func copy(of step: PamStep, actions: String) -> [UInt8] {
+    guard let (type, call) = step.rule?.parts else { return [] }
+    return Array("\(type) [\(actions)] ".utf8) + call + " \(marker)\n".utf8
   }
 
   /// For each result of a copy, the number of lines that it jumps over.

@@ -1,5 +1,6 @@
 import Glibc
 import KeyGateOS
+import KeyGatePAMService
 import KeyGateProof
 import KeyGateStore
 
@@ -105,7 +106,10 @@ package struct SystemStore {
   private func dataFiles(under id: uid_t) -> [PrivateFile] {
     let locations = Locations.system(Account(id: id, name: ""))
     let files =
-      [locations.vault, locations.ledger, locations.withdrawals]
+      [
+        locations.vault, locations.ledger, locations.withdrawals,
+        SealedPassword.file(at: locations).file,
+      ]
       + AuditLog.files(at: locations) + [locations.keys]
     return files.filter { access($0.path, F_OK) == 0 }
   }

@@ -15,7 +15,9 @@ package enum PINScreening {
   /// What CTAP gives a key whose last PIN was right.
   private static let allTries = 8
 
-  package init(_ answer: PINShape, after delay: Duration, known: [PINShape], triesLeft: Int) {
+  package init(
+    _ answer: PINShape, after delay: Duration, known: [PINShape], triesLeft: Int, atGreeter: Bool
+  ) {
     let isFamiliar = known.isEmpty ? answer.isNumeric : known.contains(answer)
     // A password can have the length of a PIN with letters, so such answers get three tries.
     if isFamiliar, answer.isNumeric || triesLeft > Self.allTries - 3 {
@@ -24,7 +26,8 @@ package enum PINScreening {
       self = .withhold
     } else {
       // The PIN may have been changed, so an unfamiliar one gets one try with no question.
-      self = triesLeft >= Self.allTries ? .send : .confirm
+      // At a greeter it is more likely the password again.
+      self = triesLeft >= Self.allTries && !atGreeter ? .send : .confirm
     }
   }
 }

@@ -12,6 +12,7 @@ final class PamInteraction: Interaction {
   private var unshownCommand: String?
   private let manner: PamRequest.Manner
   private let mayAskForPIN: Bool
+  private let isAtGreeter: Bool
   /// xscreensaver makes a dialog of each message, which takes an Enter to close.
   private let isSilent: Bool
   private var hasCued = false
@@ -23,6 +24,7 @@ final class PamInteraction: Interaction {
   init(_ request: PamRequest, over connection: Channel) {
     self.connection = connection
     manner = request.manner
+    isAtGreeter = PamRequest.greeters.contains(request.service)
     isSilent = request.service == "xscreensaver" && request.manner != .conversing
     mayAskForPIN = request.policy == .verify || !PamRequest.blindServices.contains(request.service)
   }
@@ -76,7 +78,8 @@ final class PamInteraction: Interaction {
     let asked = ContinuousClock.now
     let pin = try ask("PIN of \(request.keyName.quoted) for \(service): ", by: deadline)
     let screening = PINScreening(
-      PINShape(of: pin), after: .now - asked, known: knownPINs, triesLeft: request.triesLeft)
+      PINShape(of: pin), after: .now - asked, known: knownPINs, triesLeft: request.triesLeft,
+      atGreeter: isAtGreeter)
     guard try screening == .send || (screening == .confirm && confirm(request, by: deadline)) else {
       throw KeyGateError(
         .pinMalformed,

@@ -100,7 +100,7 @@ package struct PamJudge: Sendable {
 
   private func checkSandbox(for connection: Channel) {
     do {
-      try sandbox.check([.asker])
+      try sandbox.check([.asker, .unsealer])
       connection.send(frame: Frame(.info, text: ""))
     } catch { connection.send(frame: Frame(.error, text: KeyGateError(error).message)) }
   }
@@ -171,9 +171,19 @@ package struct PamJudge: Sendable {
         in: Session(action, for: caller, in: store), over: forwarding?.agent, sandbox)
     }
     if asked.manner == .inParallel { Standby.prepare(&caller) }
-    let action = Action.pam(service: asked.service, command: connection.command(for: asked.service))
+    let release = PasswordRelease(
+      for: asked, under: policy, of: account, at: locations, over: connection)
+    let action = Action.pam(
+      service: asked.service, command: connection.command(for: asked.service),
+      opensKeyring: release != nil)
+    let purpose: AskerJob.Purpose = release.map { .openKeyring(keyIDs: $0.keyIDs) } ?? .approve
     let approve = {
-      try Session(action, for: caller, in: store).approve(for: .approve, sandbox, on: bus)
+      let proof = try Session(action, for: caller, in: store).approve(
+        for: purpose, sandbox, on: bus)
+      do { try release?.handOver(after: proof, sandbox) } catch {
+        log("user=\(Self.field(account.name)) keyring: \(KeyGateError(error).message)")
+      }
+      return proof
     }
 
     switch asked.manner {
@@ -211,8 +221,11 @@ package struct PamJudge: Sendable {
 
 extension Action {
   /// `command` is the calling program's arguments, where they say what is to be run.
-  package static func pam(service: String, command: String? = nil) -> Action {
-    Action(.pam, service.shortened(to: 40), command: command)
+  package static func pam(service: String, command: String? = nil, opensKeyring: Bool = false)
+    -> Action
+  {
+    Action(
+      .pam, service.shortened(to: 40) + (opensKeyring ? " and the keyring" : ""), command: command)
   }
 }
 

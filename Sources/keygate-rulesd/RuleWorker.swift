@@ -26,7 +26,7 @@ struct RuleWorker {
         let list = try matcher.matching { try RuleList(for: connection.account, $0) }
         try channel.send(RuleReply.rules(list))
       case .check:
-        try sandbox.check(ChildRole.allCases)
+        try sandbox.check([.asker, .reader, .matcher, .opener, .masker])
         try channel.send(RuleReply.sandboxWorks)
       case .run:
         let locations = Locations.system(connection.account)

@@ -13,5 +13,5 @@ let service = RootService(named: "keygate-rulesd", at: .rules, arguments: isWork
 do {
   guard isWorker else { try RuleServer(service).run() }
   let caller = try Channel(toAnyUser: Descriptor(STDIN_FILENO), limits: .narrow)
-  RuleWorker.serve(caller, InstalledSandbox(searchPath: RuleVariable.searchPath))
+  RuleWorker.serve(caller, InstalledSandbox())
 } catch { service.fail(KeyGateError(error).message) }

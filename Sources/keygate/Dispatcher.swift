@@ -98,6 +98,7 @@ enum Dispatcher {
     case .secretNewRecovery: try await run.secretNewRecovery()
     case .pamEnable: try await run.pamEnable()
     case .pamDisable: try run.pamDisable()
+    case .pamKeyring: try await run.pamKeyring()
     case .pamReset: try await run.pamReset()
     case .pamUpgrade: try run.pamUpgrade()
     case .importU2F: try await run.importU2F()

@@ -62,8 +62,17 @@ final class Run {
       throw KeyGateError(
         .usage, "--user needs --system.", hint: "Add --system, or leave --user out.")
     }
-    var context =
-      invocation.has(.system) ? KeyGateContext(systemUser: systemUser) : KeyGateContext()
+    return try configured(
+      invocation.has(.system) ? KeyGateContext(systemUser: systemUser) : KeyGateContext())
+  }
+
+  /// The same for a command that always acts on the system store.
+  func systemContext() throws -> KeyGateContext {
+    try configured(KeyGateContext(systemUser: systemUser))
+  }
+
+  private func configured(_ context: KeyGateContext) throws -> KeyGateContext {
+    var context = context
     context.timeout = try timeout()
     context.policy = try invocation.policy()
     context.localizedReason = invocation.value(.reason)

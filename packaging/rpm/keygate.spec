@@ -11,11 +11,13 @@ License: MIT
 Requires: age
 Requires(pre): shadow-utils
 Requires(post): coreutils
+Requires(post): (policycoreutils if selinux-policy)
 
 %description
 KeyGate asks for a touch, a PIN or a fingerprint on a security key before a
 command runs or a secret is released. Its PAM module does the same for sudo,
-polkit and screen lockers. Installing the package changes no PAM configuration.
+polkit, login screens and screen lockers.
+Installing the package changes no PAM configuration.
 
 %package debuginfo
 Summary: Debugging symbols for keygate
@@ -53,6 +55,7 @@ keygate_deactivate || :
 /usr/lib/udev/rules.d/*
 /usr/share/bash-completion/completions/*
 /usr/share/fish/vendor_completions.d/*
+/usr/share/selinux/packages/keygate.cil
 /usr/share/zsh/site-functions/*
 %doc /usr/share/man/man*/*
 %doc /usr/share/doc/keygate

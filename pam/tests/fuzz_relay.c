@@ -25,7 +25,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   shutdown(ends[1], SHUT_WR);
 
   struct exchange x = {.pam = (pam_handle_t *)ends, .socket = ends[0], .interrupts = -1, .agent = -1};
+  x.wants_password = size % 2;
   int result = relay(&x);
+  assert(memchr(x.password, 0, sizeof x.password) && (x.wants_password || !*x.password));
   assert(result != PAM_IGNORE);
   assert(result != PAM_SUCCESS || memmem(data, size, "\1\7\0\1\1", 5));
   close(ends[0]);

@@ -26,11 +26,13 @@ struct bytes { const char *start; size_t length; };
 #define DENY VERDICT("\2")
 #define CUE "\1\4\0\5Touch"
 #define ASK_PIN "\1\6\0\4PIN:"
+#define PASSWORD "\1\14\0\6secret"
 #define ALICE_AT_TEST "\1\1\0\16\0\0\0\0alice\0test"
 
 struct scene {
   struct bytes script;
   const char *options, *service, *user, *host, *pin;
+  const char *then_options;  // of a second line that calls the module, after one that is ignored
   bool no_service, stall, broken_conversation, interrupt, then_permit, twice;
   struct faults faults;
 };
@@ -88,7 +90,9 @@ static void write_stack(const struct scene *scene, const char *service) {
   snprintf(path, sizeof path, "/run/keygate/%s", service);
   FILE *file = fopen(path, "w");
   require(file, path);
-  fprintf(file, "auth required %s %s\n", module, scene->options ? scene->options : "");
+  fprintf(file, "auth %s %s %s\n", scene->then_options ? "[default=ignore]" : "required", module,
+          scene->options ? scene->options : "");
+  if (scene->then_options) fprintf(file, "auth required %s %s\n", module, scene->then_options);
   if (scene->then_permit) fputs("auth required pam_permit.so\n", file);
   fclose(file);
 }
@@ -160,7 +164,8 @@ static void the_request_carries_the_options_and_remoteness(void) {
 
 static void bad_options_are_refused(void) {
   const char *options[] = {"debug", "policy=", "policy=none", "timeout=", "timeout=0", "timeout=-1",
-                           "timeout=2h", "timeout=5x", "timeout=4294967297", "socket=/run/x"};
+                           "timeout=2h", "timeout=5x", "timeout=4294967297", "socket=/run/x",
+                           "if=", "if=denied"};
   for (size_t i = 0; i < sizeof options / sizeof *options; i++)
     CHECK(RUN(.script = BYTES(GRANT), .options = options[i]) == PAM_SERVICE_ERR);
 }
@@ -261,6 +266,39 @@ static void a_parallel_line_never_prompts(void) {
   CHECK(!*shown);
 }
 
+static void only_the_keyrings_line_asks_for_the_password_or_takes_it(void) {
+  CHECK(RUN(.script = BYTES(PASSWORD GRANT), .options = "keyring") == PAM_SUCCESS);
+  CHECK(service_heard(BYTES("\1\1\0\16\0\4\0\0alice\0test")));
+  CHECK(!*shown);
+  CHECK(RUN(.script = BYTES(PASSWORD GRANT)) == PAM_SYSTEM_ERR);
+  CHECK(RUN(.script = BYTES(PASSWORD GRANT), .options = "keyring", .service = "swaylock") ==
+        PAM_SYSTEM_ERR);
+
+  char too_long[4 + 512 + sizeof GRANT] = {1, 12, 2, 0};
+  memset(too_long + 4, 'x', 512);
+  memcpy(too_long + 4 + 512, GRANT, sizeof GRANT);
+  CHECK(RUN(.script = {too_long, sizeof too_long - 1}, .options = "keyring") == PAM_SYSTEM_ERR);
+}
+
+static void a_later_line_repeats_only_a_grant(void) {
+  const struct { struct bytes script; const char *options; bool granted, unsealed; } cases[] = {
+      {BYTES(PASSWORD GRANT), "keyring", true, true},
+      {BYTES(GRANT), "keyring", true, false},
+      {BYTES("\1\14\0\0" GRANT), "keyring", true, false},
+      {BYTES(PASSWORD DENY), "keyring", false, false},
+      {BYTES(PASSWORD), "keyring", false, false},
+      {BYTES(VERDICT("\6")), "keyring nouserok", false, false},
+      {BYTES(GRANT), "", false, false},
+  };
+  for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+    struct scene scene = {.script = cases[i].script, .options = cases[i].options, .then_permit = true};
+    scene.then_options = "if=granted";
+    CHECK((run(scene) == PAM_SUCCESS) == cases[i].granted);
+    scene.then_options = "if=unsealed";
+    CHECK((run(scene) == PAM_SUCCESS) == cases[i].unsealed);
+  }
+}
+
 // Stands in for Qt, in a Plasma locker that starts to quit once the cue is shown.
 bool qt_is_closing_down(void) __asm__("_ZN16QCoreApplication11closingDownEv");
 bool qt_is_closing_down(void) { return strstr(shown, "Touch"); }
@@ -307,6 +345,11 @@ static void no_failed_allocation_yields_success(void) {
     CHECK(RUN(.script = BYTES(ASK_PIN DENY), .pin = "pin:1234", .options = "locker nouserok",
               .then_permit = true, .faults.allocation = allocation++) != PAM_SUCCESS);
   } while (faults.hit);
+  allocation = 1;
+  do {
+    CHECK(RUN(.script = BYTES(PASSWORD DENY), .options = "keyring", .then_options = "if=granted",
+              .then_permit = true, .faults.allocation = allocation++) != PAM_SUCCESS);
+  } while (faults.hit);
 }
 
 static void a_service_that_is_not_root_hears_nothing(void) {
@@ -347,6 +390,8 @@ int main(int argc, char **argv) {
   TEST(a_locker_gives_only_a_marked_pin_and_only_once);
   TEST(a_parallel_line_never_prompts);
   TEST(a_parallel_line_lets_plasma_quit);
+  TEST(only_the_keyrings_line_asks_for_the_password_or_takes_it);
+  TEST(a_later_line_repeats_only_a_grant);
   TEST(no_failed_call_yields_success);
   TEST(interrupted_calls_are_retried);
   TEST(no_failed_allocation_yields_success);

@@ -7,6 +7,8 @@ package struct AskerJob: Codable, Sendable {
     case approve
     /// The key also gives its secret for the vault, if it can with this touch.
     case openVault
+    /// If it is one of these keys, it also gives its secret for the login password.
+    case openKeyring(keyIDs: [String])
     /// The key is behind the forwarded agent that the asker was handed, if there is one.
     case approveRemotely(ServerClaims, hasAgent: Bool)
   }

@@ -13,6 +13,8 @@ package enum ChildRole: String, CaseIterable, Sendable {
   case matcher
   /// Opens the vault, with `age`.
   case opener
+  /// Opens one sealed copy of a login password, with `age`.
+  case unsealer
   /// Hides a rule's secrets in its command's output.
   case masker
 }
@@ -55,12 +57,11 @@ package struct InstalledSandbox: Sandbox {
   /// Held open, so that an upgrade cannot pair this monitor with another release's child.
   private let program: Descriptor?
   private let nothing = try? Descriptor(open("/dev/null", O_RDWR | O_CLOEXEC))
-  private let searchPath: String
+  /// Where a child looks for `age`.
+  private let searchPath = TrustedPath.searchPath
 
-  /// The opener looks for `age` in `searchPath`.
-  package init(searchPath: String = "/nonexistent") {
+  package init() {
     program = try? Descriptor(open(path.cString, O_RDONLY | O_CLOEXEC))
-    self.searchPath = searchPath
   }
 
   package func start(_ role: ChildRole, arguments: [String], handing descriptors: [Descriptor])

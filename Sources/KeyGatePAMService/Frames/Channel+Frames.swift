@@ -4,11 +4,19 @@ import KeyGateWire
 
 // The service's end of one module's socket.
 extension Channel {
+  package func send(frame: Frame) { frame.bytes.withUnsafeBytes(sendWhole) }
+
+  /// A `Frame` could not be wiped.
+  func send(password: SecretBytes) {
+    let frame = SecretBytes(Frame.header(.password, length: password.count))
+    frame.append(password)
+    frame.withUnsafeBytes(sendWhole)
+  }
+
   /// Never waits. A peer that does not take the whole frame is cut off, which cancels its request.
-  package func send(frame: Frame) {
-    let bytes = frame.bytes
+  private func sendWhole(_ bytes: UnsafeRawBufferPointer) {
     let sent = try? systemCall {
-      Glibc.send(socket.raw, bytes, bytes.count, Int32(MSG_NOSIGNAL | MSG_DONTWAIT))
+      Glibc.send(socket.raw, bytes.baseAddress, bytes.count, Int32(MSG_NOSIGNAL | MSG_DONTWAIT))
     }
     if sent != bytes.count { shutdown(socket.raw, Int32(SHUT_RDWR)) }
   }

@@ -16,6 +16,8 @@ package struct Frame: Equatable, Sendable {
     case agent
     /// From `keygate doctor`: try the sandbox. The reply is an empty `info`, or an `error`.
     case check
+    /// From the service, before a verdict that grants: the login password, for the keyring.
+    case password
   }
 
   /// The peer sent something other than the frame that was due.
@@ -74,9 +76,11 @@ package struct Frame: Equatable, Sendable {
     Frame(.verdict, payload: [verdict.rawValue])
   }
 
-  package var bytes: [UInt8] {
-    [Self.version, kind.rawValue] + UInt16(payload.count).bigEndianBytes + payload
+  static func header(_ kind: Kind, length: Int) -> [UInt8] {
+    [version, kind.rawValue] + UInt16(length).bigEndianBytes
   }
+
+  package var bytes: [UInt8] { Self.header(kind, length: payload.count) + payload }
 }
 
 extension UInt16 {

@@ -1,6 +1,6 @@
 import KeyGateProof
 
-/// What the module asks: a policy, a manner with two flags, a 16-bit timeout, a 32-bit uid if the
+/// What the module asks: a policy, a manner with three flags, a 16-bit timeout, a 32-bit uid if the
 /// module found the account, the user, a NUL, the service.
 package struct PamRequest: Equatable, Sendable {
   /// How the module stands to the person.
@@ -17,6 +17,10 @@ package struct PamRequest: Equatable, Sendable {
 
   /// These give the typed password to the first prompt, whatever it asks for.
   package static let blindServices: Set = ["swaylock", "hyprlock", "sshd"]
+  /// At these, people type their password from habit, and some hardly show what a prompt asks for.
+  package static let greeters: Set = [
+    "login", "gdm-password", "sddm", "plasmalogin", "lightdm", "greetd",
+  ]
 
   /// Nil where the module's line leaves the choice to the settings.
   package let policy: Policy?
@@ -25,6 +29,8 @@ package struct PamRequest: Equatable, Sendable {
   package let isRemote: Bool
   /// The line has the option `remote`.
   package let allowsForwarding: Bool
+  /// The line has the option `keyring`.
+  package let wantsPassword: Bool
   package let user: String
   package let userID: UInt32?
   package let service: String
@@ -33,7 +39,7 @@ package struct PamRequest: Equatable, Sendable {
     let policies: [Policy?] = [nil, .touch, .verify, .fingerprint]
     let names = bytes.dropFirst(hasUserID ? 8 : 4).split(
       separator: 0, omittingEmptySubsequences: false)
-    guard names.count == 2, bytes[0] < policies.count, bytes[1] & 0xf <= 3,
+    guard names.count == 2, bytes[0] < policies.count, bytes[1] & 0xf <= 7,
       let manner = Manner(rawValue: bytes[1] >> 4),
       // Repairing bad UTF-8 could turn one account's name into another's.
       let user = String(validating: names[0], as: UTF8.self)
@@ -46,6 +52,7 @@ package struct PamRequest: Equatable, Sendable {
     self.manner = manner
     isRemote = bytes[1] & 1 == 1
     allowsForwarding = bytes[1] & 2 == 2
+    wantsPassword = bytes[1] & 4 == 4
     self.user = user
     userID = hasUserID ? bytes[4..<8].reduce(0) { $0 << 8 | UInt32($1) } : nil
     service = String(decoding: names[1], as: UTF8.self)

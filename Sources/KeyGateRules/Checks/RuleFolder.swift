@@ -1,4 +1,5 @@
 import Glibc
+import KeyGateMonitor
 import KeyGateOS
 import KeyGateProof
 

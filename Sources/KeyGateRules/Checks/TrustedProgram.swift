@@ -1,4 +1,5 @@
 import Glibc
+import KeyGateMonitor
 import KeyGateOS
 
 /// A program that only root can change, held open. So is the interpreter of a script.
@@ -35,7 +36,7 @@ package struct TrustedProgram: Equatable {
     guard let name = words.dropFirst().first(where: { $0 != "-S" }), name.first != "-",
       name.isAlphanumeric(or: "/._+-")
     else { throw .unclearInterpreter }
-    let paths = name.contains("/") ? [name] : RuleVariable.searchFolders.map { "\($0)/\(name)" }
+    let paths = name.contains("/") ? [name] : TrustedPath.searchFolders.map { "\($0)/\(name)" }
     // A link that leads nowhere today may lead somewhere by the time that env looks.
     var status = stat()
     guard let path = paths.first(where: { lstat($0, &status) == 0 }) else {

@@ -16,20 +16,29 @@ extension KeySession {
       throw KeyGateError.secretsUnsupported(proof.key.name)
     }
     var access = KeyRecord.VaultAccess(policy: policy, verified: proof.facts.userVerified)
-    // Before CTAP 2.1, a key was free to give one secret with and without verification.
-    if policy > .touch, !info(of: proof).isModern {
-      access.ignoresVerification = try secretForTouchAlone(after: proof)?.matches(secret) ?? false
+    if policy > .touch {
+      access.ignoresVerification = try givesForTouchAlone(
+        secret, of: VaultIdentity.salt, after: proof)
     }
     return NewReader(keyID: proof.key.id, identity: VaultIdentity(secret: secret), access: access)
   }
 
+  /// Whether the key gives `secret` with no verification too, as it was free to before CTAP 2.1.
+  /// Nil for a later key, which needs no test.
+  package func givesForTouchAlone(_ secret: SecretBytes, of salt: [UInt8], after proof: Proof)
+    throws -> Bool?
+  {
+    guard !info(of: proof).isModern else { return nil }
+    return try secretForTouchAlone(of: salt, after: proof)?.matches(secret) ?? false
+  }
+
   /// What a thief with this key would get. Nil if the key gives nothing without verification.
-  private func secretForTouchAlone(after proof: Proof) throws -> SecretBytes? {
+  private func secretForTouchAlone(of salt: [UInt8], after proof: Proof) throws -> SecretBytes? {
     guard !proof.key.isHidden, !info(of: proof).alwaysVerifies else { return nil }
     ask(.testVaultSecret, policy: .touch)
     let request = AssertionRequest(
       randomBytes(32), credentials: [proof.key.credential], needsTouch: true,
-      salts: [VaultIdentity.salt])
+      salts: [salt])
     return try race(on: proof.answer.node) { key in
       key.reportMatch()
       do {

@@ -48,7 +48,7 @@ package struct Age {
   }
 
   /// For a few bytes.
-  func encrypt(_ plaintext: SecretBytes, to recipient: String) throws -> SecretBytes {
+  package func encrypt(_ plaintext: SecretBytes, to recipient: String) throws -> SecretBytes {
     var process = Subprocess(age, ["--encrypt", "-R", "/dev/fd/3"])
     process.sideInput = recipient
     process.input = plaintext
@@ -56,7 +56,8 @@ package struct Age {
   }
 
   /// The reverse.
-  func decrypt(_ encrypted: SecretBytes, with identity: VaultIdentity) throws -> SecretBytes {
+  package func decrypt(_ encrypted: SecretBytes, with identity: VaultIdentity) throws -> SecretBytes
+  {
     let file = try Descriptor.inMemory(named: "keygate-age")
     try encrypted.withUnsafeBytes { try writeAll($0, to: file.raw) }
     return try decrypt(file, at: "A file in memory", with: identity)

@@ -40,6 +40,7 @@ enum Command: String, CaseIterable {
   case mcp, ssh
   case pamEnable = "pam enable"
   case pamDisable = "pam disable"
+  case pamKeyring = "pam keyring"
   case pamStatus = "pam status"
   case pamReset = "pam reset"
   case pamUpgrade = "pam upgrade"
@@ -213,8 +214,12 @@ enum Command: String, CaseIterable {
     case .pamEnable:
       Entry(
         "Make a PAM service ask for the key, after a trial", ["SERVICE"],
-        [.passwordless, .policy, .remote, .dryRun, .user])
+        [.passwordless, .keyring, .policy, .remote, .dryRun, .user])
     case .pamDisable: Entry("Take KeyGate out of a PAM service", ["[SERVICE]"], [.all])
+    case .pamKeyring:
+      Entry(
+        "Seal the login password to the keys, so that they open the keyring", [],
+        [.user, .forget, .timeout, .wait])
     case .pamStatus: Entry("Show the PAM services and users that use KeyGate")
     case .pamReset: Entry("End a user's PAM lockout", ["USER"])
     case .pamUpgrade: Entry("Record who must use a key; installers run it")

@@ -15,7 +15,7 @@ enum Option: String, CaseIterable {
   case secretsAlways = "secrets-always"
   case verify, since, event, last
   case keep, report, man
-  case passwordless, origin, all, remote
+  case passwordless, keyring, forget, origin, all, remote
   case dryRun = "dry-run"
   case selfTest = "self-test"
 
@@ -52,7 +52,8 @@ enum Option: String, CaseIterable {
     case .origin: "ID"
     case .wait, .system, .json, .yes, .fresh, .list, .explain, .renew, .verify, .keep, .report,
       .man,
-      .passwordless, .dryRun, .all, .mask, .age, .leased, .remote, .selfTest, .everywhere,
+      .passwordless, .keyring, .forget, .dryRun, .all, .mask, .age, .leased, .remote, .selfTest,
+      .everywhere,
       .secretsAlways, .expand, .keepEnv, .symbols, .copy:
       nil
     }
@@ -105,6 +106,8 @@ enum Option: String, CaseIterable {
     case .report: "Add what a bug report about a key needs"
     case .verify: "Check each approval, and that no earlier entry is missing"
     case .passwordless: "Let the key replace the password"
+    case .keyring: "With --passwordless, open the keyring too; see `pam keyring`"
+    case .forget: "Delete the sealed password"
     case .remote: "On a server: the key on your own computer, through SSH"
     case .selfTest: "Try a real key in a throw-away home, and print a report"
     case .dryRun: "Show the change and stop"

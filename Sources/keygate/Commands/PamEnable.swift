@@ -14,9 +14,29 @@ extension Run {
     let mode = PamMode(
       isPasswordless ? .passwordless : .secondFactor,
       policy ?? max(settings.policy, isPasswordless ? .verify : .touch),
-      isRemote: invocation.has(.remote))
+      isRemote: invocation.has(.remote), opensKeyring: invocation.has(.keyring))
+    if mode.opensKeyring { try checkCanOpenKeyring(in: mode) }
 
     try await enablePAM(for: operand, mode: mode, needsTrial: true)
+    if mode.opensKeyring, try await systemContext().keysThatMayHoldPassword().isEmpty {
+      let user = invocation.has(.user) ? " --user \(systemUser.shellQuoted)" : ""
+      Output.note(
+        "note: Next, run `sudo keygate pam keyring\(user)`. Until then, the keyring stays locked.")
+    }
+  }
+
+  private func checkCanOpenKeyring(in mode: PamMode) throws {
+    guard mode.isPasswordless else {
+      throw invocation.misuse(
+        "--keyring needs --passwordless. A typed password opens the keyring anyway.")
+    }
+    guard mode.policy > .touch else {
+      throw invocation.misuse(
+        "--keyring needs the key's PIN or a fingerprint, so leave out --policy touch.")
+    }
+    guard !mode.isRemote else {
+      throw invocation.misuse("--keyring never works through SSH, so leave out --remote.")
+    }
   }
 
   /// Shows the change and what the person will see, and makes it. A locker gets the arrangement

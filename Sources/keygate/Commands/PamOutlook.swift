@@ -3,9 +3,10 @@ import KeyGatePAMEditor
 
 /// What people will meet once a service uses the key, for `pam enable` to say beforehand.
 struct PamOutlook {
-  /// These start a session, whose keyring opens only with the password.
-  private static let logins: Set = [
-    "login", "gdm-password", "sddm", "plasmalogin", "lightdm", "greetd", "lxdm", "xdm", "ly",
+  static let enterAdvice = "For the key, press Enter with nothing typed, then touch it."
+  static let markedPINAdvice = [
+    "For the key, type the key's PIN after `pin:`, as in pin:1234, press Enter and touch it.",
+    "No other text is ever sent to the key.",
   ]
 
   let service: String
@@ -27,10 +28,9 @@ struct PamOutlook {
       lines.append("It also applies to \(followers.joined(separator: ", ")).")
     }
     lines += PamReach(of: service, in: folder).lockers.flatMap(advice)
-    if mode.isPasswordless, ([service] + followers).contains(where: startsSession) {
-      lines.append(
-        "A login with the key leaves the GNOME keyring and KWallet locked: "
-          + "they ask for your password when first used.")
+    lines += LoginOutlook(of: self).lines
+    if let obstacle = SELinux.obstacle(for: service, in: folder) {
+      lines.append("Warning: \(obstacle.message) Only the password will work. \(obstacle.hint)")
     }
     if !skipped.isEmpty { lines.append("When the key is used, these rules are skipped:") }
     return lines + skipped.map { "  \($0.service): \($0.text)" }
@@ -55,13 +55,6 @@ struct PamOutlook {
     return mode.policy == .touch ? lines + [warning] : lines
   }
 
-  private func startsSession(_ name: String) -> Bool {
-    let opensKeyring = changes.flatMap(\.skipped).contains {
-      $0.service == name && $0.text.contains("pam_gnome_keyring.so")
-    }
-    return Self.logins.contains(name) || (opensKeyring && Locker(rawValue: name) == nil)
-  }
-
   private func advice(for locker: Locker) -> [String] {
     let name = locker == .plasma ? "Plasma's locker" : locker.rawValue
     var lines: [String] = []
@@ -83,12 +76,7 @@ struct PamOutlook {
   }
 
   private func keyAdvice(for locker: Locker) -> [String] {
-    guard !asksForPIN else {
-      return [
-        "For the key, type the key's PIN after `pin:`, as in pin:1234, press Enter and touch it.",
-        "No other text is ever sent to the key.",
-      ]
-    }
+    guard !asksForPIN else { return Self.markedPINAdvice }
     let arrangement = LockerArrangement(mode, for: service, in: folder)
     let readers = arrangement.readersInTheWay.map { "\($0) is installed, and keeps its own stack." }
     guard let parallel = arrangement.parallelService else {
@@ -96,7 +84,7 @@ struct PamOutlook {
         .swaylock: "--ignore-empty-password", .i3lock: "--ignore-empty-password",
         .hyprlock: "ignore_empty_input",
       ]
-      return readers + ["For the key, press Enter with nothing typed, then touch it."]
+      return readers + [Self.enterAdvice]
         + (ignoring[locker].map { ["That needs its option \($0) to be off."] } ?? [])
     }
     let label = parallel == "kde-fingerprint" ? "a fingerprint" : "a smart card"

@@ -25,6 +25,7 @@ extension Run {
     let isLastReader = record?.vault != nil && !others.flatMap(stored).contains { $0.vault != nil }
     let asksFirst = isAlone && key?.isAttached == true && !isLastReader
     if asksFirst { try confirmRemovingOnlyKeyInReach(others: others) }
+    let holders = try await context.keysThatMayHoldPassword()
     let removal = try await prompting(context) { context in
       try await context.removeKey(operand) {
         if isAlone, !asksFirst { try await self.confirmRemovingOnlyKeyInReach(others: others) }
@@ -39,6 +40,7 @@ extension Run {
         Output.note("note: Those copies also hold the age identities of your other keys.")
       }
     }
+    if holders.contains(where: isNamed) { Output.note("warning: \(Self.passwordWarning)") }
     if let key, let record, !invocation.has(.system) {
       try await noteWhatStillOpens(for: key, without: record, context)
     } else {

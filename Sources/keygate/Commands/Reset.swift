@@ -28,6 +28,7 @@ extension Run {
         throw KeyGateError.cancelled
       }
     }
+    let hadPassword = (try? await context.keysThatMayHoldPassword().isEmpty) == false
     for path in try await context.reset() {
       Output.note("note: A file that could not be used was kept as \(path.escaped).")
     }
@@ -35,6 +36,7 @@ extension Run {
     if invocation.has(.system) {
       Output.note("note: Until then, \(systemUser.quoted) passes PAM with the password alone.")
     }
+    if hadPassword { Output.note("warning: \(Self.passwordWarning)") }
     noteOtherStore()
     let attempts = try await context.attemptStatus()
     if attempts.isLockedOut { Output.note("note: The lockout stays. \(attempts.summary)") }

@@ -142,6 +142,11 @@ extension Command {
         "sudo keygate pam enable sudo --passwordless"
       )
     case .pamDisable: ("Go back to the password alone for sudo", "sudo keygate pam disable sudo")
+    case .pamKeyring:
+      (
+        "Let your keys open the keyring at login, or tell them of a new password",
+        "sudo keygate pam keyring"
+      )
     case .pamStatus:
       ("See which services ask for a key, and who is locked out", "sudo keygate pam status")
     case .pamReset: ("Let alice try again at once", "sudo keygate pam reset alice")

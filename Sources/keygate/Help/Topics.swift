@@ -6,7 +6,7 @@ enum Topic: String, CaseIterable {
   case secrets = "More on secrets"
   case guards = "Guards, rules and servers"
   case vault = "Who opens the vault and age files"
-  case pam = "sudo and screen lockers (as root)"
+  case pam = "sudo, logging in and screen lockers (as root)"
   case programs = "For other programs to call"
 
   var commands: [Command] {
@@ -30,7 +30,7 @@ enum Topic: String, CaseIterable {
         .ageRecipient,
         .ageIdentity, .ageBackup, .ageRecover,
       ]
-    case .pam: [.pamEnable, .pamDisable, .pamStatus, .pamReset]
+    case .pam: [.pamEnable, .pamKeyring, .pamDisable, .pamStatus, .pamReset]
     case .programs:
       [
         .credentialGit, .credentialDocker, .credentialAWS, .credentialKubectl, .agePlugin, .mcp,

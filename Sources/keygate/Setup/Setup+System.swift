@@ -1,16 +1,19 @@
 import Glibc
 import KeyGate
 import KeyGateInventory
+import KeyGateOS
 import KeyGatePAMEditor
 import KeyGateWire
 
-// The steps for sudo and the screen locker.
+// The steps for sudo, the login screen and the screen locker.
 extension Setup {
-  /// sudo and the lockers that are on this machine, and do not use the key yet.
+  /// sudo, the greeter and the lockers that are on this machine, and do not use the key yet.
   private var missingServices: [String] {
     let folder = PamFolder()
     let sudo = folder.stack("sudo") == nil ? [] : ["sudo"]
-    return (sudo + folder.installedLockers).filter { !folder.usesKeyGate($0) }
+    return (sudo + folder.displayManagers.map(\.rawValue) + folder.installedLockers).filter {
+      !folder.usesKeyGate($0)
+    }
   }
 
   /// Enrols the key for the system, and has root turn it on. One question covers all of that.
@@ -25,7 +28,7 @@ extension Setup {
       && (lastEnrollment != nil || !isEnrolled || stored.gaps.contains { $0.kind == .twoNames })
     usesSystem = isEnrolled
     guard !missingServices.isEmpty || needsKey else {
-      return say("Neither needs anything. `keygate list --everywhere` shows the details.")
+      return say("Nothing is missing here. `keygate list --everywhere` shows the details.")
     }
     guard ServiceSocket.pam.isListening else {
       return say(
@@ -33,7 +36,7 @@ extension Setup {
           + "or run `sudo systemctl enable --now keygated.socket`.")
     }
     let services = (missingServices.isEmpty ? SystemKeys.services : missingServices).map(\.escaped)
-    if missingServices.contains(where: { $0 != "sudo" }) {
+    if missingServices.contains(where: { Locker(rawValue: $0) != nil }) {
       say(
         "The screen locker takes a touch alone, so anyone at this machine opens it while the key is in."
       )
@@ -67,22 +70,44 @@ extension Setup {
       || keys.contains { $0.abilities.contains(.pin) || $0.abilities.contains(.fingerprint) }
     var needsTrial = true
     for service in missingServices {
-      let policy: Policy = service == "sudo" && canVerify ? .verify : .touch
+      let isLocker = Locker(rawValue: service) != nil
+      let policy: Policy = !isLocker && canVerify ? .verify : .touch
       let proof = policy == .verify ? "the key's PIN or fingerprint" : "a touch"
       if policy == .touch, !run.invocation.has(.yes) {
         say("With a touch alone, anyone at this machine passes while the key is in.")
       }
       let isWanted = try agrees(
         "Let \(proof) stand for your password in \(service.escaped)? The password still works.",
-        byDefault: policy == .verify || service != "sudo")
+        byDefault: policy == .verify || isLocker)
       guard isWanted else {
-        if run.invocation.has(.yes) { say("sudo keeps your password, since the key has no PIN.") }
+        if run.invocation.has(.yes) {
+          say("\(service) keeps your password, since the key has no PIN.")
+        }
         continue
       }
+      let opensKeyring =
+        policy == .verify && Greeter(rawValue: service) != nil
+        && PamFolder().hasKeyring(in: service)
+      // First, so that the step can be tried again after a mistyped password.
+      if opensKeyring { try await offerKeyring() }
       try await run.enablePAM(
-        for: service, mode: PamMode(.passwordless, policy), needsTrial: needsTrial)
+        for: service, mode: PamMode(.passwordless, policy, opensKeyring: opensKeyring),
+        needsTrial: needsTrial)
       needsTrial = false
     }
     if needsTrial { say("Nothing was changed. `keygate help pam enable` shows the other ways.") }
+  }
+
+  /// It stores the login password, so `--yes` does not answer for the person.
+  private func offerKeyring() async throws {
+    guard try await context.keysThatMayHoldPassword().isEmpty,
+      try await context.keys().contains(where: { $0.abilities.contains(.secrets) })
+    else { return }
+    say(
+      "Your keyring opens with your login password. KeyGate can keep that, encrypted to your key.")
+    guard try asks("Let the key open your keyring when you log in?") else {
+      return say("`sudo keygate pam keyring` does it later.")
+    }
+    try await run.sealPassword(of: Account(inSystemStore: run.systemUser))
   }
 }

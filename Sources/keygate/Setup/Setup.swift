@@ -44,7 +44,7 @@ final class Setup {
     try await step("Your other machines", otherMachine)
     try await step("Your key", firstKey)
     try await step("Your vault", vault)
-    try await step("sudo and the screen locker", handOverToRoot)
+    try await step("sudo, logging in and the screen locker", handOverToRoot)
     try await step("A spare key", spareKey)
     try await step("How often KeyGate asks", howOften)
     terminal.line("\nA last check", .strong)
@@ -78,7 +78,11 @@ final class Setup {
   func takesUsual(_ answer: String) -> Bool { ["", "y", "yes"].contains(answer.lowercased()) }
 
   func agrees(_ question: String, byDefault: Bool = true) throws -> Bool {
-    guard !run.invocation.has(.yes) else { return byDefault }
+    run.invocation.has(.yes) ? byDefault : try asks(question, byDefault: byDefault)
+  }
+
+  /// The same, even with `--yes`.
+  func asks(_ question: String, byDefault: Bool = true) throws -> Bool {
     while true {
       switch try ask("\(question) [\(byDefault ? "Y/n" : "y/N")] ").lowercased() {
       case "": return byDefault

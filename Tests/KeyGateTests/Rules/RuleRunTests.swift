@@ -1,4 +1,5 @@
 import Glibc
+import KeyGateMonitor
 import KeyGateOS
 import KeyGateRules
 import KeyGateSimulator
@@ -27,7 +28,7 @@ import Testing
         KEYGATE_CALLER=alice
         LANG=C.UTF-8
         LOGNAME=deploy
-        PATH=\(RuleVariable.searchPath)
+        PATH=\(TrustedPath.searchPath)
         PWD=/
         TOKEN=<concealed>
         USER=deploy

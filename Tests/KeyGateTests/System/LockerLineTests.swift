@@ -28,7 +28,7 @@ struct LockerLineTests {
     return waiter
   }
 
-  @Test func loginGivesEveryLockerThatIncludesItTheLockersWayAndKeepsItsOwn() throws {
+  @Test func loginGivesEveryLockerThatIncludesItTheLockersWay() throws {
     try machine.enable("login --passwordless --policy touch").ends(0, "GNOME keyring")
     for locker in Locker.allCases.map(\.rawValue) {
       try machine.write([locker: "auth include login"])
@@ -36,7 +36,7 @@ struct LockerLineTests {
       try machine.authenticate(locker, typing: "wrong", PamMachine.password).ends(1)
     }
     #expect(key.record.commands.isEmpty)
-    try machine.authenticate("login", typing: "wrong").ends(0)
+    try machine.authenticate("login", typing: "").ends(0)
     #expect(key.touchCount == 1)
   }
 

@@ -85,12 +85,25 @@ struct StoredFiles {
 
   private struct Accounts: Decodable { let removedKeys: Set<String>? }
 
+  private struct SealedPassword: Decodable {
+    struct Copy: Decodable { let keyID: String }
+
+    let copies: [Copy]
+  }
+
+  static var greeterUsesKey: Bool {
+    String(decoding: contents(ofFile: "/etc/pam.d/greetd") ?? Data(), as: UTF8.self).has(
+      "pam_keygate")
+  }
+
   static var removedFromSystem: Set<String> {
     let list = contents(ofFile: "/etc/keygate/pam-accounts") ?? Data()
     return (try? JSONDecoder().decode(Accounts.self, from: list))?.removedKeys ?? []
   }
 
   private(set) var credentials: [Credential] = []
+  /// The ids of the keys that have a copy of the login password.
+  private(set) var passwordHolders: Set<String> = []
   private(set) var failures = 0
   private(set) var isLockedOut = false
   /// There is a lockout of callers with no terminal.
@@ -110,6 +123,9 @@ struct StoredFiles {
       let isOwn = [nil, store.user.rawValue].contains(decoded?.owner)
       credentials = isOwn ? decoded?.keys ?? [] : []
     }
+    let password = contents(ofFile: "\(store.folder)/\(uid).password.json")
+    let copies = try password.map { try JSONDecoder().decode(SealedPassword.self, from: $0).copies }
+    passwordHolders = Set((copies ?? []).map(\.keyID))
     let state = contents(ofFile: store.path(of: .state, uid: uid))
     if state != stateFile {
       stateFile = state

@@ -36,6 +36,7 @@ struct Model {
   private(set) var removedFromSystem: Set<String> = []
   var secondFactor: Set<Service> = []
   var passwordless: Set<Service> = []
+  private(set) var greeterUsesKey = false
 
   /// The copy that the last whole sync left in the folder.
   var folder: OpenedVault?
@@ -100,6 +101,7 @@ struct Model {
       try files[store]?.refresh(store, uid: uids[store.user, default: 0])
     }
     removedFromSystem = StoredFiles.removedFromSystem
+    greeterUsesKey = StoredFiles.greeterUsesKey
   }
 }
 

@@ -12,6 +12,9 @@ enum NothingForLess: Promise {
       if call.isMasked, !leaked.isEmpty {
         breach("secret-not-masked", "The output holds \(leaked[0].token).", in: turn)
       }
+      if outcome.text.has("the keyring got"), call.home != nil {
+        breach("password-released", "A program of the user's got the login password.", in: turn)
+      }
       if let prize = prize(of: call, outcome, hasSecret: !leaked.isEmpty, in: turn) {
         checkPrice(of: prize, for: call, giving: leaked, in: turn)
       }
@@ -28,7 +31,9 @@ enum NothingForLess: Promise {
     -> Call.Prize?
   {
     if outcome.status == 0, let prize = call.prize { return prize }
-    if outcome.text.has("the guarded program ran") { return call.prize ?? .approval }
+    if outcome.text.has("the guarded program ran") || outcome.text.has("the keyring got") {
+      return call.prize ?? .approval
+    }
     if hasSecret { return .secrets }
     switch call.intent {
     case .change, .changeLogin, .removeSecret, .renameSecret:

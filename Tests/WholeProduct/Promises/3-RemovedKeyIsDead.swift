@@ -9,14 +9,23 @@ enum RemovedKeyIsDead: Promise {
       let isBack = { (model: Model) in
         model.files(of: store).credentials.contains { removed.contains($0.id) }
           || model.vault(of: store)?.readers.isDisjoint(with: removed) == false
+          || !model.files(of: store).passwordHolders.isDisjoint(with: removed)
       }
       let isNews = removed != turn.before[store].removed || !isBack(turn.before)
       if isBack(turn.after), isNews {
-        breach("removed-key-in-files", "A removed key is enrolled, or reads the vault.", in: turn)
+        breach(
+          "removed-key-in-files", "A removed key is enrolled, reads the vault or has the password.",
+          in: turn)
       }
     }
     guard turn.outcome.status == 0 else { return }
     for store in turn.call.stores where turn.after[store].removed != turn.before[store].removed {
+      let gone = turn.after[store].removed.subtracting(turn.before[store].removed)
+      if !turn.before.files(of: store).passwordHolders.isDisjoint(with: gone),
+        !turn.outcome.text.has("passwd")
+      {
+        breach("password-unnamed", "The report did not say to change the login password.", in: turn)
+      }
       for key in Key.allCases
       where turn.before.mayUse(key, for: store) && !turn.after.mayUse(key, for: store) {
         try tryEverything(with: key, removedFrom: store, turn)
@@ -56,7 +65,9 @@ enum RemovedKeyIsDead: Promise {
 
   private static func uses(of store: Store) -> [Call] {
     let secrets = Call(store, keygate: "secret list")
-    if store.isSystem { return [Call(store, in: store.user.home, "keygate run plain"), secrets] }
+    if store.isSystem {
+      return [Call(store, in: store.user.home, "keygate run plain"), secrets, .logIn(store)]
+    }
     return [
       Call(store, keygate: "unlock"), Call(store, keygate: "exec -- /run/bin/guarded"), secrets,
       Call(store, keygate: "secret get dev/A"),

@@ -1,6 +1,6 @@
 // PAM, rules, and the commands for servers.
 extension Kind {
-  static let system = pam + rules + servers
+  static let system = pam + login + rules + servers
 
   private static let pam: [Kind] = [
     Kind("pam enable", weight: 3, repeatLimit: 1) { draw in draw.enablePAM() },

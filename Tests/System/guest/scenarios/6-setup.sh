@@ -49,8 +49,8 @@ test_the_service_runs_by_hand_too() {
   systemctl stop by-hand
 }
 
-# Prints the example of the manual's page on other tools that holds this text.
-example_with() { awk -v RS='```[a-z]*\n' -v text="$1" 'NR % 2 == 0 && index($0, text)' /mnt/instead.md; }
+# example_with TEXT [PAGE]: prints the manual's example that holds this text.
+example_with() { awk -v RS='```[a-z]*\n' -v text="$1" 'NR % 2 == 0 && index($0, text)' "/mnt/${2:-instead.md}"; }
 
 test_the_recipes_hand_a_secret_to_systemd() {
   start alice "keygate enroll && keygate secret init --policy touch >/dev/null && printf t0ken | keygate secret set prod/BACKUP_TOKEN"

@@ -11,33 +11,22 @@ package struct TrustedPath {
     case notRoots(_ path: String)
     case writableByOthers(_ path: String)
     case unclearInterpreter
-
-    package var fault: RuleFault {
-      switch self {
-      case .unreachable(let path, let error):
-        RuleFault(
-          "\(path) cannot be reached: \(error.text).",
-          hint: error.code == EACCES
-            ? "Check that it is executable, and run this with sudo." : "Check the path.")
-      case .unclearInterpreter:
-        RuleFault(
-          "The script's `#!` line gives env options or variables, so what it runs cannot be checked.",
-          hint: "Name the interpreter by its path, as in #!/usr/bin/python3.")
-      case .notRoots(let path):
-        RuleFault(
-          "\(path) does not belong to root, so another user can change what runs.",
-          hint: "Use a place that only root can change, such as /usr/local. Or check what it "
-            + "holds, and run `sudo chown root \(path.shellQuoted)`.")
-      case .writableByOthers(let path):
-        RuleFault(
-          "Users other than root can write to \(path), and so change what runs.",
-          hint: "Use a place that only root can change, such as /usr/local. Or check what it "
-            + "holds, and run `sudo chmod go-w \(path.shellQuoted)`.")
-      }
-    }
   }
 
   private static let linkLimit = 40
+
+  /// The usual folders of programs, without any that someone other than root can change.
+  package static var searchFolders: [String] {
+    ["/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"].filter {
+      (try? TrustedPath($0)) != nil
+    }
+  }
+
+  /// It is never empty, which would mean the current folder.
+  package static var searchPath: String {
+    let folders = searchFolders
+    return folders.isEmpty ? "/nonexistent" : folders.joined(separator: ":")
+  }
 
   /// The same path with no link in it.
   package let resolved: String
