@@ -34,11 +34,11 @@ func measureKeyring() throws {
     return [whole, Double(key.touchCount)]
   }
   let results = try interleave([{ try logIn(at: "plain") }, { try logIn(at: "keyring") }])
-  let time = results[1][0] - results[0][0]
+  let added = results[1][0] - results[0][0]
   let touches = results[1][1] - results[0][1]
   row(
-    "Opening the keyring, on top of a login of \(results[0][0].text(0)) ms (ms)", time.text(),
+    "Opening the keyring, on top of a login of \(results[0][0].text(0)) ms (ms)", added.text(),
     "100",
-    verdict(time, atMost: 100))
+    verdict(added, atMost: 100))
   row("Touches that it adds", touches.text(0), "0", verdict(touches, atMost: 0))
 }

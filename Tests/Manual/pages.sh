@@ -197,6 +197,18 @@ page_recipes() {
   for text in 'Run a risky' 'Push to' 'Tear down' 'gh repo list'; do
     elsewhere "$text" $swift_tests/CommandLine/RecipeTests.swift recipes.md
   done
+  elsewhere systemd-cryptenroll Tests/System/guest/scenarios/on-request.sh
+  elsewhere 'pam enable polkit-1' Tests/Greeters/machine/password-manager.sh
+}
+
+page_login() {
+  with_pam gdm-password
+  # `example` answers a hidden prompt with this password.
+  echo "root:$(openssl passwd -6 typed):::::::" >/etc/shadow
+  keygate enroll --system
+  example 'pam keyring'
+  grep -w keyring /etc/pam.d/gdm-password
+  test -s /var/lib/keygate/0.password.json
 }
 
 page_pam() {

@@ -4,10 +4,11 @@
 
 # The PAM service, and the unit that runs the greeter.
 case $greeter in
-  login | keepassxc) service=login unit=console ;;
+  login) service=login unit=console ;;
+  lightdm | keepassxc) service=lightdm unit=lightdm ;;
   gdm | gnome) service=gdm-password unit=gdm ;;
   gtkgreet | tuigreet) service=greetd unit=greetd ;;
-  *) service=$greeter unit=$greeter ;;
+  sddm) service=sddm unit=sddm ;;
 esac
 
 install_greeter() {
@@ -35,6 +36,8 @@ install_console() {
 install_lightdm() {
   printf '%s\n' '[LightDM]' logind-check-graphical=false '[Seat:*]' user-session=test \
     session-wrapper=env >/etc/lightdm/lightdm.conf
+  # It names a virtual terminal even where there is none, and logind then refuses the session.
+  echo XDG_VTNR=0 >>/etc/environment
   mkdir -p /etc/systemd/system/lightdm.service.d
   printf '%s\n' '[Service]' ExecStart= 'ExecStart=/usr/sbin/lightdm --debug' \
     >/etc/systemd/system/lightdm.service.d/debug.conf
@@ -77,13 +80,18 @@ stop_greeter() {
   pkill Xvfb || true
   eventually is_idle
   rm -f /tmp/.X*-lock /tmp/.X11-unix/*
+  : >/run/console.log
   systemctl reset-failed
 }
 
 is_idle() { ! pgrep -u alice,bob >/dev/null && ! pgrep Xvfb >/dev/null; }
 
-# The newest display.
-display() { find /tmp/.X11-unix -type s -printf '%T@ :%f\n' | sort -n | sed -n '$s/.*:X/:/p'; }
+# The newest display. GDM starts one for each session, and cage one that shows nothing.
+display() {
+  local name='*'
+  if [[ $unit == greetd ]]; then name=X0; fi
+  find /tmp/.X11-unix -type s -name "$name" -printf '%T@ :%f\n' | sort -n | sed -n '$s/.*:X/:/p'
+}
 
 has_display() { [[ $(display) ]]; }
 
@@ -120,19 +128,19 @@ come_as() {
 }
 
 await_greeter() {
-  case $greeter in
-    login | keepassxc) eventually console_shows 'login: ' ;;
+  case $unit in
+    console) eventually console_shows 'login: ' ;;
     lightdm) eventually has_logged 'Prompt greeter with' && sleep 1 ;;
     sddm) eventually has_logged 'Message received from daemon: HostName' && sleep 2 ;;
-    gdm | gnome) eventually has_logged 'Registering session with GDM' && sleep 3 ;;
+    gdm) eventually has_logged 'Registering session with GDM' && sleep 3 ;;
     *) sleep 3 ;;
   esac
 }
 
 name_user() {
   if [[ $greeter == sddm ]]; then
-    xdo type "$1"
-    xdo key Tab
+    # Its theme has a card for each user, and starts on the first.
+    if [[ $1 == bob ]]; then xdo key Tab && sleep 0.5; fi
   else
     enter "$1"
     await_prompt 1
@@ -141,8 +149,8 @@ name_user() {
 
 # await_prompt N: the Nth since `come_as`. Some greeters log nothing to wait for.
 await_prompt() {
-  case $greeter in
-    login | keepassxc) eventually console_shows '(Password|PIN of|Send it)[^:?]*(:PIN for the key)?[:?] ' "$1" ;;
+  case $unit in
+    console) eventually console_shows '(Password|PIN of|Send it)[^:?]*(:PIN for the key)?[:?] ' "$1" ;;
     lightdm) eventually has_logged 'Prompt greeter with' $(($1 + 1)) && sleep 0.5 ;;
     *) sleep 2.5 ;;
   esac

@@ -7,7 +7,7 @@
 pin=4711
 password=correct-horse
 # shellcheck disable=SC2034 # terminal.sh uses it
-patience=60
+patience=${PATIENCE:-90}
 export KEYGATE_SIM=/run/keys/socket KEYGATE_ASKPASS=/run/keys/askpass
 
 key_says() { [[ $(keygate-sim status) == *"$1"* ]]; }
@@ -71,7 +71,7 @@ set_up_machine() {
 
 restore_machine() {
   stop_greeter
-  systemctl stop keygated.service
+  systemctl stop --quiet --no-warn keygated.service
   systemctl start keygated.socket
   rm -rf /etc/pam.d /var/lib/keygate
   cp -a /root/pam.d /root/shadow /etc/
@@ -85,7 +85,7 @@ forget_log() { log_start=$(journalctl --quiet --lines 0 --show-cursor | sed -n '
 log() { journalctl --quiet --after-cursor "$log_start" --output short-unix; }
 
 # has_logged PATTERN [TIMES]
-has_logged() { (($(log | grep -acE -- "$1") >= ${2:-1})); }
+has_logged() { (($(log | grep -acE -- "$1" || true) >= ${2:-1})); }
 
 has_not_logged() { ! has_logged "$1"; }
 

@@ -22,18 +22,29 @@ without_a_password() {
   enable_pam --passwordless --keyring
 }
 
-# The first login with the password makes the keyrings.
 log_in_with_the_password() {
   come_as alice
-  screenshot prompt
   enter "$password"
   is_in alice
+}
+
+# The first login with the password makes the keyrings, and GNOME's serves its own from the second.
+have_keyrings() {
+  [[ ! -e /root/has-keyrings ]] || return 0
+  log_in_with_the_password
+  eventually test -s ~alice/.local/share/keyrings/login.keyring
+  if has_wallet; then eventually wallet_is_open; fi
+  log_in_with_the_password
   eventually keyring_is_locked false
   printf t0ken | as_alice secret-tool store --label test name test
+  touch /root/has-keyrings
 }
+
+has_wallet() { [[ $greeter == sddm ]]; }
 
 log_in_with_the_key() {
   come_as alice
+  screenshot prompt
   enter "pin:$pin"
   eventually key_says blinking=yes
   screenshot touch
@@ -46,7 +57,7 @@ log_in_with_the_key() {
 keyrings_are_open() {
   eventually keyring_is_locked false
   [[ $(as_alice secret-tool lookup name test) == t0ken ]]
-  if grep -q kwallet "/etc/pam.d/$service"; then eventually wallet_is_open; fi
+  if has_wallet; then eventually wallet_is_open; fi
 }
 
 the_password_needs_no_key() {
@@ -58,7 +69,7 @@ the_password_needs_no_key() {
 }
 
 the_key_opens_the_keyring() {
-  [[ -e ~alice/.local/share/keyrings/login.keyring ]] || log_in_with_the_password
+  have_keyrings
   without_a_password
   log_in_with_the_key
   is_in alice
@@ -107,7 +118,7 @@ a_changed_password_fails_no_login() {
 }
 
 a_touch_alone_leaves_the_keyring_locked() {
-  [[ -e ~alice/.local/share/keyrings/login.keyring ]] || log_in_with_the_password
+  have_keyrings
   seal "$password"
   enable_pam --passwordless --policy touch
   come_as alice
@@ -121,6 +132,7 @@ a_touch_alone_leaves_the_keyring_locked() {
 }
 
 a_second_factor_is_a_touch() {
+  have_keyrings
   enable_pam
   # Its socket starts it again.
   systemctl stop keygated.service
@@ -220,6 +232,7 @@ lock_screen() {
 }
 
 lock_screen_without_a_password() {
+  have_keyrings
   without_a_password
   log_in_with_the_key
   start_gnome
