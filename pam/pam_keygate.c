@@ -35,7 +35,7 @@
 
 enum { VERSION = 1, HEADER_SIZE = 4, MAX_PAYLOAD = 512, MAX_FRAMES = 32, MAX_COMMAND = 4096 };
 // In seconds. SLACK is what the service gets on top of the wait for the key, to start and answer.
-enum { USUAL_TIMEOUT = 30, MAX_TIMEOUT = 3600, SLACK = 10 };
+enum { USUAL_TIMEOUT = 30, MAX_TIMEOUT = 3600, SLACK = 10, MAX_MESSAGE_WAIT = 120 };
 enum { QT_CHECK_MILLISECONDS = 200 };
 
 enum kind {
@@ -266,6 +266,18 @@ static bool send_request(struct exchange *x, const char *user, const char *servi
   return !forwards || (send_command(x) && send_agent(x, account));
 }
 
+// Returns 0 once it is shown, even under PAM_SILENT, which sudo always passes: an unexplained wait
+// looks hung. Some programs wait for a click, and a grant must not lie behind that for a passer-by.
+static int relay_message(struct exchange *x, struct frame *frame) {
+  int style = frame->kind == INFO ? PAM_TEXT_INFO : PAM_ERROR_MSG;
+  int64_t start = now();
+  int status = pam_prompt(x->pam, style, NULL, "%s", text_of(frame));
+  if (status != PAM_SUCCESS) return status == PAM_BUF_ERR ? PAM_BUF_ERR : PAM_CONV_ERR;
+  int64_t end = now();
+  if (start < 0 || end < 0) return PAM_SYSTEM_ERR;
+  return end - start > MAX_MESSAGE_WAIT * 1000 ? PAM_CONV_ERR : 0;
+}
+
 // Returns 0 once the PIN is sent. It never becomes PAM_AUTHTOK, where later modules would find it.
 static int relay_prompt(struct exchange *x, const char *prompt) {
   char *pin = NULL;
@@ -316,10 +328,8 @@ static int relay(struct exchange *x) {
     } else if (frame.kind == ACCEPTED && frame.length == 2) {
       if (x->options.timeout == 0) timeout = (unsigned)frame.payload[0] << 8 | frame.payload[1];
     } else if (frame.kind == INFO || frame.kind == ERROR) {
-      // Shown even under PAM_SILENT, which sudo always passes: an unexplained wait looks hung.
-      int style = frame.kind == INFO ? PAM_TEXT_INFO : PAM_ERROR_MSG;
-      int status = pam_prompt(x->pam, style, NULL, "%s", text_of(&frame));
-      if (status != PAM_SUCCESS) return status == PAM_BUF_ERR ? PAM_BUF_ERR : PAM_CONV_ERR;
+      int failure = relay_message(x, &frame);
+      if (failure) return failure;
     } else if (frame.kind == PROMPT) {
       int failure = x->never_prompts ? give_marked_pin(x) : relay_prompt(x, text_of(&frame));
       if (failure) return failure;

@@ -32,9 +32,14 @@ WRAP(int, connect, -1, (int a, const struct sockaddr *b, socklen_t c), (a, b, c)
 WRAP(int, signalfd, -1, (int a, const sigset_t *b, int c), (a, b, c))
 WRAP(ssize_t, send, -1, (int a, const void *b, size_t c, int d), (a, b, c, d))
 WRAP(ssize_t, recv, -1, (int a, void *b, size_t c, int d), (a, b, c, d))
-WRAP(int, clock_gettime, -1, (clockid_t a, struct timespec *b), (a, b))
 WRAP(int, pam_get_user, PAM_SYSTEM_ERR, (pam_handle_t *a, const char **b, const char *c), (a, b, c))
 WRAP(int, pam_get_item, PAM_SYSTEM_ERR, (const pam_handle_t *a, int b, const void **c), (a, b, c))
+
+int __wrap_clock_gettime(clockid_t clock, struct timespec *time) {
+  if (is_due(&faults.call, "clock_gettime", faults.error) || clock_gettime(clock, time) != 0) return -1;
+  time->tv_sec += faults.seconds_ahead;
+  return 0;
+}
 
 int __wrap_poll(struct pollfd *watched, nfds_t count, int timeout) {
   for (nfds_t i = 0; i < count; i++)

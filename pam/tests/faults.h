@@ -6,6 +6,7 @@ extern struct faults {
   int error;       // its errno
   int allocation;  // the allocation that fails, counting from 1; 0 for none
   bool hurry;      // every finite poll(2) is cut short, as if its time had passed
+  int seconds_ahead;  // added to the clock
   const char *hit; // set to the name of what failed
   bool leaky;      // set if the module waits with a descriptor that would survive exec
 } faults;

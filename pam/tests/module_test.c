@@ -34,6 +34,7 @@ struct scene {
   const char *options, *service, *user, *host, *pin;
   const char *then_options;  // of a second line that calls the module, after one that is ignored
   bool no_service, stall, broken_conversation, interrupt, then_permit, twice;
+  int seconds_to_answer;
   struct faults faults;
 };
 
@@ -57,6 +58,7 @@ static int converse(int count, const struct pam_message **messages, struct pam_r
   require(count == 1, "one message at a time");
   size_t used = strlen(shown);
   snprintf(shown + used, sizeof shown - used, "%d %s\n", messages[0]->msg_style, messages[0]->msg);
+  faults.seconds_ahead += scene->seconds_to_answer;
   if (scene->interrupt) raise(SIGINT);
   if (scene->broken_conversation) return PAM_CONV_ERR;
   if (!(*replies = calloc(1, sizeof **replies))) return PAM_BUF_ERR;
@@ -181,6 +183,11 @@ static void unusable_names_never_reach_the_service(void) {
 static void messages_are_shown_as_plain_text(void) {
   CHECK(RUN(.script = BYTES(CUE "\1\5\0\14%n%s\33[\0\n\302\233\303\251" DENY)) == PAM_AUTH_ERR);
   CHECK(!strcmp(shown, "4 Touch\n3 %n%s?[????\303\251\n"));
+}
+
+static void a_grant_does_not_wait_long_behind_a_message(void) {
+  CHECK(RUN(.script = BYTES(CUE GRANT), .seconds_to_answer = 60) == PAM_SUCCESS);
+  CHECK(RUN(.script = BYTES(CUE GRANT), .seconds_to_answer = 121) == PAM_CONV_ERR);
 }
 
 static void the_pin_is_relayed(void) {
@@ -380,6 +387,7 @@ int main(int argc, char **argv) {
   TEST(bad_options_are_refused);
   TEST(unusable_names_never_reach_the_service);
   TEST(messages_are_shown_as_plain_text);
+  TEST(a_grant_does_not_wait_long_behind_a_message);
   TEST(the_pin_is_relayed);
   TEST(a_missing_pin_fails_and_sends_nothing);
   TEST(only_a_whole_verdict_grants);

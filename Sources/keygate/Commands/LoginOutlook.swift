@@ -28,11 +28,11 @@ struct LoginOutlook {
       let pin = outlook.asksForPIN ? "give the key's PIN when it is asked for, and " : ""
       lines = ["\(place), type your password and Enter, then \(pin)touch the key."]
     }
-    if greeter.takesOneText {
-      lines.append("  It shows no prompt of KeyGate's: watch for the key's blink.")
+    if greeter.takesOneText || greeter == .lightdm {
+      lines.append("  Its field still looks like one for the password alone.")
     }
     if greeter == .greetd {
-      lines.append("  gtkgreet waits at each message: press Enter to go on.")
+      lines.append("  gtkgreet waits at each message: click Log in to go on.")
     }
     return lines
   }

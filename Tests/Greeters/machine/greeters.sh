@@ -159,9 +159,9 @@ await_prompt() {
 # console_shows PATTERN [TIMES]
 console_shows() { (($(grep -aoE -- "$1" /run/console.log | wc -l) >= ${2:-1})); }
 
-# gtkgreet holds up the conversation at each message.
+# gtkgreet holds up the conversation at each message, until its last button is pressed.
 pass_message() {
-  if [[ $greeter == gtkgreet ]]; then sleep 1 && xdo key Return; fi
+  if [[ $greeter == gtkgreet ]]; then sleep 1 && xdo key shift+Tab Return; fi
 }
 
 opening() { echo "pam_unix\($service:session\): session opened for user $1"; }

@@ -217,7 +217,7 @@ sddm_is_never_asked_for_a_pin() {
 is_locked() { loginctl show-session "$session" | grep -x "LockedHint=$1"; }
 
 start_gnome() {
-  eventually has_logged 'GNOME Shell started' 2
+  eventually has_logged 'GNOME Shell started'
   session=$(loginctl show-user alice --value --property Display)
   sleep 8
 }

@@ -94,8 +94,8 @@ struct GreeterLineTests {
     let setup = try machine.onTerminal("keygate setup --system --user alice --yes")
     try setup.awaits("open your keyring when you log in? [Y/n]").type("\n")
     try setup.awaits("Login password of alice").type(PamMachine.password + "\n")
-    try setup.awaits(#"PIN for "blue""#).type("4711\n")
-    try setup.awaits("PIN for \"the security key").type("4711\n")
+    try setup.awaits("PIN for blue").type("4711\n")
+    try setup.awaits("PIN for the security key").type("4711\n")
     try setup.wait().ends(0, "Enabled KeyGate for lightdm")
     try machine.run("grep keygate /etc/pam.d/sddm").ends(1)
     #expect(try system.keyringAfterLogin() == PamMachine.password)
@@ -105,7 +105,7 @@ struct GreeterLineTests {
   @Test func underSELinuxWithNoPolicyModuleASecondFactorIsRefusedForAConfinedService() throws {
     try machine.write(["sudo": KeyringMachine.stack])
     try machine.run(
-      "mount -t tmpfs none /sys/fs && mkdir /sys/fs/selinux && printf 1 >/sys/fs/selinux/enforce"
+      "mkdir -p $UMOCKDEV_DIR/sys/fs/selinux && printf 1 >/sys/fs/selinux/enforce"
     ).ends(0)
     try machine.enable("lightdm").ends(
       1, "SELinux is enforcing", "shut everyone out", "semodule -i")

@@ -19,7 +19,7 @@ struct KeyringLoginTests {
       try system.keyringAfterLogin(saying: "for lightdm and the keyring") == PamMachine.password)
     #expect(system.key.touchCount == 1 && system.key.pinCount == 1)
     try machine.run("keygate log --system --user alice --verify").ends(
-      0, "Seal the login password", "lightdm and the keyring", " 0 not")
+      0, "Let this key open your keyring", "lightdm and the keyring", " 0 not")
     try machine.run("grep -rF \(PamMachine.password) /var /etc/keygate").ends(1)
   }
 
