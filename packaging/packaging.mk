@@ -47,7 +47,7 @@ test-greeters: deb
 	Tests/Greeters/run .build/keygate_*.deb $(RELEASE)/keygate-sim .build/greeters $(GREETERS)
 
 test-confinement: deb guest-tools
-	scripts/need rpm
+	scripts/need rpm attr
 	rm -f .build/keygate-*.rpm
 	packaging/build-rpm $(STAGE) .build
 	GUEST=confined BOOT='security=selinux enforcing=1' RPM="$$(echo .build/keygate-[0-9]*.rpm)" \

@@ -77,7 +77,7 @@ struct exchange {
   const char *pin;  // what followed PIN_MARK in a locker's text, until it is sent
   char password[MAX_PAYLOAD];  // the login password, if the service has unsealed it
   uint8_t verdict;
-  bool wants_password, never_prompts, interrupted, gave_up;
+  bool wants_password, fails_messages, never_prompts, interrupted, gave_up;
 };
 
 // Reads 45, 45s, 5m or 1h. Returns 0 for anything else.
@@ -272,7 +272,8 @@ static int relay_message(struct exchange *x, struct frame *frame) {
   int style = frame->kind == INFO ? PAM_TEXT_INFO : PAM_ERROR_MSG;
   int64_t start = now();
   int status = pam_prompt(x->pam, style, NULL, "%s", text_of(frame));
-  if (status != PAM_SUCCESS) return status == PAM_BUF_ERR ? PAM_BUF_ERR : PAM_CONV_ERR;
+  if (status == PAM_BUF_ERR) return status;
+  if (status != PAM_SUCCESS && !x->fails_messages) return PAM_CONV_ERR;
   int64_t end = now();
   if (start < 0 || end < 0) return PAM_SYSTEM_ERR;
   return end - start > MAX_MESSAGE_WAIT * 1000 ? PAM_CONV_ERR : 0;
@@ -446,6 +447,8 @@ static int authenticate(struct exchange *x) {
   if (!user || !*user || strlen(user) > 255) return PAM_USER_UNKNOWN;
   bool remote = host && *(const char *)host && strcmp(host, "localhost") != 0;
   x->wants_password = x->options.keyring && may_be_local_login(service);
+  // gtkgreet shows a message and then answers it, which greetd reports as a failure.
+  x->fails_messages = strcmp(service, "greetd") == 0;
 
   enum placement placement = x->options.placement;
   if (placement == PARALLEL) return ask_in_parallel(x, user, service, remote);

@@ -13,7 +13,7 @@ extension PamDoctor {
     let copies = PasswordCopies(Engine(.system(account), settings: Settings()))
     do {
       guard let sealed = try copies.load() else {
-        guard folder.uses.contains(where: { $0.line.words.contains("keyring") }),
+        guard folder.unsealsPassword,
           (try? copies.keys().without.isEmpty) == false
         else { return [] }
         let message = "No password is sealed, so a login with the key leaves the keyring locked."
@@ -31,6 +31,6 @@ extension PamDoctor {
         return [Finding(check, .note, message, fix: fix + ", with that key plugged in.")]
       }
       return [Finding(check, .ok, "The password is sealed to \(counted(keys.with.count, "key")).")]
-    } catch { return [Finding(check, .note, KeyGateError(error).message, fix: fix + ".")] }
+    } catch { return [Finding(check, .note, error)] }
   }
 }

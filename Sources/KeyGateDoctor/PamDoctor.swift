@@ -1,6 +1,7 @@
 import Glibc
 import KeyGateOS
 import KeyGatePAMEditor
+import KeyGatePAMService
 import KeyGateProof
 import KeyGateWire
 
@@ -68,6 +69,11 @@ package struct PamDoctor {
         "In \(use.service), the key is not held to the checks that the password is\(keyring)."
       return [Finding("pam", .fault, gap, fix: fix)]
     }
+    if mode.opensKeyring, !folder.hasKeyring(in: service) {
+      let idle =
+        "\(service) calls no keyring's module that is installed, so --keyring opens nothing there."
+      return [Finding("pam", .note, idle, fix: "Add the keyring's rules to that file. \(fix)")]
+    }
     let wanted = LockerArrangement(PamMode(.passwordless, mode.policy), for: service, in: folder)
       .parts
       .first { $0.service == use.service }?.mode
@@ -120,7 +126,7 @@ package struct PamDoctor {
       case .parallel: "the key, beside the password field"
       }
     return "\(use), policy \(mode.policy)" + (mode.isRemote ? ", over SSH too." : ".")
-      + (mode.opensKeyring ? " It opens the keyring." : "")
+      + (mode.opensKeyring ? " It unseals the password." : "")
   }
 }
 

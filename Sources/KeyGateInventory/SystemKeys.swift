@@ -1,5 +1,6 @@
 import FoundationEssentials
 import Glibc
+import KeyGateKeyring
 import KeyGateKeys
 import KeyGateOS
 import KeyGatePAMEditor
@@ -16,6 +17,8 @@ package struct SystemKeys: Codable, Equatable, Sendable {
   package let hasVault: Bool
   /// The other accounts that have keys. One key can be enrolled for several.
   package let otherAccounts: [String]
+  /// The ids of the keys that open the login password. An earlier release noted none.
+  package var passwordHolders: [String]?
 
   /// Whether KeyGate was installed for the system. Any user can tell that.
   package static var hasStore: Bool { access(Locations.systemFolder, F_OK) == 0 }
@@ -42,7 +45,8 @@ extension SystemKeys {
     }
     self.init(
       keys: keyring.keys, remoteKeys: keyring.remoteKeys, hasVault: try VaultFile(engine).exists,
-      otherAccounts: others.map(\.name))
+      otherAccounts: others.map(\.name),
+      passwordHolders: try PasswordCopies(engine).possibleHolders().map(\.id))
   }
 }
 

@@ -28,6 +28,11 @@ package struct PasswordCopies {
     return (keys.filter(hasCopy), keys.filter { !hasCopy($0) })
   }
 
+  /// The keys that have a copy. Where the copies cannot be read, that may be any key.
+  package func possibleHolders() throws -> [KeyRecord] {
+    try (try? keys().with) ?? engine.keys.load().keys
+  }
+
   /// Puts `password` in every copy, those of keys that are not attached included.
   /// A damaged file holds nothing that `password` does not replace.
   func renew(with password: LoginPassword) throws {

@@ -1,3 +1,5 @@
+import KeyGatePAMService
+
 /// The line that each file should have, so that a mode suits the lockers and greeters that a
 /// service reaches.
 package struct LockerArrangement {

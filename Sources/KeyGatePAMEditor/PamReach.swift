@@ -1,3 +1,4 @@
+import KeyGatePAMService
 import KeyGateProof
 
 /// The services that a KeyGate line in one stack reaches, and whether each can use it.

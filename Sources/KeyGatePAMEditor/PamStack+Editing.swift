@@ -106,6 +106,8 @@ extension PamStack.Line {
   /// Whether an account with no key gets past the line.
   package var excusesTheUnenrolled: Bool { words.contains("nouserok") }
 
+  package var unsealsPassword: Bool { words.contains("keyring") }
+
   /// Whether `keygate pam` may replace or remove the line.
   package var isManaged: Bool { isCopy || (callsKeyGate && ends(in: PamMode.marker)) }
 

@@ -1,4 +1,5 @@
 import KeyGateOS
+import KeyGatePAMService
 import KeyGateProof
 
 extension PamFolder {

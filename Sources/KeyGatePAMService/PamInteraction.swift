@@ -24,7 +24,7 @@ final class PamInteraction: Interaction {
   init(_ request: PamRequest, over connection: Channel) {
     self.connection = connection
     manner = request.manner
-    isAtGreeter = PamRequest.greeters.contains(request.service)
+    isAtGreeter = Greeter(rawValue: request.service) != nil
     isSilent = request.service == "xscreensaver" && request.manner != .conversing
     mayAskForPIN = request.policy == .verify || !PamRequest.blindServices.contains(request.service)
   }

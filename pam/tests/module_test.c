@@ -190,6 +190,12 @@ static void a_grant_does_not_wait_long_behind_a_message(void) {
   CHECK(RUN(.script = BYTES(CUE GRANT), .seconds_to_answer = 121) == PAM_CONV_ERR);
 }
 
+static void only_greetd_may_fail_a_message(void) {
+  CHECK(RUN(.script = BYTES(CUE GRANT), .broken_conversation = true) == PAM_CONV_ERR);
+  CHECK(RUN(.script = BYTES(CUE GRANT), .broken_conversation = true, .service = "greetd") == PAM_SUCCESS);
+  CHECK(RUN(.script = BYTES(ASK_PIN GRANT), .broken_conversation = true, .service = "greetd") == PAM_CONV_ERR);
+}
+
 static void the_pin_is_relayed(void) {
   CHECK(RUN(.script = BYTES(ASK_PIN GRANT), .pin = "1234") == PAM_SUCCESS);
   CHECK(!strcmp(shown, "1 PIN:\n"));
@@ -388,6 +394,7 @@ int main(int argc, char **argv) {
   TEST(unusable_names_never_reach_the_service);
   TEST(messages_are_shown_as_plain_text);
   TEST(a_grant_does_not_wait_long_behind_a_message);
+  TEST(only_greetd_may_fail_a_message);
   TEST(the_pin_is_relayed);
   TEST(a_missing_pin_fails_and_sends_nothing);
   TEST(only_a_whole_verdict_grants);

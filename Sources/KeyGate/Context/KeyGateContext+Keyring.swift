@@ -22,10 +22,7 @@ extension KeyGateContext {
     }
   }
 
-  /// The keys that have a copy. Where the copies cannot be read, that may be any key.
   package func keysThatMayHoldPassword() async throws(KeyGateError) -> [KeyRecord] {
-    try await perform(needsSettings: false) { call in
-      try (try? PasswordCopies(call.engine).keys().with) ?? call.engine.keys.load().keys
-    }
+    try await perform(needsSettings: false) { try PasswordCopies($0.engine).possibleHolders() }
   }
 }

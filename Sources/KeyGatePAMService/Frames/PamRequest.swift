@@ -17,10 +17,6 @@ package struct PamRequest: Equatable, Sendable {
 
   /// These give the typed password to the first prompt, whatever it asks for.
   package static let blindServices: Set = ["swaylock", "hyprlock", "sshd"]
-  /// At these, people type their password from habit, and some hardly show what a prompt asks for.
-  package static let greeters: Set = [
-    "login", "gdm-password", "sddm", "plasmalogin", "lightdm", "greetd",
-  ]
 
   /// Nil where the module's line leaves the choice to the settings.
   package let policy: Policy?

@@ -58,7 +58,8 @@ extension Account {
     return storage.withUnsafeMutableBufferPointer { buffer in
       guard getspnam_r(name, &entry, buffer.baseAddress!, buffer.count, &found) == 0, found != nil
       else { return nil }
-      return try? sha256(Data(String(cString: entry.sp_pwdp).utf8))
+      // Locking an account puts this mark before its hash.
+      return try? sha256(Data(String(cString: entry.sp_pwdp).drop { $0 == "!" }.utf8))
     }
   }
 }

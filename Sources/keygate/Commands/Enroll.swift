@@ -45,11 +45,7 @@ extension Run {
     if let obstacle = enrollment.vaultObstacle {
       Output.note("note: It was not added to the vault. \(obstacle)")
     }
-    if let obstacle = enrollment.keyringObstacle {
-      Output.note(
-        "note: It does not open the keyring yet. \(obstacle.messageWithAttempts) "
-          + "With it plugged in, run `sudo keygate pam keyring`.")
-    }
+    if let obstacle = enrollment.keyringObstacle { noteNoCopyOfPassword(because: obstacle) }
     if let account {
       do { try PamDoctor().checkLockers(for: account) } catch {
         Output.note("warning: \(KeyGateError(error))")

@@ -1,4 +1,5 @@
 import KeyGatePAMEditor
+import KeyGatePAMService
 
 /// The part of `PamOutlook` on login screens, and on the keyring.
 struct LoginOutlook {
@@ -15,7 +16,7 @@ struct LoginOutlook {
 
   private var mode: PamMode { outlook.mode }
 
-  var lines: [String] { reach.greeters.flatMap(advice) + keyring }
+  var lines: [String] { reach.greeters.flatMap(advice) + keyring + home }
 
   private func advice(for greeter: Greeter) -> [String] {
     let place = Self.place(greeter)
@@ -27,6 +28,8 @@ struct LoginOutlook {
     } else {
       let pin = outlook.asksForPIN ? "give the key's PIN when it is asked for, and " : ""
       lines = ["\(place), type your password and Enter, then \(pin)touch the key."]
+      lines.append(
+        "  While keygated.socket is stopped, nobody can log in there, with a key or without.")
     }
     if greeter.takesOneText || greeter == .lightdm {
       lines.append("  Its field still looks like one for the password alone.")
@@ -67,6 +70,12 @@ struct LoginOutlook {
     return [
       "The same touch opens the keyring, for each user who has run `sudo keygate pam keyring`."
     ]
+  }
+
+  private var home: [String] {
+    guard mode.isPasswordless else { return [] }
+    let logins = ([outlook.service] + reach.followers).filter(startsSession)
+    return logins.compactMap(outlook.folder.homeWarning).prefix(1).map { "Warning: " + $0 }
   }
 
   private func startsSession(_ name: String) -> Bool {

@@ -28,5 +28,10 @@ extension Run {
       ? Output.result(
         "KeyGate is not enabled\(service.map { " for " + $0 } ?? ""). Nothing was changed.")
       : Output.success("Disabled KeyGate for \(names).")
+    let lines = changes.flatMap(\.before.keyGateLines)
+    if lines.contains(where: \.unsealsPassword), !setup.folder.unsealsPassword {
+      Output.note(
+        "note: Sealed passwords are kept. `sudo keygate pam keyring --forget` deletes yours.")
+    }
   }
 }

@@ -19,9 +19,7 @@ extension Run {
 
     try await enablePAM(for: operand, mode: mode, needsTrial: true)
     if mode.opensKeyring, try await systemContext().keysThatMayHoldPassword().isEmpty {
-      let user = invocation.has(.user) ? " --user \(systemUser.shellQuoted)" : ""
-      Output.note(
-        "note: Next, run `sudo keygate pam keyring\(user)`. Until then, the keyring stays locked.")
+      Output.note("note: Next, run `\(sealingCommand)`. Until then, the keyring stays locked.")
     }
   }
 

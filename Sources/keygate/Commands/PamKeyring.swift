@@ -4,15 +4,17 @@ import KeyGateKeyring
 import KeyGateOS
 import KeyGatePAMEditor
 import KeyGatePAMService
+import KeyGateProcess
 import KeyGatePrompts
 import KeyGateProof
 import KeyGateVault
 
 extension Run {
   /// For a key that had a copy, and has been taken out.
-  static let passwordWarning =
-    "A removed key no longer opens your keyring, but with its PIN it still gets your login password from a backup. "
-    + "If it is in other hands, change the password with `passwd`, and then run `sudo keygate pam keyring`."
+  var passwordWarning: String {
+    "With its PIN and a backup of this machine, a removed key still gives the login password of \(systemUser.quoted). "
+      + "If it is in other hands, change that with `passwd`, and seal the new one with `\(sealingCommand)`."
+  }
 
   func pamKeyring() async throws {
     let account = try Account(inSystemStore: systemUser)
@@ -22,6 +24,7 @@ extension Run {
       try await sealPassword(of: account)
       return noteIfNoLoginOpensKeyring()
     }
+    try SystemStore().checkHasNotMoved(account)
     let name = account.name.quoted
     try await systemContext().forgetPassword()
       ? Output.success("Deleted the sealed password of \(name). Backups may still hold it.")
@@ -36,9 +39,16 @@ extension Run {
     let password = LoginPassword(typed, stamp: account.passwordStamp)
     try PamFolder().check(typed, of: account)
 
+    if typed.withUnsafeBytes({ $0.starts(with: "pin:".utf8) }) {
+      Output.note(
+        "warning: A login screen takes a password that starts with `pin:` for the key's PIN. Change it."
+      )
+    }
+
     let outcome = try await prompting(context) { try await $0.seal(password) }
     let names = outcome.with.map(\.name.quoted).joined(separator: " and ")
     try Output.success("Sealed the login password of \(account.name.quoted) to \(names).")
+    if let obstacle = outcome.obstacle, !outcome.without.isEmpty { throw obstacle }
     for key in outcome.without {
       let advice =
         key.has(.secrets)
@@ -46,16 +56,41 @@ extension Run {
       Output.note("note: \(key.name.quoted) does not open the keyring. \(advice)")
     }
     guard let obstacle = outcome.obstacle else { return }
-    guard outcome.without.isEmpty else { throw obstacle }
     Output.note(
       "note: The attached key's copy was renewed, but not tested. \(obstacle.messageWithAttempts)")
   }
 
+  /// For a key that has just been enrolled.
+  func noteNoCopyOfPassword(because obstacle: KeyGateError) {
+    let later = "plug it in and run `\(sealingCommand)`."
+    let advice =
+      switch obstacle.code {
+      case .secretsUnsupported, .policyUnsupported: obstacle.hint
+      case .pinNotSet: "Give it a PIN with `keygate pin set`. Then \(later)"
+      default: "To mend that, \(later)"
+      }
+    Output.note("note: It does not open the keyring yet. \(obstacle.messageWithAttempts) \(advice)")
+  }
+
+  var sealingCommand: String { "sudo keygate pam keyring" + userFlag }
+
+  /// What a later command under sudo needs, to be about the same account.
+  private var userFlag: String {
+    systemUser == variable("SUDO_USER") ? "" : " --user \(systemUser.shellQuoted)"
+  }
+
   private func noteIfNoLoginOpensKeyring() {
     let folder = PamFolder()
-    guard !folder.uses.contains(where: { $0.line.words.contains("keyring") }) else { return }
+    guard !folder.unsealsPassword else { return }
     let service = (folder.displayManagers.first ?? .console).rawValue
-    Output.note("note: Next, run `sudo keygate pam enable \(service) --passwordless --keyring`.")
+    // That line may be a second factor, which the command would replace.
+    guard !folder.usesKeyGate(service) else {
+      return Output.note(
+        "note: \(service) uses the key without --keyring, so it leaves the sealed password alone. "
+          + "`keygate pam status` shows its mode.")
+    }
+    Output.note(
+      "note: Next, run `sudo keygate pam enable \(service) --passwordless --keyring\(userFlag)`.")
   }
 
   private func readPassword(of account: Account) throws -> SecretBytes {

@@ -40,7 +40,7 @@ extension Run {
         Output.note("note: Those copies also hold the age identities of your other keys.")
       }
     }
-    if holders.contains(where: isNamed) { Output.note("warning: \(Self.passwordWarning)") }
+    if holders.contains(where: isNamed) { Output.note("warning: \(passwordWarning)") }
     if let key, let record, !invocation.has(.system) {
       try await noteWhatStillOpens(for: key, without: record, context)
     } else {

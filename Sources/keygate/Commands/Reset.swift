@@ -36,7 +36,7 @@ extension Run {
     if invocation.has(.system) {
       Output.note("note: Until then, \(systemUser.quoted) passes PAM with the password alone.")
     }
-    if hadPassword { Output.note("warning: \(Self.passwordWarning)") }
+    if hadPassword { Output.note("warning: \(passwordWarning)") }
     noteOtherStore()
     let attempts = try await context.attemptStatus()
     if attempts.isLockedOut { Output.note("note: The lockout stays. \(attempts.summary)") }

@@ -13,6 +13,7 @@ private struct EverywhereJSON: Encodable {
     let sudo: Nullable<Bool>
     let rules: Nullable<Bool>
     let ruleSecrets: Nullable<Bool>
+    let keyring: Nullable<Bool>
     let remote: Bool
     let servers: [String]
     let matchedByName: Bool
@@ -36,7 +37,8 @@ private struct EverywhereJSON: Encodable {
         name: key.name, model: key.model, attached: key.isAttached, commands: !key.own.isEmpty,
         vault: key.opensVault, ageBackedUp: Nullable(inventory.areAgeFilesBackedUp(of: key)),
         sudo: known(!key.system.isEmpty), rules: known(!key.system.isEmpty),
-        ruleSecrets: known(key.opensSystemVault), remote: !key.remote.isEmpty, servers: key.servers,
+        ruleSecrets: known(key.opensSystemVault), keyring: known(inventory.opensKeyring(key)),
+        remote: !key.remote.isEmpty, servers: key.servers,
         matchedByName: key.isMatchedByName)
     }
     gaps = inventory.gaps.map {
@@ -73,6 +75,10 @@ extension Run {
 }
 
 extension KeyInventory {
+  fileprivate func opensKeyring(_ key: PhysicalKey) -> Bool {
+    !key.ids.isDisjoint(with: system?.passwordHolders ?? [])
+  }
+
   fileprivate var lines: [String] {
     var lines = keys.flatMap(lines)
     if !otherServers.isEmpty {
@@ -97,6 +103,8 @@ extension KeyInventory {
     }
     let age = areAgeFilesBackedUp(of: key).map { $0 ? "yes, backed up" : "yes, not backed up" }
     let opensOthers = key.own.contains { !ageCopies.copies(openTo: $0).isEmpty }
+    let isSealed = system?.passwordHolders?.isEmpty == false
+    let keyring = isSealed ? ["  Keyring:   \(word(opensKeyring(key)))"] : []
     return [
       Tone.strong.paint(key.name, for: 1) + (key.isAttached ? " (attached)" : ""),
       "  Commands:  \(word(!key.own.isEmpty))",
@@ -105,6 +113,6 @@ extension KeyInventory {
       "  sudo:      \(sudo)",
       "  Rules:     \(rules)",
       "  Servers:   \(key.isOnServers ? PhysicalKey.serverList(of: [key]) : "none known")",
-    ]
+    ] + keyring
   }
 }

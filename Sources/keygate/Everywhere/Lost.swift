@@ -49,6 +49,7 @@ private final class LostKeys {
     let ids = chosen.union(Set(notes.beingRemoved).subtracting(enrolled))
     try await context.updateKeyNotes { $0.beingRemoved = ids.sorted() }
     var report = LostReport(inventory, lost: ids, shown: shown)
+    if run.invocation.has(.system) { report.sealingCommand = run.sealingCommand }
 
     if !run.invocation.has(.system) { report.own = try await removeFromOwnStore(ids) }
     let ownIDs = inventory.provenKeys.flatMap { $0.own + $0.retired }.map(\.id)

@@ -6,6 +6,7 @@ import KeyGateProof
 struct LostReport {
   /// Nil unless the person's own store was dealt with.
   var own: LostKeyRemoval?
+  var sealingCommand = "sudo keygate pam keyring"
   private let inventory: KeyInventory
   private let ids: Set<String>
   private let shown: Set<String>
@@ -82,6 +83,11 @@ struct LostReport {
       steps.append(
         "Change these secrets, since the lost key still opens older copies and backups of the vault: "
           + "\(Self.list(secrets)).")
+    }
+    if !ids.isDisjoint(with: inventory.system?.passwordHolders ?? []) {
+      steps.append(
+        "Change the login password with `passwd`, since the lost key and its PIN still get it from a backup. "
+          + "Then seal the new one with `\(sealingCommand)`.")
     }
     steps += ageSteps + serverSteps
     if let others = inventory.system?.otherAccounts, !others.isEmpty {

@@ -27,12 +27,10 @@ extension Run {
     let context = try context()
     let ids = Set(invocation.operands)
     let before = try SystemKeys(of: Account(inSystemStore: systemUser))
-    let holders = try await context.keysThatMayHoldPassword()
     let removal = try await prompting(context) { try await $0.removeLostKeys(ids) { _ in false } }
     for key in before.keys + before.remoteKeys where ids.contains(key.id) {
       try Output.success("Took \(key.name.quoted) out of sudo, screen lockers and rules.")
     }
-    if holders.contains(where: { ids.contains($0.id) }) { try Output.result(Self.passwordWarning) }
     if let secrets = removal.exposedSecrets, !secrets.isEmpty {
       try Output.result(
         "Change the secrets of rules, which it could open: \(LostReport.list(secrets)).")

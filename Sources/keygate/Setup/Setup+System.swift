@@ -3,6 +3,7 @@ import KeyGate
 import KeyGateInventory
 import KeyGateOS
 import KeyGatePAMEditor
+import KeyGatePAMService
 import KeyGateWire
 
 // The steps for sudo, the login screen and the screen locker.
@@ -70,6 +71,10 @@ extension Setup {
       || keys.contains { $0.abilities.contains(.pin) || $0.abilities.contains(.fingerprint) }
     var needsTrial = true
     for service in missingServices {
+      if Greeter(rawValue: service) != nil, let warning = PamFolder().homeWarning(for: service) {
+        say("\(warning) So it keeps your password. `keygate pam enable` can change that.")
+        continue
+      }
       let isLocker = Locker(rawValue: service) != nil
       let policy: Policy = !isLocker && canVerify ? .verify : .touch
       let proof = policy == .verify ? "the key's PIN or fingerprint" : "a touch"
@@ -88,7 +93,6 @@ extension Setup {
       let opensKeyring =
         policy == .verify && Greeter(rawValue: service) != nil
         && PamFolder().hasKeyring(in: service)
-      // First, so that the step can be tried again after a mistyped password.
       if opensKeyring { try await offerKeyring() }
       try await run.enablePAM(
         for: service, mode: PamMode(.passwordless, policy, opensKeyring: opensKeyring),
@@ -105,9 +109,15 @@ extension Setup {
     else { return }
     say(
       "Your keyring opens with your login password. KeyGate can keep that, encrypted to your key.")
-    guard try asks("Let the key open your keyring when you log in?") else {
-      return say("`sudo keygate pam keyring` does it later.")
+    var isWanted = try asks("Let the key open your keyring when you log in?")
+    while isWanted {
+      do { return try await run.sealPassword(of: Account(inSystemStore: run.systemUser)) } catch let
+        error as KeyGateError where error.code != .cancelled
+      {
+        terminal.line(error.messageWithAttempts, .bad)
+        isWanted = try asks("Try again?", byDefault: error.code == .invalidInput)
+      }
     }
-    try await run.sealPassword(of: Account(inSystemStore: run.systemUser))
+    say("`\(run.sealingCommand)` does it later.")
   }
 }

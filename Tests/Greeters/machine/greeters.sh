@@ -74,17 +74,21 @@ show_logind_a_screen() {
 }
 
 stop_greeter() {
-  local user
   systemctl stop "$unit"
-  for user in alice bob Debian-gdm; do loginctl terminate-user $user 2>/dev/null || true; done
-  pkill Xvfb || true
-  eventually is_idle
+  eventually end_sessions
   rm -f /tmp/.X*-lock /tmp/.X11-unix/*
   : >/run/console.log
   systemctl reset-failed
 }
 
-is_idle() { ! pgrep -u alice,bob >/dev/null && ! pgrep Xvfb >/dev/null; }
+# It succeeds once nothing is left. A session that is just starting outlives the first try.
+end_sessions() {
+  local user
+  for user in $(loginctl list-users --no-legend | awk '{ print $2 }'); do
+    loginctl terminate-user "$user" 2>/dev/null || true
+  done
+  ! pkill Xvfb && ! pkill -KILL -u alice,bob && [[ ! $(loginctl list-users --no-legend) ]]
+}
 
 # The newest display. GDM starts one for each session, and cage one that shows nothing.
 display() {

@@ -158,6 +158,15 @@ a_second_factor_needs_the_key() {
   pass_message
   sleep 2
   is_out alice
+
+  echo "Only the service knows who needs a key, so without it nobody is excused."
+  systemctl stop keygated.socket keygated.service
+  come_as alice
+  enter "$password"
+  eventually has_logged 'cannot reach keygated'
+  pass_message
+  sleep 2
+  is_out alice
 }
 
 a_second_factor_spares_a_user_with_no_key() {

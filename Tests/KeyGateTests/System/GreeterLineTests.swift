@@ -13,8 +13,7 @@ struct GreeterLineTests {
   init() throws { system = try KeyringMachine() }
 
   @Test func everyGreeterTakesTheTypedTextFirst() throws {
-    #expect(Set(Greeter.allCases.map(\.rawValue)) == PamRequest.greeters)
-    for service in PamRequest.greeters {
+    for service in Greeter.allCases.map(\.rawValue) {
       try machine.write([service: KeyringMachine.stack])
       try machine.enable("\(service) --passwordless").ends(
         0, "password works at once", "pin:1234", "--keyring opens")
@@ -66,10 +65,11 @@ struct GreeterLineTests {
     try machine.enable("login --passwordless --keyring").ends(
       0, "calls no keyring's module", "Next, run")
     try machine.enable("login --passwordless --keyring").ends(0, "already")
+    try machine.run("keygate pam status").ends(0, "--keyring opens nothing there")
     try machine.run("echo auth optional pam_kwallet5.so >>/etc/pam.d/login; keygate pam status")
       .ends(1, "same keyrings", "enable login --passwordless --policy verify --keyring")
     try machine.enable("login --passwordless --keyring").ends(0, "if=unsealed")
-    try machine.run("keygate pam status").ends(0, "It opens the keyring.")
+    try machine.run("keygate pam status").ends(0, "It unseals the password.")
     #expect(
       try machine.run("keygate pam disable login >&2; cat /etc/pam.d/login").ends(0).out
         == "auth required pam_unix.so nodelay\nauth optional pam_kwallet5.so\n")
@@ -93,12 +93,25 @@ struct GreeterLineTests {
     ).ends(0)
     let setup = try machine.onTerminal("keygate setup --system --user alice --yes")
     try setup.awaits("open your keyring when you log in? [Y/n]").type("\n")
-    try setup.awaits("Login password of alice").type(PamMachine.password + "\n")
+    try setup.awaits("Login password of alice").type("a slip\n")
+    try setup.awaits("Try again? [Y/n]").type("\n")
+    try eventually("a second prompt") { setup.screen.ranges(of: "Login password of").count == 2 }
+    try setup.type(PamMachine.password + "\n")
     try setup.awaits("PIN for blue").type("4711\n")
     try setup.awaits("PIN for the security key").type("4711\n")
     try setup.wait().ends(0, "Enabled KeyGate for lightdm")
     try machine.run("grep keygate /etc/pam.d/sddm").ends(1)
     #expect(try system.keyringAfterLogin() == PamMachine.password)
+  }
+
+  @Test func anEncryptedHomeIsWarnedOfAndKeepsSetupAway() throws {
+    try machine.run("cp /run/modules/pam_permit.so /run/modules/pam_ecryptfs.so").ends(0)
+    try machine.write(["lightdm": KeyringMachine.stack + "\nauth optional pam_ecryptfs.so unwrap"])
+    try machine.run("rm -f /etc/systemd/system/display-manager.service").ends(0)
+    try machine.onTerminal("keygate setup --system --user alice --yes").wait().ends(
+      0, "leaves it shut")
+    try machine.run("grep keygate /etc/pam.d/lightdm").ends(1)
+    try machine.enable("lightdm --passwordless").ends(0, "Warning: lightdm calls pam_ecryptfs.so")
   }
 
   /// `make test-confinement` boots the real thing, with the policy module too.

@@ -19,8 +19,9 @@ struct KeyringMachine {
   let machine: PamMachine
   var key: VirtualKey { machine.key }
 
-  init() throws {
-    machine = try PamMachine()
+  /// With `isHostile`, the service's children do as /run/hostile says.
+  init(isHostile: Bool = false) throws {
+    machine = try PamMachine(isHostile: isHostile)
     try machine.run(
       """
       set -e

@@ -74,7 +74,7 @@ struct KeyringSealingTests {
     #expect(try system.keyringAfterLogin() == PamMachine.password)
 
     try machine.run("keygate lost --system --user alice --yes").ends(
-      0, "change the password with `passwd`")
+      0, "Still to do:\n- Change the login password with `passwd`", "pam keyring --user alice")
     #expect(try copies == 1 && system.keyringAfterLogin() == PamMachine.password)
     spare.key.unplug()
     system.key.replug()
@@ -95,9 +95,37 @@ struct KeyringSealingTests {
     #expect(try system.keyringAfterLogin() == PamMachine.password)
   }
 
+  @Test func aSpareThatIsEnrolledEverywhereGetsItAndIsListedSo() throws {
+    try machine.run("echo \"root:$(cut -d: -f2 /etc/shadow):::::::\" >/etc/shadow").ends(0)
+    try machine.run(
+      "keygate enroll --name main && echo \(PamMachine.password) | keygate pam keyring"
+    ).ends(0)
+    try machine.desk.plug { $0.pin = "4711" }
+    try machine.run("keygate enroll --everywhere --name spare").ends(0)
+    #expect(
+      try machine.run("keygate list --everywhere").ends(0).out.ranges(of: "Keyring:   yes").count
+        == 2)
+  }
+
+  @Test func theNextStepNeverDropsASecondFactor() throws {
+    try machine.enable("lightdm").ends(0, "nobody can log in")
+    #expect(try !system.seal().ends(0, "without --keyring").err.contains("--passwordless"))
+  }
+
+  @Test func aPasswordThatPassesForAPINIsPointedOut() throws {
+    try system.setPassword("pin:apple")
+    try system.seal("pin:apple").ends(0, "starts with `pin:`")
+  }
+
+  @Test func lockingTheAccountIsNoChangeOfPassword() throws {
+    try system.setUp()
+    try machine.run("sed -i 's/:/:!/' /etc/shadow; keygate pam status").ends(0, "sealed to 1 key")
+  }
+
   @Test func aSpareWithNoPINIsEnrolledAllTheSame() throws {
     try system.seal().ends(0)
-    try system.enrollSpare { _ in }.outcome.ends(0, "Enrolled", "does not open the keyring yet")
+    try system.enrollSpare { _ in }.outcome.ends(
+      0, "Enrolled", "does not open the keyring yet", "pin set")
     #expect(try copies == 1)
   }
 
