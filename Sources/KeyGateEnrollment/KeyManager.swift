@@ -83,7 +83,7 @@ package struct KeyManager {
       throw hasVault
         ? KeyGateError.lastReader(key.name) : .vaultMissing(engine.locations.vault.path)
     }
-    let isReader = key.vault != nil && hasVault
+    let isReader = keyring.mayOpenVault(key) && hasVault
     let proof = isReader ? try session.approveOpeningVault() : try session.approve()
     if proof.key.id == key.id { try beforeRemovingApprover() }
     if isReader {

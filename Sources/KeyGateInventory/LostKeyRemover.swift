@@ -35,7 +35,7 @@ package struct LostKeyRemover {
     let staying = keyring.keys.filter { !ids.contains($0.id) }
     let readers = staying.filter { $0.vault != nil }
     let lost = leaving + keyring.retired.filter { ids.contains($0.id) }
-    let lostReaders = lost.filter { $0.vault != nil }
+    let lostReaders = lost.filter(keyring.mayOpenVault)
     let hasVault = try VaultFile(engine).exists
     let isOwn = engine.locations.account == nil
     let action = Action.removeLostKeys(lost.map(\.name))

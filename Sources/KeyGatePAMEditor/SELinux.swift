@@ -33,7 +33,11 @@ package enum SELinux {
   /// The socket has that type only while the module is loaded, and once systemd has made it anew.
   /// A service that does not listen is another fault, and is reported as that.
   private static var lacksPolicy: Bool {
-    guard let socket = try? ServiceSocket.pam.connect() else { return false }
+    let socket: Descriptor
+    do { socket = try ServiceSocket.pam.connect() } catch {
+      // Unloading the module leaves a socket with no type, which nobody may use.
+      return (error as? SystemError)?.code == EACCES
+    }
     var label = [UInt8](repeating: 0, count: 4096)
     var size = socklen_t(label.count)
     guard getsockopt(socket.raw, SOL_SOCKET, SO_PEERSEC, &label, &size) == 0 else { return true }

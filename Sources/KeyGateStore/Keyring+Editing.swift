@@ -70,5 +70,12 @@ extension Keyring {
 
   package mutating func setVaultAccess(_ access: KeyRecord.VaultAccess?, of id: String) {
     for index in keys.indices where keys[index].id == id { keys[index].vault = access }
+    joiningVault?.removeAll { $0 == id }
+    if joiningVault == [] { joiningVault = nil }
+  }
+
+  /// Whether taking the key out means encrypting the vault again.
+  package func mayOpenVault(_ key: KeyRecord) -> Bool {
+    key.vault != nil || joiningVault?.contains(key.id) == true
   }
 }

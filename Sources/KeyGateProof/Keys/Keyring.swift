@@ -17,6 +17,8 @@ package struct Keyring: StoredDocument, Sendable {
   /// Credentials that have signed here and are not enrolled here: a server's, or a sync folder's.
   /// They too only serve to check the log.
   package var usedForServers: [KeyRecord]?
+  /// The ids of the keys that began to join the vault, and are not yet known to have or not.
+  package var joiningVault: [String]?
 
   package init(owner: String?) { self.owner = owner }
 

@@ -79,7 +79,7 @@ package struct VaultFile {
     let done = try locked {
       let newest = try newest(vault)
       var contents = newest.contents
-      // A crash can leave a reader that `keys.json` does not mark, and that `remove` then misses.
+      // A crash in an earlier release can have left a reader that `remove` then missed.
       contents.access.follow(try engine.keys.load())
       try change(&contents)
       try contents.settleAgeCopies(

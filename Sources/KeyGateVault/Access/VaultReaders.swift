@@ -99,12 +99,14 @@ package struct VaultReaders {
     return proof.key.name.escaped
   }
 
-  /// The vault comes first: a crash then leaves a reader that is not marked yet, and loses nothing.
+  /// The vault comes before the key's mark: a crash then leaves a reader that is not marked yet, and
+  /// loses nothing. A note that comes before both keeps `remove` from missing that reader.
   package func admit(
     _ new: NewReader, to vault: OpenVault, dropping lost: Set<String> = [],
     removing removed: [String] = [], replacingTouchIdentity: Bool = false
   ) throws {
     var access = new.access
+    try engine.keys.update { $0.joiningVault = ($0.joiningVault ?? []) + [new.keyID] }
     try file.update(vault, provingWith: new.identity) { contents in
       contents.access.drop(at: engine.stampTime) { lost.contains($0.keyID) }
       contents.access.removeKeys(removed)

@@ -107,12 +107,12 @@ screenshot() {
   xwd -display "$(display)" -root -silent -out "/output/$greeter-$1.xwd"
 }
 
-# enter [TEXT]: $moment is when Enter was pressed.
+# enter [TEXT]: the clock starts at Enter.
 enter() {
   if [[ ${1-} ]]; then xdo type --delay 30 -- "$1"; fi
   # A greeter that draws in software is some time behind the keys.
   sleep 0.5
-  moment=$EPOCHREALTIME
+  start_clock
   xdo key Return
 }
 
@@ -143,8 +143,8 @@ await_greeter() {
 
 name_user() {
   if [[ $greeter == sddm ]]; then
-    # Its theme has a card for each user, and starts on the first.
-    if [[ $1 == bob ]]; then xdo key Tab && sleep 0.5; fi
+    # Its theme has a card for each user.
+    if [[ $1 == bob ]]; then xdo mousemove 790 350 click 1 && sleep 1; fi
   else
     enter "$1"
     await_prompt 1

@@ -7,7 +7,7 @@
 pin=4711
 password=correct-horse
 # shellcheck disable=SC2034 # terminal.sh uses it
-patience=${PATIENCE:-90}
+patience=90
 export KEYGATE_SIM=/run/keys/socket KEYGATE_ASKPASS=/run/keys/askpass
 
 key_says() { [[ $(keygate-sim status) == *"$1"* ]]; }
@@ -89,7 +89,9 @@ has_logged() { (($(log | grep -acE -- "$1" || true) >= ${2:-1})); }
 
 has_not_logged() { ! has_logged "$1"; }
 
-# figure TEXT PATTERN: reports the time from $moment until the pattern was logged.
+start_clock() { moment=$EPOCHREALTIME; }
+
+# figure TEXT PATTERN: reports the time from `start_clock` until the pattern was logged.
 figure() {
   log | grep -aE -m 1 -- "$2" | awk -v text="$1" -v start="$moment" \
     '{ printf ", %s: %d ms", text, ($1 - start) * 1000 }' >>/run/figures

@@ -50,7 +50,7 @@ log_in_with_the_key() {
   screenshot touch
   is_out alice
   pass_message
-  moment=$EPOCHREALTIME
+  start_clock
   touch_key
 }
 

@@ -128,6 +128,24 @@ import Testing
     await fails(.storeUnreadable, "did not open") { try await get() }
   }
 
+  @Test(.needsDesk, .needs("strace"), arguments: 1...12)
+  func removingAKeyWhoseJoiningWasCutShortTakesItOutOfTheVault(write: Int) throws {
+    let desk = try Desk()
+    let main = try desk.enroll()
+    let spare = try desk.enroll("spare")
+    spare.unplug()
+    try desk.makeVault()
+    main.unplug()
+    spare.replug()
+    let kill = "\(repository)/Tests/WholeProduct/Scripts/bin/killed-at-write \(write)"
+    try desk.shell("\(kill) keygate secret recover --keep recovery.txt")
+    spare.unplug()
+    main.replug()
+    try desk.run("remove", "spare").ends(0)
+    let readers = try desk.shell("age -d -i recovery.txt \(Home.vault) | grep ^reader").ends(0).out
+    #expect(readers.split(separator: "\n").count { !$0.contains("dropped") } == 1)
+  }
+
   @Test func aRemovedKeyThatACrashLeftUnmarkedOpensNoLaterSecret() async throws {
     let key = try await desk.enroll()
     let spare = try await desk.enroll("spare")

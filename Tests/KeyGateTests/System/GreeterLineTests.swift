@@ -10,7 +10,11 @@ struct GreeterLineTests {
   let system: KeyringMachine
   var machine: PamMachine { system.machine }
 
-  init() throws { system = try KeyringMachine() }
+  init() throws {
+    system = try KeyringMachine()
+    // `setup` builds on these for xsecurelock, where that is installed.
+    try machine.write(["common-auth": KeyringMachine.stack, "common-account": ""])
+  }
 
   @Test func everyGreeterTakesTheTypedTextFirst() throws {
     for service in Greeter.allCases.map(\.rawValue) {

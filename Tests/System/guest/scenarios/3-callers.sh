@@ -1,8 +1,8 @@
 #!/bin/bash
 # shellcheck disable=SC2154 # machine.sh sets the variables
 
-test_pkexec() {
-  enable_pam polkit-1 --passwordless --policy touch
+# alice runs `pkexec id`, with an agent on her terminal.
+start_pkexec() {
   # With one administrator, the agent does not ask which.
   echo 'polkit.addAdminRule(function() { return ["unix-user:alice"]; });' \
     >/etc/polkit-1/rules.d/10-alice.rules
@@ -11,6 +11,11 @@ test_pkexec() {
   # shellcheck disable=SC2016 # the user's shell expands it
   start alice 'ready=$(mktemp -u); mkfifo $ready
     pkttyagent --process $$ --notify-fd 3 3>$ready & cat $ready; pkexec id'
+}
+
+test_pkexec() {
+  enable_pam polkit-1 --passwordless --policy touch
+  start_pkexec
   see "Touch your security key" "uid=0" "[exit 0]"
 
   echo "With no other agent, pkexec starts the helper itself, so the command is known."

@@ -36,7 +36,7 @@ every_login_works() {
   is_logged_in
 
   enable_pam polkit-1
-  start alice "pkexec id"
+  start_pkexec
   answer Password "$password"
   see "Touch your security key" uid=0
 
