@@ -4,7 +4,7 @@
 
 scenarios_of() {
   case $1 in
-    gnome) echo lock_screen_without_a_password lock_screen_with_a_second_factor ;;
+    gnome) echo lock_screen_without_a_password lock_screen_with_a_second_factor lock_screen_with_no_key ;;
     keepassxc) echo the_recipe_unlocks_a_password_manager ;;
     *)
       echo the_password_needs_no_key the_key_opens_the_keyring an_unmarked_text_is_no_pin \
@@ -225,9 +225,10 @@ sddm_is_never_asked_for_a_pin() {
 
 is_locked() { loginctl show-session "$session" | grep -x "LockedHint=$1"; }
 
-start_gnome() {
+# await_gnome USER
+await_gnome() {
   eventually has_logged 'GNOME Shell started'
-  session=$(loginctl show-user alice --value --property Display)
+  session=$(loginctl show-user "$1" --value --property Display)
   sleep 8
 }
 
@@ -244,7 +245,7 @@ lock_screen_without_a_password() {
   have_keyrings
   without_a_password
   log_in_with_the_key
-  start_gnome
+  await_gnome alice
   keyring_is_locked false
   with_key true
 
@@ -282,7 +283,7 @@ lock_screen_with_a_second_factor() {
   come_as alice
   enter "$password"
   touch_key
-  start_gnome
+  await_gnome alice
   lock_screen
   enter "$password"
   eventually key_says blinking=yes
@@ -291,4 +292,17 @@ lock_screen_with_a_second_factor() {
   touch_key
   eventually is_locked no
   key_has_had 2 0
+}
+
+lock_screen_with_no_key() {
+  come_as bob
+  enter "$password"
+  await_gnome bob
+  for mode in --passwordless --policy=touch; do
+    enable_pam $mode
+    lock_screen
+    enter "$password"
+    eventually is_locked no
+    key_has_had 0 0
+  done
 }

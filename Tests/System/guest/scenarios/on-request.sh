@@ -78,12 +78,13 @@ under_selinux() {
 
   echo "The rpm loads it by itself, and takes it out again."
   dpkg --remove keygate
-  rpm --install --nodeps /mnt/keygate.rpm
+  # Debian's policy has no domain for the scripts of an rpm, which the plugin would put them in.
+  rpm --noplugins --install --nodeps /mnt/keygate.rpm
   ln -s /usr/lib64/security/pam_keygate.so /usr/lib/x86_64-linux-gnu/security/
   every_login_works
   systemctl start keygated.service
   prints keygated_t ps -o label -C keygated
-  rpm --erase keygate
+  rpm --noplugins --erase keygate
   [[ $(semodule --list-modules) != *keygate* ]]
   [[ $(getenforce) == Enforcing ]]
 }
