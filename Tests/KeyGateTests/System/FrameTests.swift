@@ -17,7 +17,7 @@ private let sample = [1, 1, 0, 14, 2, 1, 1, 44] + Array("alice\0test".utf8)
   }
 
   @Test(arguments: [
-    (0, 2), (1, 0), (1, 7), (2, 2), (4, 4), (5, 4), (5, 0x40), (6, 99), (8, 0xff), (9, 0), (13, 1),
+    (0, 2), (1, 0), (1, 7), (2, 2), (4, 4), (5, 8), (5, 0x40), (6, 99), (8, 0xff), (9, 0), (13, 1),
   ])
   func aWrongByteIsRefused(index: Int, byte: UInt8) {
     var bytes = sample

@@ -69,7 +69,7 @@ import Testing
     try home.write("etc/pam.d/login", line + "@include common-auth\n")
     #expect(hasFinding("In swaylock, a typed password waits"))
     try enable("login")
-    #expect(modes == ["login": PamMode(.sharedWithLockers, .touch)] && !hasFinding("waits"))
+    #expect(modes == ["login": PamMode(.locker, .touch)] && !hasFinding("waits"))
     try setup.apply(setup.changesDisablingAll())
     #expect(setup.folder.stack("login")?.bytes == Array("@include common-auth\n".utf8))
   }

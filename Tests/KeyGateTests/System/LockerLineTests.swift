@@ -40,6 +40,14 @@ struct LockerLineTests {
     #expect(key.touchCount == 1)
   }
 
+  @Test func anotherStackThatALockerIncludesKeepsItsOwnWay() throws {
+    try machine.write(["vpn": "auth required pam_unix.so nodelay", "swaylock": "auth include vpn"])
+    try machine.enable("vpn --passwordless --policy touch").ends(0, "locker=auto")
+    try machine.authenticate("swaylock", typing: "wrong").ends(1)
+    try machine.authenticate("vpn", typing: "never asked for").ends(0)
+    #expect(key.touchCount == 1)
+  }
+
   @Test func aPasswordThatLooksJustLikeThePINIsNotSent() throws {
     try machine.enable("swaylock --passwordless").ends(0)
     try machine.authenticate("swaylock", typing: "4711").ends(1)

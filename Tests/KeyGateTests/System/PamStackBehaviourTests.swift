@@ -58,8 +58,9 @@ struct PamStackBehaviourTests {
   func theKeyStandsInForThePasswordOnly(shared: String, include: String) throws {
     try machine.write(["arch": Self.arch, "shared": shared, "sddm": "auth \(include) shared"])
     try machine.enable("sddm --passwordless --policy touch").ends(0)
-    try machine.authenticate("sddm", typing: "wrong").ends(0)
+    try machine.authenticate("sddm", typing: "").ends(0)
     try machine.run("echo root >/run/barred")
+    try machine.authenticate("sddm", typing: "").ends(1)
     try machine.authenticate("sddm", typing: PamMachine.password).ends(1)
     try machine.run("rm /run/barred")
     machine.key.unplug()
