@@ -9,8 +9,8 @@ type_at_console() {
   perl -e 'ioctl(STDIN, 0x5412, $_) or die $! for split //, "$ARGV[0]\n"' "$1" </dev/tty2
 }
 
-# log_in USER TEXT: through the real getty and login, on the second console.
-log_in() {
+# log_in_at_console USER TEXT: through the real getty and login, on the second console.
+log_in_at_console() {
   systemctl stop getty@tty2
   printf '\033c' >/dev/tty2
   systemctl start getty@tty2
@@ -29,10 +29,10 @@ is_logged_in() { console_shows 'NO WARRANTY'; }
 # Enrolled or not, with a second factor and with the key alone, at the console and through polkit.
 every_login_works() {
   enable_pam login
-  log_in alice "$password"
+  log_in_at_console alice "$password"
   console_shows 'Touch your security key'
   is_logged_in
-  log_in bob "$password"
+  log_in_at_console bob "$password"
   is_logged_in
 
   enable_pam polkit-1
@@ -44,7 +44,7 @@ every_login_works() {
   answer "PIN for" "$pin"
   see "[exit 0]"
   enable_pam login --passwordless --keyring
-  log_in alice "pin:$pin"
+  log_in_at_console alice "pin:$pin"
   console_shows 'and the keyring'
   is_logged_in
   exits 1 console_shows 'pam keyring'
@@ -60,7 +60,7 @@ under_selinux() {
   diff -r /root/pam.d /etc/pam.d
   prints "SELinux is enforcing" as alice keygate doctor
   echo 'auth required pam_keygate.so nouserok second_factor' >>/etc/pam.d/login
-  log_in alice "$password"
+  log_in_at_console alice "$password"
   exits 1 is_logged_in
   exits 1 keygate pam status
   cp /root/pam.d/login /etc/pam.d/
