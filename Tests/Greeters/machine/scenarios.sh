@@ -10,7 +10,8 @@ scenarios_of() {
       echo the_password_needs_no_key the_key_opens_the_keyring an_unmarked_text_is_no_pin \
         the_password_needs_no_service a_user_with_no_key_is_not_held_up a_changed_password_fails_no_login \
         a_touch_alone_leaves_the_keyring_locked a_second_factor_is_a_touch a_second_factor_needs_the_key \
-        a_second_factor_spares_a_user_with_no_key a_second_factor_sends_only_the_pin
+        a_second_factor_spares_a_user_with_no_key a_second_factor_sends_only_the_pin \
+        one_step_mends_the_keyring_after_passwd
       ;;
   esac
 }
@@ -115,6 +116,28 @@ a_changed_password_fails_no_login() {
   is_in alice
   has_logged 'Your password has changed'
   has_not_logged 'authentication failure'
+}
+
+# It changes the keyring's password too, so it comes last.
+one_step_mends_the_keyring_after_passwd() {
+  have_keyrings
+  without_a_password
+  log_in_with_the_key
+  is_in alice
+  keyrings_are_open
+  printf '%s\n' "$password" battery-staple battery-staple | as_alice passwd
+  log_in_with_the_key
+  sleep 1.5
+  pass_message
+  is_in alice
+  eventually keyring_is_locked true
+
+  seal battery-staple
+  log_in_with_the_key
+  is_in alice
+  eventually keyring_is_locked false
+  [[ $(as_alice secret-tool lookup name test) == t0ken ]]
+  has_not_logged 'Your password has changed'
 }
 
 a_touch_alone_leaves_the_keyring_locked() {

@@ -23,6 +23,16 @@ struct KeyringLoginTests {
     try machine.run("grep -rF \(PamMachine.password) /var /etc/keygate").ends(1)
   }
 
+  @Test func aFingerOpensItWithNothingTyped() throws {
+    let spare = try system.enrollSpare {
+      $0.pin = "4711"
+      $0.fingerprint = .match
+    }
+    system.key.unplug()
+    spare.key.clearRecord()
+    #expect(try system.logIn(typing: "").keyring == PamMachine.password && spare.key.pinCount == 0)
+  }
+
   @Test func aTypedPasswordReachesTheKeyringOnceAndOnlyIfItIsRight() throws {
     let right = try system.logIn(typing: PamMachine.password)
     #expect(right.outcome.status == 0 && right.keyring == PamMachine.password)
