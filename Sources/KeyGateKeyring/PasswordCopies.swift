@@ -57,8 +57,10 @@ package struct PasswordCopies {
     try update { copies in copies.removeAll { keys.map(\.id).contains($0.keyID) } }
   }
 
-  /// Whether there is a file, sound or not.
-  package var exists: Bool { FileManager.default.fileExists(atPath: document.file.path) }
+  /// Whether there is a file, sound or not. One of this name in a user's own folder is not KeyGate's.
+  package var exists: Bool {
+    engine.locations.account != nil && FileManager.default.fileExists(atPath: document.file.path)
+  }
 
   package func forget() throws {
     guard exists else { return }

@@ -44,7 +44,6 @@ extension PamFolder {
   }
 
   private func installedModule(among names: Set<String>, in service: String) -> String? {
-    let steps = (try? stack(service)?.steps(stack, skippingUnreadable: true)) ?? []
-    return steps.flatMap(\.modules).filter(names.contains).first(where: hasModule)
+    rules(of: service).flatMap(\.modules).filter(names.contains).first(where: hasModule)
   }
 }

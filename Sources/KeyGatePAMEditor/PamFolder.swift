@@ -80,6 +80,11 @@ package struct PamFolder: Sendable {
     file(name).flatMap(contentsOfSmallFile).map(PamStack.init)
   }
 
+  /// Every rule that the service can run and that can be read, with includes and substacks spread out.
+  func rules(of service: String) -> [PamStep] {
+    ((try? stack(service)?.steps(stack, skippingUnreadable: true)) ?? []).flatMap(\.rules)
+  }
+
   func vendorFile(_ service: String) throws -> (path: String, stack: PamStack)? {
     for path in vendorPaths.map({ "\($0)/\(service)" }) {
       if let stack = try Self.read(path) { return (path, stack) }

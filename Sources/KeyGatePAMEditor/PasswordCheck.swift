@@ -8,17 +8,18 @@ extension PamFolder {
   /// It asks pam_unix, and then the other password modules that `login` has. That whole stack could
   /// pass on a fingerprint or a key, and would count a slip against the account.
   package func check(_ password: SecretBytes, of account: Account) throws {
-    let steps = (try? stack(Greeter.console.rawValue)?.steps(stack, skippingUnreadable: true)) ?? []
-    let others = steps.flatMap(\.rules).filter { $0.checksPassword && $0.name != "unix" }
+    let others = rules(of: Greeter.console.rawValue).filter {
+      $0.checksPassword && $0.name != "unix"
+    }
     let calls = [Array("pam_unix.so nodelay".utf8)] + others.compactMap { $0.rule?.parts.call }
-    let rules = calls.flatMap { Array("-auth sufficient ".utf8) + $0 + [.newline] }
+    let lines = calls.flatMap { Array("-auth sufficient ".utf8) + $0 + [.newline] }
 
     let transaction = PamTransaction { message in
       guard case .hiddenPrompt = message else { return nil }
       return password
     }
     // With no rule that succeeds, libpam refuses.
-    guard try transaction.authenticate(account, by: rules) == PamTransaction.success else {
+    guard try transaction.authenticate(account, by: lines) == PamTransaction.success else {
       throw KeyGateError(
         .invalidInput,
         "That is not the login password of \(account.name.quoted), so nothing was changed.",

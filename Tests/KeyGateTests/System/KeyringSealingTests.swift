@@ -148,6 +148,12 @@ struct KeyringSealingTests {
     try machine.run("test -e \(KeyringMachine.file)").ends(1)
   }
 
+  @Test func aUsersOwnResetLeavesAFileOfThatNameAlone() throws {
+    let file = ".local/share/keygate/password.json"
+    try machine.run("keygate enroll && touch \(file) && keygate reset --yes && test -e \(file)")
+      .ends(0)
+  }
+
   @Test func aDamagedFileKeepsNoLostKeyEnrolled() throws {
     try system.seal().ends(0)
     try system.enrollSpare()
