@@ -1,6 +1,7 @@
 // Copies of this process that run no other program.
 #include <errno.h>
 #include <poll.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 // Starts a process that keeps `count` descriptors open, and no others, until the first of them can
@@ -21,6 +22,9 @@ static inline pid_t keygate_hold(const int *kept, int count) {
   while (poll(&end, 1, -1) < 0 && errno == EINTR) continue;
   _exit(0);
 }
+
+// A copy of another process's descriptor. Swift cannot call variadic functions.
+static inline int keygate_pidfd_getfd(int process, int number) { return (int)syscall(SYS_pidfd_getfd, process, number, 0); }
 
 // Swift refuses to call fork. The caller must have no other thread at work.
 static inline pid_t keygate_fork(void) { return fork(); }

@@ -23,12 +23,15 @@ extension AgentClient: PINKeeper {
   }
 
   /// An observer for a request. Best effort: if the PIN cannot be kept, it is asked for again.
-  package func rememberPIN(from proof: Proof) {
+  package func rememberPIN(from proof: Proof) { rememberPIN(from: proof, as: proof.key) }
+
+  /// The same where the key that signed is known by another of its credentials.
+  package func rememberPIN(from proof: Proof, as key: KeyRecord) {
     // A spare is enrolled to be put away, so a PIN typed for an enrolment is not kept.
     guard proof.challenge.action != Action.Kind.enrollKey.rawValue else { return }
     guard let pin = proof.answer.typedPIN,
       let ticket = try? engine.grace.ticket(
-        after: proof.approval, length: engine.settings.rememberPIN, for: nil),
+        after: proof.approval(by: key), length: engine.settings.rememberPIN, for: nil),
       let channel = try? start()
     else { return }
     _ = try? ask(

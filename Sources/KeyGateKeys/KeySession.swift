@@ -71,6 +71,15 @@ package final class KeySession {
       }, saving: save)
   }
 
+  /// The same where each attached key is to be asked in a way of the caller's own.
+  package func approve(
+    by key: KeyRecord, on node: KeyNode?, saving save: (KeyRecord) throws -> KeyRecord,
+    asking work: (Question) -> KeyWork<KeyOutcome<Signer.Signed>>
+  ) throws -> Proof {
+    try session.approve(
+      among: [key], asking: { try asker.answer(from: work($0), on: node, cost: $1) }, saving: save)
+  }
+
   /// Has the key on `node` show, with a touch, which of `keys` it holds. That approves nothing.
   package func identify(among keys: [KeyRecord], on node: KeyNode) throws -> String {
     let challenge = try Challenge(
@@ -104,7 +113,7 @@ extension Action {
   fileprivate var changesAccess: Bool {
     switch kind {
     case .unlock, .run, .lease, .sync, .pam, .remote, .runRule, .readSecrets, .listSecrets,
-      .storeSecrets, .removeSecrets, .renameSecret, .ageRecipient, .ageDecrypt:
+      .storeSecrets, .removeSecrets, .renameSecret, .ageRecipient, .ageDecrypt, .sshLogin, .sshSign:
       false
     case .acceptAccess, .changeVaultPolicy, .createVault, .addKeyToVault, .recoverVault,
       .renewRecoveryKey, .enrollKey, .importKeys, .removeKey, .remoteEnroll, .setPIN, .sealPassword:

@@ -38,7 +38,8 @@ struct LogChain {
     guard let hash = item.hash else { return false }
     let record = item.decoded?.record
     var isSound = record.map { isLinked($0, isInOlderFile: item.isInOlderFile) } ?? true
-    let isApproval = item.line.verdict == .verified
+    // An SSH key's signature does not cover where the log stood.
+    let isApproval = item.line.verdict == .verified && record?.knownEvent == .approved
     if isApproval, let signed = record?.request?.log, !holds(signed) { isSound = false }
 
     let isNewFault = !isSound && !isKnownBroken

@@ -5,7 +5,7 @@ public struct LogLine: Sendable {
     @nonexhaustive
   #endif
   public enum Verdict: String, Codable, Sendable {
-    /// The signature covers the entry as it stands.
+    /// The signature covers the entry as it stands. An SSH key's covers only what SSH signs.
     case verified
     /// An event that no key signs, or any entry when signatures were not checked.
     case unchecked

@@ -8,7 +8,7 @@ package struct UserSocket: Sendable {
   package final class Listener: Sendable {
     /// Readable when a peer waits.
     package let socket: Descriptor
-    private let lock: Descriptor
+    package let lock: Descriptor
     private let path: String
 
     fileprivate init(_ socket: Descriptor, lock: Descriptor, path: String) {
@@ -18,6 +18,9 @@ package struct UserSocket: Sendable {
     }
 
     deinit { if isReachable { unlink(path) } }
+
+    /// Keeps the socket in its place when this process ends.
+    package func leaveToAnotherProcess() { _ = Unmanaged.passRetained(self) }
 
     /// False once the folder has been emptied, as it is at logout.
     package var isReachable: Bool {
@@ -38,6 +41,8 @@ package struct UserSocket: Sendable {
     self.name = name
   }
 
+  package var path: String { "\(folder.path)/\(name).socket" }
+
   /// Nil unless a process of this user listens.
   package func connect() -> Channel? {
     guard let folder = try? folder.open() else { return nil }
@@ -52,7 +57,12 @@ package struct UserSocket: Sendable {
     let opened = try folder.create()
     defer { withExtendedLifetime(opened) {} }
     let socket = try Descriptor.listening(at: path(in: opened), mode: 0o600)
-    return Listener(socket, lock: lock, path: "\(folder.path)/\(name).socket")
+    return adopt(socket, lock: lock)
+  }
+
+  /// The listener that another process made, from its two descriptors.
+  package func adopt(_ socket: Descriptor, lock: Descriptor) -> Listener {
+    Listener(socket, lock: lock, path: path)
   }
 
   /// Going through the descriptor reaches the folder that was checked, however long its path is.

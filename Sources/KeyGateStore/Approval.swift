@@ -14,7 +14,10 @@ public struct Approval: Equatable, Sendable {
 }
 
 extension Proof {
-  package var approval: Approval {
+  package var approval: Approval { approval(by: key) }
+
+  /// `key` is any credential on the key that signed.
+  package func approval(by key: KeyRecord) -> Approval {
     Approval(
       keyName: key.name.escaped, isVerified: facts.userVerified, keyID: key.id,
       plugID: answer.node.plugID, strength: answer.strength)

@@ -2,6 +2,7 @@ import Glibc
 import KeyGateAgent
 import KeyGateKeys
 import KeyGateOS
+import KeyGateOpenSSH
 import KeyGateProcess
 import KeyGateProof
 import KeyGateStore
@@ -63,11 +64,11 @@ struct AgentConnection {
       return try channel.send(wasGiven ? AgentReply.done : .nothing)
     case .keepPIN(let ticket, let node, let credential):
       // A credential that PAM may accept, as an imported one, must always have its PIN typed.
-      guard credential.relyingParty == Credential.userRelyingParty, secrets.count == 1 else {
+      let isOwn = credential.relyingParty == Credential.userRelyingParty
+      guard isOwn || credential.isForSSH, secrets.count == 1 else {
         return try channel.send(AgentReply.nothing)
       }
-      let held = HeldPIN(
-        ticket: ticket, node: node, credential: credential, pin: try LockedBytes(keeping: secrets))
+      let held = HeldPIN(ticket: ticket, node: node, pin: try LockedBytes(keeping: secrets))
       state.holdings.withLock { $0.pins = $0.pins.filter { $0.node != node } + [held] }
     case .holdsPIN(let node):
       let isHeld = state.holdings.withLock { $0.pins.contains { $0.node == node } }

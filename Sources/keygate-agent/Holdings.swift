@@ -4,11 +4,10 @@ import KeyGateOS
 import KeyGateProcess
 import KeyGateProof
 
-/// A PIN, the key that accepted it, and the one credential that it may be used for.
+/// A PIN, and the key that accepted it.
 struct HeldPIN: Sendable {
   let ticket: GraceTicket
   let node: KeyNode
-  let credential: Credential
   let pin: LockedBytes
 
   func window(in engine: Engine) -> GraceWindow? {

@@ -75,9 +75,7 @@ private final class KeyWatcher {
         try? Logind().lockSessions()
       }
     }
-    guard engine.settings.lockOnRemoval, let use = try? engine.attempts.load().uses.first,
-      let key = try? engine.keys.load().keys.first(where: { $0.id == use.key })
-    else {
+    guard engine.settings.lockOnRemoval, let (key, use) = try? Self.lastUsedKey(in: engine) else {
       watched = nil
       state.watchedKeyName.withLock { $0 = nil }
       return false
@@ -86,6 +84,13 @@ private final class KeyWatcher {
     let wasBusy = watched == nil && !find(key, among: attached, engine)
     state.watchedKeyName.withLock { $0 = watched == nil ? nil : key.name.escaped }
     return wasBusy
+  }
+
+  /// Of the enrolled keys. The ledger has the uses of SSH keys and of servers' credentials too.
+  private static func lastUsedKey(in engine: Engine) throws -> (KeyRecord, Ledger.Use)? {
+    let ledger = try engine.attempts.load()
+    guard let key = ledger.lastUsedFirst(try engine.keys.load().keys).first else { return nil }
+    return ledger.lastUse(of: key).map { (key, $0) }
   }
 
   /// A key that comes back may next be used through PAM, of which the agent hears nothing. So each

@@ -59,6 +59,7 @@ enum Dispatcher {
     case .lost: return try await run.lost()
     case .systemRemove: return try await run.systemRemove()
     case .ssh: try run.ssh()
+    case .sshAgent: return try run.sshAgent()
     case .importSSH: try await run.importSSH()
     case .approve: try run.approve()
     case .ruleDisplay: try run.ruleDisplay()

@@ -100,7 +100,8 @@ final class Run {
     let prompter = Prompter(
       on: terminal, desktop?.cancellation ?? stops, desktop: desktop, output: showThroughTool)
     let mayBeOneOfMany = invocation.command.isGuard || invocation.command.isHelper
-    let refusals = mayBeOneOfMany && !invocation.has(.system) ? JobRefusals(tool: tool) : nil
+    let refusals =
+      mayBeOneOfMany && !invocation.has(.system) ? JobRefusals(job: getpgrp(), tool: tool) : nil
     var context = context
     context.host.cancellation = desktop?.cancellation ?? stops
     context.host.queues = isStartedByProgram || desktop?.approver != nil
@@ -126,7 +127,7 @@ final class Run {
   }
 
   /// One command costs at most one attempt, and none behind a terminal starts a lockout.
-  private func missedTouch(after refusals: JobRefusals?) -> Host.MissedTouch {
+  private func missedTouch(after refusals: JobRefusals?) -> MissedTouch {
     guard isStartedByProgram else { return .costsAnyAttempt }
     if refusals?.hasOneForThisJob == true { return .costsOnlyFirstAttempt }
     return terminal?.isInForeground == false ? .sparesLastAttempt : .costsAnyAttempt

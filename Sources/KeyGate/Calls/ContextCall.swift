@@ -70,7 +70,7 @@ struct ContextCall: Sendable {
     if engine.locations.account != nil { caller.observers.append(engine.store.keepPINShape) }
     caller.yieldsWhenStopped = context.host.yieldsWhenStopped
     caller.origin = origin
-    caller.isUnattended = try context.host.missedTouch.isFree(for: caller.origin, on: engine)
+    caller.isUnattended = try context.host.missedTouch.isFree(for: caller.origin, in: engine.store)
     return caller
   }
 

@@ -1,29 +1,11 @@
 import Glibc
 import KeyGateInventory
-import KeyGateKeys
 import KeyGateOS
 import KeyGateProof
+import KeyGateStore
 
 /// What the `keygate` program tells the library about itself. An app has the defaults.
 package struct Host: Sendable {
-  /// Which attempts a touch that does not come in time can cost.
-  package enum MissedTouch: Sendable {
-    case costsAnyAttempt
-    /// It runs behind a terminal's foreground job, so it must not start a lockout.
-    case sparesLastAttempt
-    /// Its command has been refused before, so any attempt that is gone may be that command's.
-    case costsOnlyFirstAttempt
-
-    func isFree(for origin: Origin, on engine: Engine) throws -> Bool {
-      switch self {
-      case .costsAnyAttempt: false
-      case .sparesLastAttempt: try engine.attempts.status(for: origin).remaining == 1
-      case .costsOnlyFirstAttempt:
-        try engine.attempts.status(for: origin).remaining < max(engine.settings.attempts, 2)
-      }
-    }
-  }
-
   /// The program on whose behalf this process asks. Nil is this process.
   package var requester: pid_t?
   /// The program that runs this one as its helper, such as docker.

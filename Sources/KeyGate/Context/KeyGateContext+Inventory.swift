@@ -27,6 +27,16 @@ extension KeyGateContext {
     try await perform { try KeyInventory($0.engine, system: $0.knownSystemKeys) { _ in [] } }
   }
 
+  /// The person's SSH keys, with no key asked anything.
+  package func sshKeys() async throws(KeyGateError) -> [KnownSSHKey] {
+    try await perform { try SSHKeyHolders($0.engine).all() }
+  }
+
+  /// The ids of the SSH keys that an attached key shows with no touch.
+  package func attachedSSHKeys() async throws(KeyGateError) -> Set<String> {
+    try await perform { try SSHKeyHolders($0.engine).survey($0.cancellation) }
+  }
+
   package func keyNotes() async throws(KeyGateError) -> KeyNotes {
     try await perform(needsSettings: false) { KeyNotes(of: $0.engine) }
   }

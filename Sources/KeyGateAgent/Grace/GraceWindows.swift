@@ -1,6 +1,7 @@
 import Glibc
 import KeyGateKeys
 import KeyGateOS
+import KeyGateOpenSSH
 import KeyGateProcess
 import KeyGateProof
 import KeyGateStore
@@ -81,10 +82,17 @@ package struct GraceWindows: Sendable {
     guard ticket.isSound, ticket.binding?.isAlive != false, ticket.watcher?.isAlive != false,
       let left = ticket.timeLeft(at: engine.now(), under: engine.settings),
       (try? engine.attempts.load().attempts.allowsWindow(from: ticket.epoch)) == true,
-      let key = try? engine.keys.load().keys.first(where: { $0.id == ticket.key }),
+      let key = try? key(of: ticket),
       engine.source.attachedKeys().contains(where: { $0.plugID == ticket.plug })
     else { return nil }
     return GraceWindow(keyName: key.name.escaped, strength: ticket.strength, timeLeft: left)
+  }
+
+  /// An SSH key can only have a PIN remembered, and the ticket for that serves no process.
+  private func key(of ticket: GraceTicket) throws -> KeyRecord? {
+    let keyring = try engine.keys.load()
+    let keys = keyring.keys + (ticket.binding == nil ? keyring.sshKeys : [])
+    return keys.first { $0.id == ticket.key }
   }
 
   /// The same for a ticket that a setting gave its length, and that shrinks when the setting does.

@@ -1,6 +1,7 @@
 import KeyGateKeys
 import KeyGateMonitor
 import KeyGateOS
+import KeyGateOpenSSH
 import KeyGateProof
 import KeyGateRemote
 import KeyGateStore

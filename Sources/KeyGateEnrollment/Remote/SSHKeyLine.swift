@@ -1,6 +1,7 @@
 import FoundationEssentials
 import KeyGateMonitor
 import KeyGateOS
+import KeyGateOpenSSH
 import KeyGateProof
 import KeyGateRemote
 import KeyGateStore

@@ -23,7 +23,13 @@ package final class KeyAsker {
     notEnrolledError: KeyGateError = .keyNotEnrolled, on node: KeyNode? = nil, cost: any PINCost
   ) throws -> Answer {
     let signer = Signer(question: question, secret: secret, notEnrolledError: notEnrolledError)
-    var (answer, info) = try run(signer.ask, on: node, cost: cost)
+    return try answer(from: signer.ask, on: node, cost: cost)
+  }
+
+  func answer(
+    from work: @escaping KeyWork<KeyOutcome<Signer.Signed>>, on node: KeyNode?, cost: any PINCost
+  ) throws -> Answer {
+    var (answer, info) = try run(work, on: node, cost: cost)
     signers[answer.node] = info
     if let acceptedPIN, acceptedPIN.node == answer.node { answer.typedPIN = acceptedPIN.pin }
     return answer

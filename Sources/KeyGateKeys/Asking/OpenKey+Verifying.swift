@@ -8,6 +8,8 @@ package typealias VerifiedWork<Value> = @Sendable (OpenKey, Verification) throws
 package enum PINRecipient {
   /// It signed for this credential with no touch.
   case proven(KeyRecord)
+  /// It has stayed plugged in since it signed for the credential that is wanted, and has this name.
+  case stayedIn(name: String?)
   /// The person is enrolling it, or changing its PIN.
   case beingSetUp
   /// It has proved nothing yet, and may hold one of these.
@@ -41,21 +43,22 @@ extension OpenKey {
     let tries = try authenticator.pinTries()
     guard tries > 0 else { throw KeyGateError.pinBlocked }
 
-    var named: KeyRecord?
+    var name: String?
     switch recipient {
     case _ where isAlreadyChosen: break
-    case .unproven(let keys): named = try identifyByTouch(among: keys)
-    case .proven, .beingSetUp:
+    case .unproven(let keys): name = try identifyByTouch(among: keys)?.name
+    case .proven, .stayedIn, .beingSetUp:
       // A finger on the sensor has picked this key already.
       if fingerprintFailure?.code != .fingerprintMismatch { try selectAmongRivals() }
     }
     var proven: KeyRecord?
     if case .proven(let key) = recipient { proven = key }
+    if case .stayedIn(let known) = recipient { name = known }
 
-    let name = (proven ?? named)?.name ?? (node.product.isEmpty ? "Security key" : node.product)
+    let shown = proven?.name ?? name ?? (node.product.isEmpty ? "Security key" : node.product)
     return .needsPIN(
       PendingPIN(
-        node: node, request: PINRequest(keyName: name.shortened(to: 64).escaped, triesLeft: tries),
+        node: node, request: PINRequest(keyName: shown.shortened(to: 64).escaped, triesLeft: tries),
         info: info, proven: proven?.credential,
         fingerprintFailure: fingerprintFailure, work: work))
   }

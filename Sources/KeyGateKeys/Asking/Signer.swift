@@ -3,18 +3,24 @@ import KeyGateStore
 
 /// Gets one attached key to sign one challenge: it picks the credential and the kind of
 /// verification.
-struct Signer: Sendable {
+package struct Signer: Sendable {
   /// An answer, and what the key that gave it said of itself.
-  typealias Signed = (answer: Answer, info: KeyInfo)
+  package typealias Signed = (answer: Answer, info: KeyInfo)
 
   let question: Question
   let secret: (any SecretRequest)?
   /// The error for a key that holds none of `keys`.
   let notEnrolledError: KeyGateError
 
+  package init(question: Question, secret: (any SecretRequest)?, notEnrolledError: KeyGateError) {
+    self.question = question
+    self.secret = secret
+    self.notEnrolledError = notEnrolledError
+  }
+
   private var keys: [KeyRecord] { question.ledger.lastUsedFirst(question.keys) }
 
-  func ask(_ device: OpenKey) throws -> KeyOutcome<Signed> {
+  package func ask(_ device: OpenKey) throws -> KeyOutcome<Signed> {
     var usable = keys.filter { (try? requirement(of: $0, on: device)) != nil }
     var demandsVerification = false
 
@@ -77,7 +83,7 @@ struct Signer: Sendable {
   }
 
   /// Only credentials whose policy `verification` meets are offered, so only those can sign.
-  private func sign(
+  package func sign(
     with keys: [KeyRecord], on device: OpenKey, _ verification: Verification,
     isSureToBlink: Bool = true
   ) throws -> Signed {

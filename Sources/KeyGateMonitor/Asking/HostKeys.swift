@@ -17,7 +17,7 @@ package enum HostKeys {
       guard let key = Data(base64Encoded: word), !key.isEmpty else {
         return word == wanted && word.hasPrefix("SHA256:")
       }
-      return try fingerprint(ofKey: Array(key)) == wanted
+      return try sshFingerprint(ofKey: Array(key)) == wanted
     }
   }
 
@@ -31,9 +31,4 @@ package enum HostKeys {
       line.prefix { $0 != "#" }.split(whereSeparator: \.isWhitespace).map(String.init)
     }
   }
-}
-
-/// As `ssh-keygen -l` prints it.
-package func fingerprint(ofKey key: [UInt8]) throws -> String {
-  "SHA256:" + (try sha256Bytes(Data(key))).base64EncodedString().filter { $0 != "=" }
 }

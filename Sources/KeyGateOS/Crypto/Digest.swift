@@ -35,6 +35,11 @@ package func sha256Bytes(_ data: Data) throws -> Data {
 /// The same in hexadecimal.
 package func sha256(_ data: Data) throws -> String { try sha256Bytes(data).map(\.hexText).joined() }
 
+/// The SHA-256 of an SSH public key, as `ssh-keygen -l` prints it.
+package func sshFingerprint(ofKey key: [UInt8]) throws -> String {
+  "SHA256:" + (try sha256Bytes(Data(key))).base64EncodedString().filter { $0 != "=" }
+}
+
 extension SecretBytes {
   /// `count` bytes that a C function writes.
   package convenience init(count: Int, filledBy fill: (UnsafeMutablePointer<UInt8>) throws -> Void)

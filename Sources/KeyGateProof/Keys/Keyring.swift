@@ -14,8 +14,8 @@ package struct Keyring: StoredDocument, Sendable {
   package var retired: [KeyRecord] = []
 
   private var remote: [KeyRecord]?
-  /// Credentials that have signed here and are not enrolled here: a server's, or a sync folder's.
-  /// They too only serve to check the log.
+  /// Credentials that have signed here and are not enrolled here: a server's, a sync folder's, or an
+  /// SSH key's. They too only serve to check the log.
   package var usedForServers: [KeyRecord]?
   /// The ids of the keys that began to join the vault, and are not yet known to have or not.
   package var joiningVault: [String]?

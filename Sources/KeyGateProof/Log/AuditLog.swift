@@ -41,7 +41,8 @@ package struct AuditLog: Sendable {
 
   /// An approval that cannot be logged is refused.
   func record(_ proof: Proof, as key: KeyRecord) throws {
-    var record = LogRecord(event: LogEvent.approved.rawValue, time: proof.challenge.time)
+    let event = proof.challenge.ssh == nil ? LogEvent.approved : .signed
+    var record = LogRecord(event: event.rawValue, time: proof.challenge.time)
     record.key = key.name
     record.keyID = key.id
     record.request = proof.challenge

@@ -10,6 +10,8 @@ public enum LogEvent: String, CaseIterable, Codable, Sendable {
   case lease
   /// A key decrypted a file of age-plugin-fido2-hmac. That credential's signature cannot be checked.
   case decrypted
+  /// An SSH key signed a login, a commit or other data.
+  case signed
   /// A rule's command ended, or could not start. The entry's detail says how.
   case finished
   case enrolled, renamed, removed, reset

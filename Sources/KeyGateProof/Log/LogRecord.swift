@@ -1,6 +1,6 @@
 import FoundationEssentials
 
-/// One entry of the log, as it is stored. Only an approval is signed.
+/// One entry of the log, as it is stored. Only `approved` and `signed` have an assertion.
 package struct LogRecord: Codable, Equatable, Sendable {
   package static let currentVersion = 2
 

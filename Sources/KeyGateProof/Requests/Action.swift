@@ -25,6 +25,8 @@ package struct Action: Codable, Equatable, Sendable {
     case remoteEnroll = "remote_enroll"
     case setPIN = "set_pin"
     case sealPassword = "seal_password"
+    case sshLogin = "ssh_login"
+    case sshSign = "ssh_sign"
   }
 
   package let kind: Kind
@@ -39,6 +41,7 @@ package struct Action: Codable, Equatable, Sendable {
   package var fileVariables: FileVariables?
   /// Set on a laptop, for a server's request.
   package var envelope: Envelope?
+  package var ssh: SSHSigning?
   /// A credential helper's miss is an answer, not a failure.
   package var allowsMissingSecrets = false
 

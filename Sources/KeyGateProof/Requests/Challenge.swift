@@ -31,6 +31,8 @@ package struct Challenge: Codable, Equatable, Sendable {
   package let log: LogPosition?
   /// Set where the key and the request are on different machines.
   package var envelope: Envelope?
+  /// Set where SSH lays down what is signed. The signature then covers none of the rest.
+  package private(set) var ssh: SSHSigning?
 
   /// The request as bytes. docs/reference/formats.md has their order.
   package var clientData: Data {
@@ -49,7 +51,7 @@ package struct Challenge: Codable, Equatable, Sendable {
   }
 
   /// The bytes whose SHA-256 the key signs.
-  package var signedData: Data { get throws { try enveloping(clientData) } }
+  package var signedData: Data { get throws { try ssh?.data ?? enveloping(clientData) } }
 
   /// The same for the bytes of a log entry, which may be of an older format.
   package func enveloping(_ clientData: Data) throws -> Data {
@@ -80,6 +82,7 @@ extension Challenge {
     secrets = request.action.releasedSecrets
     variables = request.action.fileVariables
     envelope = request.action.envelope
+    ssh = request.action.ssh
     names = Array(request.action.changedNames.prefix(Self.namesLimit))
     requester = request.requester.chain.joined(separator: "\n")
     let path = request.requester.folder

@@ -32,7 +32,7 @@ package enum Envelope: Codable, Equatable, Sendable {
   /// OpenSSH's format for signing a message, which a stock ssh-agent accepts.
   case sshsig
 
-  private static let name = "keygate-remote-1"
+  package static let name = "keygate-remote-1"
 
   /// The bytes whose SHA-256 the key signs, given the SHA-256 of this machine's challenge.
   package func clientData(around digest: Data) -> Data {

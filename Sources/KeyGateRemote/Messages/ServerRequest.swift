@@ -1,5 +1,6 @@
 import FoundationEssentials
 import KeyGateOS
+import KeyGateOpenSSH
 import KeyGateProof
 
 /// What a server asks of `keygate ssh`. The laptop trusts none of it.

@@ -1,6 +1,7 @@
 import FoundationEssentials
 import KeyGateMonitor
 import KeyGateOS
+import KeyGateOpenSSH
 import KeyGateProof
 
 // Getting a signature from the agent. `ForwardedKey` and `Proof` decide whether it counts.

@@ -1,6 +1,7 @@
 import CForwardedAgent
 import Glibc
 import KeyGateOS
+import KeyGateOpenSSH
 import KeyGateProof
 
 /// The agent socket that sshd forwards, for one request. Its user can put anything behind it.
@@ -33,16 +34,7 @@ package struct ForwardedAgent {
 
   /// The public keys that an ssh-agent holds.
   package func keys() throws -> [[UInt8]] {
-    let answer = try exchange(AgentMessage(.listKeys))
-    guard answer.kind == .keys else { return [] }
-    var reader = SSHReader(answer.fields)
-    var keys: [[UInt8]] = []
-    for _ in 0..<(try reader.number()) {
-      keys.append(try reader.string())
-      // Its comment.
-      _ = try reader.string()
-    }
-    return keys
+    try exchange(AgentMessage(.listKeys)).listedKeys.map(\.key)
   }
 
   /// Has an ssh-agent sign. Nil if it refuses, for which it gives no reason.

@@ -38,6 +38,7 @@ enum Command: String, CaseIterable {
   case ruleCheck = "rule check"
   case ruleDisplay = "rule display"
   case mcp, ssh
+  case sshAgent = "ssh-agent"
   case pamEnable = "pam enable"
   case pamDisable = "pam disable"
   case pamKeyring = "pam keyring"
@@ -207,6 +208,8 @@ enum Command: String, CaseIterable {
     case .ssh:
       Entry(
         "Run ssh, and let the server's sudo ask your key", ["[SSH-ARGUMENT...]"])
+    case .sshAgent:
+      Entry("Be the SSH agent, which says what each login and commit is", [], [.stop, .serve])
     case .importSSH:
       Entry(
         "Enrol public keys on a server, from OpenSSH or another server", ["FILE"],

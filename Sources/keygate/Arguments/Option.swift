@@ -14,7 +14,7 @@ enum Option: String, CaseIterable {
   case when, match, list, explain, renew
   case secretsAlways = "secrets-always"
   case verify, since, event, last
-  case keep, report, man
+  case keep, report, man, stop, serve
   case passwordless, keyring, forget, origin, all, remote
   case dryRun = "dry-run"
   case selfTest = "self-test"
@@ -54,7 +54,7 @@ enum Option: String, CaseIterable {
       .man,
       .passwordless, .keyring, .forget, .dryRun, .all, .mask, .age, .leased, .remote, .selfTest,
       .everywhere,
-      .secretsAlways, .expand, .keepEnv, .symbols, .copy:
+      .secretsAlways, .expand, .keepEnv, .symbols, .copy, .stop, .serve:
       nil
     }
   }
@@ -113,6 +113,8 @@ enum Option: String, CaseIterable {
     case .dryRun: "Show the change and stop"
     case .all: "Every service that KeyGate was enabled for; with help, every command"
     case .origin: "The origin in use (default: pam://HOSTNAME)"
+    case .stop: "End the agent, and forget what ssh-add told it"
+    case .serve: "Be the agent's process (KeyGate passes it)"
     case .man: "Print the commands as roff, for the manual page"
     }
   }

@@ -80,6 +80,8 @@ extension Run {
     var places = key.own.filter { $0.id != removed.id }.map { "commands, as \($0.name.quoted)" }
     places += key.system.map { "sudo, screen lockers and rules, as \($0.name.quoted)" }
     if key.isOnServers { places.append("servers: \(PhysicalKey.serverList(of: [key]))") }
+    let sshKeys = try await context.sshKeys().filter { $0.sameKey.contains(removed.id) }
+    places += sshKeys.map { "whatever takes the SSH key \($0.label)" }
     if removed.ageRecipients != nil { places.append("the age files that were made for it") }
     if !places.isEmpty {
       Output.note(

@@ -49,7 +49,11 @@ private final class LostKeys {
     let ids = chosen.union(Set(notes.beingRemoved).subtracting(enrolled))
     try await context.updateKeyNotes { $0.beingRemoved = ids.sorted() }
     var report = LostReport(inventory, lost: ids, shown: shown)
-    if run.invocation.has(.system) { report.sealingCommand = run.sealingCommand }
+    if run.invocation.has(.system) {
+      report.sealingCommand = run.sealingCommand
+    } else {
+      report.sshKeys = try await context.sshKeys()
+    }
 
     if !run.invocation.has(.system) { report.own = try await removeFromOwnStore(ids) }
     let ownIDs = inventory.provenKeys.flatMap { $0.own + $0.retired }.map(\.id)
@@ -80,6 +84,7 @@ private final class LostKeys {
     if let failure = inventory.devices.compactMap(\.failure).mostTelling { throw failure }
     if inventory.provenKeys.isEmpty { throw failures.first ?? .nothingEnrolled }
     shown.formUnion(inventory.provenKeys.filter(\.isAttached).flatMap(\.ids))
+    if !run.invocation.has(.system) { shown.formUnion(try await context.attachedSSHKeys()) }
     return inventory
   }
 

@@ -7,6 +7,7 @@ struct LostReport {
   /// Nil unless the person's own store was dealt with.
   var own: LostKeyRemoval?
   var sealingCommand = "sudo keygate pam keyring"
+  var sshKeys: [KnownSSHKey] = []
   private let inventory: KeyInventory
   private let ids: Set<String>
   private let shown: Set<String>
@@ -89,7 +90,7 @@ struct LostReport {
         "Change the login password with `passwd`, since the lost key and its PIN still get it from a backup. "
           + "Then seal the new one with `\(sealingCommand)`.")
     }
-    steps += ageSteps + serverSteps
+    steps += ageSteps + serverSteps + sshSteps
     if let others = inventory.system?.otherAccounts, !others.isEmpty {
       steps.append(
         "If it was also enrolled for \(Self.list(others)), run `sudo keygate lost --system --user NAME`."
@@ -99,7 +100,8 @@ struct LostReport {
       "On each of your other machines, run `keygate lost`. If you sync, run `keygate sync` here first."
     )
     steps.append(
-      "Remove the key wherever else it is known: web sites, SSH keys, disk encryption, pam_u2f.")
+      "Remove the key wherever else it is known: web sites, other SSH keys, disk encryption, pam_u2f."
+    )
     if !unshownKeys.isEmpty {
       let names = Set(unshownKeys.map(\.name.quoted)).sorted().joined(separator: ", ")
       steps.append("Names can mislead, so show \(names) to `keygate lost` when you can.")
@@ -139,6 +141,25 @@ struct LostReport {
     return item?.isOpenToRecoveryKey == true
       ? "Only the recovery key opens them now: see `keygate age recover --help`."
       : "The vault has no copy of that identity, so files for it alone no longer open."
+  }
+
+  private var sshSteps: [String] {
+    let known = Set(inventory.provenKeys.flatMap(\.ids))
+    let unshown = sshKeys.filter { !shown.contains($0.id) }
+    let lost = unshown.filter { !$0.sameKey.isDisjoint(with: lostKeys.flatMap(\.ids)) }
+    let unplaced = unshown.filter { $0.sameKey.isDisjoint(with: known) }
+    var steps: [String] = []
+    if !lost.isEmpty {
+      steps.append(
+        "These SSH keys were on it. Take them out of each server's authorized_keys and each forge's "
+          + "settings, then delete their files: \(Self.list(lost.map(\.label))).")
+    }
+    if !unplaced.isEmpty {
+      steps.append(
+        "These SSH keys may have been on it. Withdraw each that no longer logs in with a key that "
+          + "you have: \(Self.list(unplaced.map(\.label))).")
+    }
+    return steps
   }
 
   /// A server's credential that no shown key holds may be on a lost one.

@@ -136,6 +136,8 @@ extension Command {
         "Restart a server's database, approved by the key here",
         "keygate ssh -t db1 sudo systemctl restart postgresql"
       )
+    case .sshAgent:
+      ("Have this shell's ssh and git ask through KeyGate", #"eval "$(keygate ssh-agent)""#)
     case .pamEnable:
       (
         "Let the key's PIN and a touch stand for your sudo password",

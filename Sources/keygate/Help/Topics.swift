@@ -14,7 +14,7 @@ enum Topic: String, CaseIterable {
     case .everyDay:
       [
         .secretGet, .secretSet, .secretEdit, .secretList, .secretFind, .secretOTP, .exec, .env,
-        .status, .lock,
+        .sshAgent, .status, .lock,
       ]
     case .settingUp: [.setup, .config, .doctor, .log, .completions, .help, .version]
     case .keys: [.enroll, .list, .lost, .rename, .remove, .pinSet, .pinChange, .importU2F, .reset]

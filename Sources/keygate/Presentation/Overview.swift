@@ -2,6 +2,7 @@ import KeyGate
 import KeyGateInventory
 import KeyGateOS
 import KeyGatePrompts
+import KeyGateSSH
 import KeyGateStore
 
 /// What `keygate status` says: what is set up, what is remembered, and the next step.
@@ -67,6 +68,7 @@ struct Overview {
     if status.keys.contains(where: \.opensVault) { uses.append("secrets") }
     if status.keys.contains(where: { $0.agePolicy != nil }) { uses.append("age files") }
     if inventory?.system?.keys.isEmpty != true { uses += SystemKeys.services }
+    if !isForSystem, (try? SSHAgent())?.process != nil { uses.append("SSH") }
     if !isForSystem, !wrappers.isEmpty { uses.append(counted(wrappers.count, "wrapper")) }
     return uses.map(\.escaped)
   }

@@ -46,6 +46,7 @@ final class Setup {
     try await step("Your vault", vault)
     try await step("sudo, logging in and the screen locker", handOverToRoot)
     try await step("A spare key", spareKey)
+    if usesSSH { try await step("SSH and git", sshAgent) }
     try await step("How often KeyGate asks", howOften)
     terminal.line("\nA last check", .strong)
   }

@@ -1,5 +1,6 @@
 import KeyGateMonitor
 import KeyGateOS
+import KeyGateOpenSSH
 import KeyGateRemote
 import Testing
 
@@ -11,7 +12,7 @@ struct HostBindingTests {
 
   private func hostKey(of key: [UInt8]) throws -> String? {
     let fields = strings(HostBinding.extensionName) + key.withLength + strings("id", "signature")
-    return try HostBinding(AgentMessage(.extensionRequest, fields + [1])).hostKey
+    return try HostBinding(AgentMessage(.extensionRequest, fields + [1])).key.fingerprint
   }
 
   @Test(arguments: [
@@ -22,8 +23,8 @@ struct HostBindingTests {
     let own = fields.flatMap { strings($0) }
     let certificate = strings("\(type)-cert-v01@openssh.com", "nonce") + own + strings("", "", "id")
     let plain = strings("\(type)@openssh.com") + own
-    #expect(try hostKey(of: certificate) == fingerprint(ofKey: plain))
-    #expect(try hostKey(of: plain) == fingerprint(ofKey: plain))
+    #expect(try hostKey(of: certificate) == sshFingerprint(ofKey: plain))
+    #expect(try hostKey(of: plain) == sshFingerprint(ofKey: plain))
   }
 
   @Test(arguments: ["ssh-new-cert-v01@openssh.com", "ssh-new-cert"])

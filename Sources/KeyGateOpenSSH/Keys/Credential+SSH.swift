@@ -27,6 +27,9 @@ extension Credential {
     guard isSound, hasValidPublicKey, self.sshKey == sshKey else { throw MalformedSSHData() }
   }
 
+  /// Whether it was made for SSH. No web site can have such a relying party, nor has KeyGate one.
+  package var isForSSH: Bool { relyingParty.utf8.starts(with: "ssh:".utf8) }
+
   package var sshType: String { Self.sshTypes[algorithm] ?? "" }
 
   package var sshKey: [UInt8] {
@@ -48,16 +51,24 @@ extension Credential {
     let cborByteString: [UInt8] = [0x58, UInt8(authenticatorData.count)]
     return Assertion(
       authenticatorData: Data(cborByteString) + authenticatorData,
-      signature: Data(algorithm == .es256 ? try Self.der(ofECDSA: raw) : raw))
+      signature: Data(algorithm == .es256 ? try DER.signature(ofECDSA: raw) : raw))
   }
 
-  /// SSH writes an integer's bytes as DER does, so only the framing changes.
-  private static func der(ofECDSA signature: [UInt8]) throws -> [UInt8] {
-    let (integerTag, sequenceTag): (UInt8, UInt8) = (0x02, 0x30)
-    var reader = SSHReader(signature)
-    let integers = try [reader.string(), reader.string()]
-    guard integers.allSatisfy({ $0.count <= 33 }) else { throw MalformedSSHData() }
-    let content = integers.flatMap { [integerTag, UInt8($0.count)] + $0 }
-    return [sequenceTag, UInt8(content.count)] + content
+  /// A verified assertion in SSH's form. It throws if that form cannot hold all that was signed.
+  package func sshSignature(of assertion: Assertion) throws -> [UInt8] {
+    var raw = Array(assertion.signature)
+    if algorithm == .es256 {
+      // The sequence and each of its two integers start with a type and a length.
+      let firstLength = Int(raw.dropFirst(3).first ?? 0)
+      let first = Array(raw.dropFirst(4).prefix(firstLength))
+      let second = Array(raw.dropFirst(4 + firstLength + 2))
+      raw = first.withLength + second.withLength
+    }
+    let flagsAndCounter = Array(assertion.authenticatorData.suffix(5))
+    let signature = sshType.sshString + raw.withLength + flagsAndCounter
+    guard try self.assertion(fromSSH: signature) == assertion else {
+      throw KeyGateError.invalidAssertion
+    }
+    return signature
   }
 }

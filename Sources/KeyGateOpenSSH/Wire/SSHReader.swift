@@ -7,7 +7,8 @@ package struct MalformedSSHData: Error {
 
 /// Reads the data types of RFC 4251 from bytes that may be hostile.
 package struct SSHReader {
-  private var rest: ArraySlice<UInt8>
+  /// What has not been read yet.
+  package private(set) var rest: ArraySlice<UInt8>
 
   package init(_ bytes: [UInt8]) { rest = bytes[...] }
 
@@ -17,6 +18,10 @@ package struct SSHReader {
     UInt32(bigEndianBytes: try take(4))
   }
 
+  mutating func longNumber() throws(MalformedSSHData) -> UInt64 {
+    UInt64(try number()) << 32 | UInt64(try number())
+  }
+
   package mutating func string() throws(MalformedSSHData) -> [UInt8] { try take(Int(number())) }
 
   package mutating func text() throws(MalformedSSHData) -> String {
@@ -24,6 +29,21 @@ package struct SSHReader {
       throw MalformedSSHData()
     }
     return text
+  }
+
+  /// A string that holds further fields.
+  mutating func nested() throws(MalformedSSHData) -> SSHReader { SSHReader(try string()) }
+
+  /// Reads one item after another, until no byte is left.
+  mutating func items<Item>(_ read: (inout SSHReader) throws -> Item) rethrows -> [Item] {
+    var items: [Item] = []
+    while !rest.isEmpty { items.append(try read(&self)) }
+    return items
+  }
+
+  /// Throws unless exactly these bytes come next.
+  mutating func expect(_ bytes: [UInt8]) throws(MalformedSSHData) {
+    guard try take(bytes.count) == bytes else { throw MalformedSSHData() }
   }
 
   package func checkIsAtEnd() throws(MalformedSSHData) {
@@ -38,5 +58,5 @@ package struct SSHReader {
 }
 
 extension String {
-  var sshString: [UInt8] { Array(utf8).withLength }
+  package var sshString: [UInt8] { Array(utf8).withLength }
 }

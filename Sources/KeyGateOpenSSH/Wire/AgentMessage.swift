@@ -1,14 +1,20 @@
 import FoundationEssentials
 import KeyGateOS
+import KeyGateWire
 
 /// One message of the SSH agent protocol, RFC 9987.
 package struct AgentMessage: Sendable {
-  /// The types that KeyGate knows. It has none of those that add, remove or lock keys.
+  /// The types that KeyGate reads. Any other can only be passed on.
   package enum Kind: UInt8, Sendable {
     case failure = 5
     case success
     case listKeys = 11
     case keys, sign, signature
+    case addKey = 17
+    case removeKey, removeAllKeys
+    case lock = 22
+    case unlock
+    case addConstrainedKey = 25
     case extensionRequest = 27
     case extensionReply = 29
   }
@@ -17,12 +23,14 @@ package struct AgentMessage: Sendable {
   /// OpenSSH's own limit.
   private static let sizeLimit = 256 << 10
 
-  /// Nil for any other type.
-  package let kind: Kind?
+  private let type: UInt8
   package let fields: [UInt8]
 
+  /// Nil for any other type.
+  package var kind: Kind? { Kind(rawValue: type) }
+
   package init(_ kind: Kind, _ fields: [UInt8] = []) {
-    self.kind = kind
+    type = kind.rawValue
     self.fields = fields
   }
 
@@ -40,7 +48,7 @@ package struct AgentMessage: Sendable {
     let length = Int(UInt32(bigEndianBytes: try receive(4)))
     guard (1...Self.sizeLimit).contains(length) else { throw MalformedSSHData() }
     let bytes = try receive(length)
-    kind = Kind(rawValue: bytes[0])
+    type = bytes[0]
     fields = Array(bytes.dropFirst())
   }
 
@@ -59,9 +67,7 @@ package struct AgentMessage: Sendable {
     return value
   }
 
-  /// A type that KeyGate does not know goes out as a failure.
   package func send(to socket: Descriptor) throws {
-    let bytes = kind.map { [$0.rawValue] + fields } ?? [Kind.failure.rawValue]
-    try bytes.withLength.withUnsafeBytes(socket.send(all:))
+    try ([type] + fields).withLength.withUnsafeBytes(socket.send(all:))
   }
 }

@@ -3,7 +3,6 @@ import Glibc
 import KeyGateOS
 import KeyGateProcess
 import KeyGateProof
-import KeyGateStore
 
 /// Makes one refusal stand for all the requests of one command, such as `sops -d` or `make -j`.
 ///
@@ -24,19 +23,22 @@ package final class JobRefusals: @unchecked Sendable {
   private static let countLimit = 32
 
   private let location: PrivateFile?
+  private let job: pid_t
   private let tool: ProcessIdentity?
   private let start = Moment.now()
   /// Locked while this request asks. The next gets its turn at the key before this one's outcome is
   /// written, and waits here for that.
   private var file: Descriptor?
 
-  package init(tool: pid_t?) {
+  /// `job` is the process group of the command.
+  package init(job: pid_t, tool: pid_t?) {
+    self.job = job
     location = try? Locations.user().jobRefusals
     self.tool = tool.flatMap(ProcessIdentity.init(of:))
   }
 
   /// Whether an earlier request of this job was refused, and so may have cost an attempt.
-  package var hasOneForThisJob: Bool { recent().contains { $0.job == getpgrp() } }
+  package var hasOneForThisJob: Bool { recent().contains { $0.job == job } }
 
   /// For a request that has its turn at the key. It throws if the person has answered already.
   package func checkBeforeAsking() throws {
@@ -56,14 +58,14 @@ package final class JobRefusals: @unchecked Sendable {
   /// Notes how the request ended, if it asked.
   package func end(wasRefused: Bool) {
     guard let file = file.take(), wasRefused else { return }
-    let refusals = recent() + [Refusal(job: getpgrp(), tool: tool, time: .now())]
+    let refusals = recent() + [Refusal(job: job, tool: tool, time: .now())]
     guard let json = try? Array(refusals.suffix(Self.countLimit)).json() else { return }
     try? json.withUnsafeBytes { try writeAll($0, to: file.raw) }
     ftruncate(file.raw, json.count)
   }
 
   private func endsThisRequest(_ refusal: Refusal) -> Bool {
-    guard refusal.job == getpgrp() else { return false }
+    guard refusal.job == job else { return false }
     let delay = start.uptime - refusal.time.uptime
     let wasWaiting = delay < 0
     let isFollowUp = tool != nil && refusal.tool == tool && delay < Self.followUpTime

@@ -21,7 +21,7 @@ struct RequestPace {
     lock = PrivateFile(folder: PrivateFolder(path: path), name: "pace.lock")
   }
 
-  func pacing(_ cancellation: Cancellation, _ ask: () throws -> LaptopReply) throws -> LaptopReply {
+  func pacing<Reply>(_ cancellation: Cancellation, _ ask: () throws -> Reply) throws -> Reply {
     let turn = try lock.openForWriting(O_RDWR)
     defer { withExtendedLifetime(turn) {} }
     while try !turn.tryLock() { try cancellation.sleep(for: .milliseconds(50)) }

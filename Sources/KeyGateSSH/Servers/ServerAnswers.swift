@@ -6,24 +6,11 @@ import KeyGateRemote
 import KeyGateStore
 
 /// Puts a server's request to the laptop's key, on the same path as any request of the laptop's own.
-package struct ServerAnswers {
-  private let engine: Engine
-  private let host: RemoteHost
+struct ServerAnswers {
+  let engine: Engine
+  let host: RemoteHost
 
-  /// Failures are counted in `folder`, so that no server can start the laptop's own lockout.
-  init(from host: RemoteHost, countingIn folder: String, _ cancellation: Cancellation) throws {
-    var locations = try Locations.user()
-    let settings = try Settings(at: locations)
-    let own = try Store(locations, settings: settings).attempts.status()
-    guard !own.isLockedOut else { throw KeyGateError.lockedOut(own) }
-    locations.attempts = folder
-    engine = Engine(locations, settings: settings, cancellation: cancellation)
-    self.host = host
-  }
-
-  var timeout: Duration { engine.settings.timeout }
-
-  package func reply(to request: ServerRequest, for caller: Caller) throws -> LaptopReply {
+  func reply(to request: ServerRequest, for caller: Caller) throws -> LaptopReply {
     var caller = caller
     switch request {
     case .approve(let claims, let digest, let credentials):

@@ -73,7 +73,7 @@ struct SSHSupervisor {
   /// What `ssh -f` and ControlPersist leave running. Each can be read once its process has ended.
   private var backgroundConnections: [Descriptor] {
     guard waitpid(-1, nil, WNOHANG) >= 0 else { return [] }
-    let adopted = SSHSessions(marks: sockets.marks).ids.filter {
+    let adopted = SSHSessions(.marked(sockets.marks)).ids.filter {
       ProcessStatus(of: $0)?.parent == getpid()
     }
     return adopted.compactMap { try? Descriptor(keygate_pidfd_open($0)) }

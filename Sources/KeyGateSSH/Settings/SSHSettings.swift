@@ -17,6 +17,27 @@ struct SSHSettings {
   /// Nil if no host is named, so that ssh connects to nothing. With a host, failing to learn the
   /// settings is an error: plain ssh could forward the whole of an agent.
   init?(of words: [[UInt8]], _ ssh: [UInt8]) throws {
+    try self.init(of: words, ssh, within: .seconds(3600)) { query in
+      // A `Match exec` may ask the user something.
+      query.staysInJob = true
+      query.sharesErrors = true
+    }
+  }
+
+  /// The settings of an ssh that runs already. No `Match exec` is run again: each counts as false.
+  init?(ofRunning words: [[UInt8]]) {
+    guard let ssh = ProgramSearch.helper("ssh"), let noShell = ProgramSearch.helper("false") else {
+      return nil
+    }
+    try? self.init(of: words, ssh, within: .seconds(2)) { query in
+      query.variables["SHELL"] = String(decoding: noShell, as: UTF8.self)
+    }
+  }
+
+  private init?(
+    of words: [[UInt8]], _ ssh: [UInt8], within timeout: Duration,
+    _ prepare: (inout Subprocess) -> Void
+  ) throws {
     self.ssh = ssh
     arguments = SSHArguments(words) { Self.has(version: [9, 4], ssh) }
     guard let named = arguments.host else { return nil }
@@ -24,10 +45,8 @@ struct SSHSettings {
     // That keeps `-v` from saying everything twice. ssh takes no log file together with `-y`.
     let quiet = arguments.isVerbose && !arguments.logsToSyslog ? ["-E", "/dev/null"] : []
     var query = Subprocess(ssh, ["-G"] + quiet + texts)
-    // A `Match exec` may ask the user something.
-    query.staysInJob = true
-    query.sharesErrors = true
-    let result = try query.run(within: WaitLimit(timeout: .seconds(3600)))
+    prepare(&query)
+    let result = try query.run(within: WaitLimit(timeout: timeout))
     guard result.succeeded else {
       throw KeyGateError(
         .invalidInput, "ssh did not accept its arguments or its configuration, so it was not run.",
@@ -41,6 +60,23 @@ struct SSHSettings {
     self.values = values
     host = values["host"] ?? named
   }
+
+  /// The names under which ssh looks the host up among the known hosts.
+  var knownHostNames: [String] {
+    if let alias = values["hostkeyalias"] { return [alias] }
+    let name = values["hostname"] ?? host
+    guard let port = values["port"], port != "22" else { return [name] }
+    return ["[\(name)]:\(port)", name]
+  }
+
+  /// ssh prints several with a space between them, and a path with a space in it as it is.
+  var knownHostsFiles: [String] {
+    ["userknownhostsfile", "globalknownhostsfile"].compactMap { values[$0] }
+      .flatMap { [$0] + $0.split(separator: " ").map(String.init) }
+  }
+
+  /// Whether the server can connect to a port or a socket on this machine.
+  var hasRemoteForward: Bool { values["remoteforward"] != nil }
 
   /// A shared connection forwards what its first user chose, so `keygate ssh` shares none with plain ssh.
   var controlPath: String? {
@@ -83,12 +119,5 @@ struct SSHSettings {
 
   private static func socket(at path: String) -> String? {
     path.hasPrefix("$") ? variable(String(path.dropFirst())) : path
-  }
-}
-
-extension Descriptor {
-  /// Nil unless an agent listens there.
-  static func agent(at path: String?) -> Descriptor? {
-    path.flatMap { try? unixSocket(at: $0, connect) }
   }
 }

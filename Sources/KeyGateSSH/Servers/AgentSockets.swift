@@ -1,22 +1,20 @@
 import FoundationEssentials
 import Glibc
+import KeyGateMessages
 import KeyGateOS
 import KeyGateProcess
 import KeyGatePrompts
 import KeyGateWire
 
-/// The private socket that one `keygate ssh` forwards. Each connection to it gets a process of its
-/// own, so this one has no thread, reads nothing from a server and is safe to fork.
+/// The private socket that one `keygate ssh` forwards.
 final class AgentSockets {
-  private static let connectionLimit = 16
-
   private let settings: SSHSettings
   private let folder: String
   private let forwarded: Descriptor
   /// ssh forwards nothing unless it can reach an agent to log in with. This one only hangs up. It is
   /// not the forwarded socket, since a jump host may be given it.
   private let standIn: Descriptor
-  private var workers: Set<pid_t> = []
+  private var workers = ConnectionWorkers()
 
   init(_ settings: SSHSettings) throws {
     self.settings = settings
@@ -44,26 +42,22 @@ final class AgentSockets {
   /// Takes the connections that wait at those of `descriptors` that are `ready`.
   func accept(at ready: [Int32]) {
     for listener in [forwarded, standIn] where ready.contains(listener.raw) {
-      guard let socket = try? listener.accept(), listener === forwarded,
-        workers.count < Self.connectionLimit
-      else { continue }
-      if let worker = try? forkWorker({ self.work(on: socket) }) { workers.insert(worker) }
+      guard let channel = try? Channel(listener.accept()), listener === forwarded else { continue }
+      workers.start(for: channel, closing: descriptors) { self.work(on: channel) }
     }
   }
 
-  func noteEnd(of child: pid_t) { workers.remove(child) }
+  func noteEnd(of child: pid_t) { workers.noteEnd(of: child) }
 
   /// For a process that has forked, and so is not their parent.
-  func forgetWorkers() { workers = [] }
+  func forgetWorkers() { workers = ConnectionWorkers() }
 
   func remove() { try? FileManager.default.removeItem(atPath: folder) }
 
   /// It ends when ssh closes the connection.
-  private func work(on socket: Descriptor) {
-    for listener in descriptors { close(listener) }
-    let sessions = SSHSessions(marks: marks, ownTerminal: Terminal(borrowing: "/dev/tty"))
+  private func work(on channel: Channel) {
+    let sessions = SSHSessions(.marked(marks), ownTerminal: Terminal(borrowing: "/dev/tty"))
     setsid()
-    CoreDumps.forbidForGood()
-    try? AgentConnection(socket, settings, folder: folder, sessions).serve()
+    try? ServerConnection(channel, settings, folder: folder, sessions).serve()
   }
 }

@@ -1,0 +1,98 @@
+import Glibc
+import KeyGateOS
+import KeyGateOpenSSH
+import KeyGateProof
+import KeyGateWire
+
+/// Answers one connection to the SSH agent. It keeps the keys of security keys to itself, and passes
+/// all else on to the ordinary agent.
+final class ClientConnection {
+  let connection: AgentConnection
+  let program: ClientProgram
+  let held: HeldKeys
+  let agent: SSHAgent
+  private(set) lazy var hosts = HostNames(settings: program.sshSettings, held: held)
+  /// The name of the host that ssh is logging in to, if it is the one that ssh was told to reach.
+  private(set) lazy var destination = connection.path.first.flatMap {
+    hosts.destination(having: $0.key)
+  }
+
+  init(_ channel: Channel, to agent: SSHAgent, holding held: HeldKeys) throws {
+    program = ClientProgram(at: channel.peer)
+    connection = try AgentConnection(channel, ordinaryAgent: agent.ordinaryAgent(of: program))
+    self.held = held
+    self.agent = agent
+    // Its arguments may name files from there.
+    if let folder = program.folder { chdir(folder.cString) }
+  }
+
+  /// It ends by throwing, when the connection does.
+  func serve() throws {
+    while true {
+      let message = try connection.nextRequest()
+      try connection.send(reply(to: message))
+      // ssh now asks its server which key will do, so looking the host up holds nobody up.
+      if message.kind == .listKeys, isLoggingIn, try !held.keys.isEmpty { _ = destination }
+    }
+  }
+
+  /// Whether the connection has one binding, and that is for logging in.
+  var isLoggingIn: Bool { connection.path.map(\.isForwarding) == [false] }
+
+  /// Whether a server is at the other end. ssh uses the agent itself only to log in.
+  var isForwarded: Bool {
+    connection.path.contains(where: \.isForwarding) || program.name == "ssh" && !isLoggingIn
+  }
+
+  private func reply(to message: AgentMessage) throws -> AgentMessage {
+    let isLocked = try held.isLocked
+    switch message.kind {
+    case .listKeys: return AgentMessage(listing: isLocked ? [] : try listing(message))
+    case .unlock: return try telling { try unlock(message) }
+    case _ where isLocked: return try telling { throw KeyGateError.sshAgentLocked }
+    case .sign: return try sign(message)
+    case .addKey, .addConstrainedKey: return try telling { try add(message) }
+    case .removeKey: return try telling { try remove(message) }
+    case .removeAllKeys: return try telling { try removeAll(message) }
+    case .lock: return try telling { try lock(message) }
+    default: return try connection.passOn(message) ?? AgentMessage(.failure)
+    }
+  }
+
+  /// The ordinary agent's keys come first, so a login that needed no touch before needs none now.
+  private func listing(_ request: AgentMessage) throws -> [ListedKey] {
+    let all = try held.keys
+    let own = all.filter { $0.destinations?.allowListing(on: connection.path) != false }
+    let others = try ((try? connection.passOn(request)?.listedKeys) ?? []).filter { other in
+      try held.isLeftToOrdinaryAgent(other.key)
+        && !all.contains { $0.identity.publicKey.bytes == other.key }
+    }
+    return others
+      + Self.lastUsedFirst(own.map(\.identity)).map {
+        ListedKey(key: $0.publicKey.bytes, comment: Array($0.comment.utf8))
+      }
+  }
+
+  /// ssh tries them in turn, and a spare's key is for a security key that lies in a drawer.
+  private static func lastUsedFirst(_ identities: [SSHIdentity]) -> [SSHIdentity] {
+    guard identities.count > 1,
+      let uses = try? Store(.user(), settings: Settings()).attempts.load().uses.map(\.key)
+    else { return identities }
+    func rank(_ identity: SSHIdentity) -> Int {
+      (try? identity.credential.sshKeyID).flatMap(uses.firstIndex) ?? uses.count
+    }
+    return identities.sorted { rank($0) < rank($1) }
+  }
+
+  /// The protocol carries no reason, so a refusal is shown to the person who ran `ssh-add`.
+  private func telling(_ answer: () throws -> AgentMessage) throws -> AgentMessage {
+    do { return try answer() } catch {
+      let failure = error is MalformedSSHData ? .unreadableSSHAdd : KeyGateError(error)
+      if program.name == "ssh-add" {
+        SharedTerminal(with: .waitingProgram, program.sessions, connection.hangUp).show(
+          failure: failure)
+      }
+      return AgentMessage(.failure)
+    }
+  }
+}

@@ -1,0 +1,61 @@
+import Glibc
+import KeyGateOS
+import KeyGateProcess
+import KeyGateProof
+
+/// The program that asks the SSH agent, as the kernel shows it.
+struct ClientProgram {
+  let id: pid_t
+  let name: String
+  /// Whether it sees the same files as this process. One in a container or a sandbox does not, and
+  /// its arguments, variables and folder are then of no use.
+  private let sharesFiles: Bool
+
+  /// `keygate ssh -A` passes requests on for its ssh, so that ssh is the program.
+  init(at peer: pid_t) {
+    id = Self.ssh(servedBy: peer) ?? peer
+    name = ProcessStatus(of: id)?.name ?? ""
+    let mounts = ["\(id)", "self"].map { SSHSessions.status(of: "/proc/\($0)/ns/mnt")?.st_ino }
+    sharesFiles = mounts[0] != nil && mounts[0] == mounts[1]
+  }
+
+  /// OpenSSH says when it forwards a request. Any other program might do so unsaid.
+  var isOpenSSH: Bool { ["ssh", "ssh-keygen"].contains(name) }
+
+  var sessions: SSHSessions { SSHSessions(.only(id)) }
+
+  var requester: Requester { Requester(process: id, folder: folder ?? []) }
+
+  var folder: [UInt8]? { sharesFiles ? resolvedPath(Array("/proc/\(id)/cwd".utf8)) : nil }
+
+  /// Nil where they cannot be read, as after an ssh has renamed itself for ControlPersist.
+  var variables: [String: String]? {
+    let all = sharesFiles ? ProcessStatus.environment(of: id) : [:]
+    return all["PATH"] == nil ? nil : all.mapValues { String(decoding: $0, as: UTF8.self) }
+  }
+
+  /// Nil unless it is an ssh whose arguments can be read. This process must be in its `folder`.
+  var sshSettings: SSHSettings? {
+    guard name == "ssh", sharesFiles, let bytes = contentsOfSmallFile("/proc/\(id)/cmdline"),
+      !bytes.starts(with: "ssh: ".utf8)
+    else { return nil }
+    let words = bytes.dropLast().split(separator: 0, omittingEmptySubsequences: false)
+    return SSHSettings(ofRunning: words.dropFirst().map(Array.init))
+  }
+
+  /// The contents of the small files that it has open.
+  func openFiles(upTo size: Int) -> [[UInt8]] {
+    namesInFolder("/proc/\(id)/fd").prefix(32).compactMap {
+      regularFile(at: "/proc/\(id)/fd/\($0)", limit: size)
+    }
+  }
+
+  /// The process that serves a connection of `keygate ssh` has the same parent as its ssh.
+  private static func ssh(servedBy peer: pid_t) -> pid_t? {
+    guard let worker = ProcessStatus(of: peer), ["keygate", "keygate-ssh"].contains(worker.name)
+    else { return nil }
+    return SSHSessions.processes.first {
+      $0.status.parent == worker.parent && $0.status.name == "ssh"
+    }?.id
+  }
+}

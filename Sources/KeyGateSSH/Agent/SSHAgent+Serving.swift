@@ -1,0 +1,90 @@
+import Glibc
+import KeyGateMessages
+import KeyGateOS
+import KeyGateProcess
+import KeyGateProof
+import KeyGateWire
+
+/// The descriptors with which the SSH agent's program starts, and which it hands to the program of a
+/// later release. Their numbers and its arguments must therefore never change.
+enum Handover {
+  static let socket: Int32 = 3
+  static let lock: Int32 = 4
+  static let memory: Int32 = 5
+
+  /// Gives them their numbers, and lets go of all else that this process was started with.
+  static func place(_ socket: Descriptor, lock: Descriptor, memory: Descriptor) throws {
+    let nothing = try Descriptor(open("/dev/null", O_RDWR | O_CLOEXEC))
+    let wanted = [nothing, nothing, nothing, socket, lock, memory]
+    let count = Int32(wanted.count)
+    // One of them may have another's number now.
+    let copies = try wanted.map { file in try systemCall { fcntl(file.raw, F_DUPFD_CLOEXEC, count) }
+    }
+    for (number, copy) in zip(0..<count, copies) { try systemCall { dup2(copy, number) } }
+    for number in namesInFolder("/proc/self/fd").compactMap({ Int32($0) }) where number >= count {
+      _ = fcntl(number, F_SETFD, FD_CLOEXEC)
+    }
+    // Its number is one of those now, so it must stay open.
+    _ = Unmanaged.passRetained(nothing)
+  }
+
+  /// It returns only if that program cannot be run.
+  static func become(_ keygate: String) {
+    withCStrings(["keygate", "ssh-agent", "--serve"].map { Array($0.utf8) }) {
+      _ = execv(keygate, $0)
+    }
+  }
+}
+
+extension SSHAgent {
+  /// Returns on a signal, and at logout.
+  package func serve() throws {
+    CoreDumps.forbidForGood()
+    // Listening again makes this the process that the kernel names to clients.
+    guard listen(Handover.socket, SOMAXCONN) == 0 else {
+      throw KeyGateError(
+        .usage, "--serve is for KeyGate itself to pass.",
+        hint: #"Run `eval "$(keygate ssh-agent)"`."#)
+    }
+    let listener = try socket.adopt(Descriptor(Handover.socket), lock: Descriptor(Handover.lock))
+    let held = HeldKeys(memory: try Descriptor(Handover.memory), folder: folder)
+    let signals = try SignalRelay()
+    let files = try FileWatch()
+    files.add(runtime.path, for: FileWatch.entries)
+    leaveStartersPlace()
+
+    var workers = ConnectionWorkers()
+    let own = [listener.socket, listener.lock, signals.descriptor, files.descriptor].map(\.raw)
+    while listener.isReachable {
+      let ready = waitForInput(
+        on: [listener.socket.raw, signals.descriptor.raw, files.descriptor.raw], for: nil)
+      if signals.discardPending().contains(where: endingSignals.contains) { return }
+      files.discardEvents()
+      while case let child = waitpid(-1, nil, WNOHANG), child > 0 { workers.noteEnd(of: child) }
+      guard ready.contains(listener.socket.raw) else { continue }
+      // The connection waits meanwhile, and those that are open keep their processes.
+      if wasUpgraded { Handover.become(keygate) }
+      guard let channel = try? Channel(toAnyUser: listener.socket.accept(), limits: .narrow),
+        [0, geteuid()].contains(channel.peerUser)
+      else { continue }
+      workers.start(for: channel, closing: own) { work(on: channel, holding: held) }
+    }
+  }
+
+  private var wasUpgraded: Bool {
+    let files = [keygate, "/proc/self/exe"].map { SSHSessions.status(of: $0) }
+    return files[0]?.st_ino != files[1]?.st_ino
+  }
+
+  /// It may have been started by the ssh of some git command, and must not act for that repository.
+  private func leaveStartersPlace() {
+    chdir("/")
+    for name in ProcessStatus.environment(of: getpid()).keys where name.hasPrefix("GIT_") {
+      unsetenv(name)
+    }
+  }
+
+  private func work(on channel: Channel, holding held: HeldKeys) {
+    try? ClientConnection(channel, to: self, holding: held).serve()
+  }
+}

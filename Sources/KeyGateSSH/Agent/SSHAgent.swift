@@ -1,0 +1,97 @@
+import CLinux
+import Glibc
+import KeyGateMessages
+import KeyGateOS
+import KeyGateProcess
+import KeyGateProof
+import KeyGateStore
+import KeyGateWire
+
+/// The person's SSH agent, `keygate ssh-agent`: where it listens, and how it starts and stops.
+package struct SSHAgent {
+  /// The most that a socket's address holds.
+  private static let pathLimit = 107
+
+  let runtime: PrivateFolder
+  let socket: UserSocket
+  let folder: AgentFolder
+  /// The path of this program, as it was when this process began.
+  let keygate = String(decoding: programPath(), as: UTF8.self)
+
+  package init() throws {
+    runtime = try Locations.user().runtimeFolder()
+    socket = UserSocket(named: "ssh-agent", in: runtime)
+    folder = AgentFolder(in: runtime)
+    guard path.utf8.count <= Self.pathLimit else {
+      throw KeyGateError(
+        .invalidSettings, "\(path) is too long a path for ssh to connect to.",
+        hint: "Set XDG_RUNTIME_DIR to a folder with a shorter one.")
+    }
+  }
+
+  package var path: String { socket.path }
+
+  /// Nil unless it runs.
+  package var process: pid_t? { socket.connect()?.peer }
+
+  /// Whether this is a login through SSH that came with an agent. The person's keys are then at its
+  /// other end, and so is the key that passes sudo.
+  package var isBesideForwardedAgent: Bool {
+    variable("SSH_CONNECTION") != nil && ownOrdinaryAgent != nil
+  }
+
+  /// Starts it unless it runs. This process must have no other thread at work.
+  package func start() throws {
+    if let ownOrdinaryAgent { try folder.noteOrdinaryAgent(ownOrdinaryAgent) }
+    // Another process may be starting it, or it may be ending.
+    guard try WaitLimit(timeout: .seconds(5)).retry({ try process != nil || launch() }) else {
+      throw KeyGateError(
+        .systemFailure, "The SSH agent runs, but cannot be reached at \(path).",
+        hint: "End it with `pkill -f 'keygate ssh-agent'`, then try again.")
+    }
+  }
+
+  /// It forgets all that `ssh-add` told it. Returns whether it ran.
+  package func stop() throws -> Bool {
+    defer { folder.remove() }
+    guard let running = process.flatMap(ProcessIdentity.init(of:)) else { return false }
+    try systemCall { kill(running.id, SIGTERM) }
+    _ = try WaitLimit(timeout: .seconds(5)).retry { !running.isAlive }
+    return true
+  }
+
+  /// The agent that the program would have used without KeyGate.
+  func ordinaryAgent(of program: ClientProgram) -> String? {
+    // An `IdentityAgent` line leaves the variable as it was, and `eval` does not.
+    guard let variables = program.variables else { return folder.ordinaryAgent }
+    guard let named = variables["SSH_AUTH_SOCK"] else { return nil }
+    return isOwnSocket(named) ? folder.ordinaryAgent.flatMap { isOwnSocket($0) ? nil : $0 } : named
+  }
+
+  /// The same for this process, if that agent is alive.
+  private var ownOrdinaryAgent: String? {
+    guard let named = variable("SSH_AUTH_SOCK"), !isOwnSocket(named),
+      Descriptor.agent(at: named) != nil
+    else { return nil }
+    return named.hasPrefix("/")
+      ? named : "\(String(decoding: workingFolder(), as: UTF8.self))/\(named)"
+  }
+
+  private func isOwnSocket(_ other: String) -> Bool {
+    let files = [other, path].map { SSHSessions.status(of: $0).map { [$0.st_dev, $0.st_ino] } }
+    return other == path || files[0] != nil && files[0] == files[1]
+  }
+
+  /// The socket listens before this returns, so no client comes too early.
+  private func launch() throws -> Bool {
+    guard let listener = try socket.listen() else { return false }
+    let memory = try Descriptor.inMemory(named: "keygate-ssh-agent")
+    _ = try forkWorker {
+      setsid()
+      try? Handover.place(listener.socket, lock: listener.lock, memory: memory)
+      Handover.become(keygate)
+    }
+    listener.leaveToAnotherProcess()
+    return true
+  }
+}

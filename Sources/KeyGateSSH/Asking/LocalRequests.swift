@@ -1,0 +1,56 @@
+import Glibc
+import KeyGateAgent
+import KeyGateKeys
+import KeyGateOS
+import KeyGatePrompts
+import KeyGateProof
+import KeyGateStore
+
+/// Puts the requests of a program on this machine to the person, as if it had run `keygate` itself.
+struct LocalRequests {
+  let program: ClientProgram
+  let hangUp: Cancellation
+  /// The agent that holds remembered PINs is beside this program.
+  let keygate: String
+
+  func ask<Reply>(_ work: (Turn) throws -> Reply) throws -> Reply {
+    let isOnTerminal = program.sessions.seat != nil
+    let desktop = isOnTerminal ? nil : try DesktopPrompts(signals: hangUp)
+    let terminal = SharedTerminal(
+      with: .waitingProgram, program.sessions, desktop?.cancellation ?? hangUp)
+    let refusals = JobRefusals(job: getpgid(program.id), tool: program.id)
+    do {
+      var turn = try Turn(
+        for: program.requester, on: engine(terminal.cancellation), terminal, desktop)
+      if let desktop {
+        turn.caller.origin = desktop.approver == nil ? .background : .backgroundWithApprover
+      } else {
+        turn.caller.patience = .forKey
+      }
+      let cost = refusals.hasOneForThisJob ? MissedTouch.costsOnlyFirstAttempt : .costsAnyAttempt
+      turn.caller.isUnattended = try cost.isFree(for: turn.caller.origin, in: turn.engine.store)
+      turn.prompter.beforeConsent = refusals.checkBeforeAsking
+      let reply = try work(turn)
+      refusals.end(wasRefused: false)
+      desktop?.end(failure: nil)
+      return reply
+    } catch {
+      let failure = KeyGateError(error)
+      // The program's going is no answer of the person's.
+      refusals.end(wasRefused: failure.isPersonsRefusal && !hangUp.isCancelled)
+      desktop?.end(failure: failure)
+      if !hangUp.isCancelled { terminal.show(failure: failure) }
+      throw error
+    }
+  }
+
+  private func engine(_ cancellation: Cancellation) throws -> Engine {
+    let locations = try Locations.user()
+    var engine = Engine(
+      locations, settings: try Settings(at: locations), cancellation: cancellation)
+    let agent = AgentClient(engine, keygate: keygate)
+    if engine.settings.lockOnRemoval { agent.startWatching() }
+    if engine.settings.rememberPIN > .zero, program.isOpenSSH { engine.pinKeeper = agent }
+    return engine
+  }
+}
