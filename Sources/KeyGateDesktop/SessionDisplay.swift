@@ -1,6 +1,6 @@
 /// Where the user's desktop is, for a process that was not started from it.
 package enum SessionDisplay {
-  private static let variables = [
+  package static let variables = [
     "DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "XDG_CURRENT_DESKTOP",
   ]
   private static let manager = Bus.Address(

@@ -1,4 +1,5 @@
 import Glibc
+import KeyGateDesktop
 import KeyGateOS
 import KeyGateProcess
 import KeyGateProof
@@ -41,6 +42,15 @@ struct ClientProgram {
     else { return nil }
     let words = bytes.dropLast().split(separator: 0, omittingEmptySubsequences: false)
     return SSHSettings(ofRunning: words.dropFirst().map(Array.init))
+  }
+
+  /// Has this process show a PIN dialog on the program's desktop, since the agent may be older than
+  /// that. No other thread may be at work.
+  func adoptDisplay() {
+    guard let variables else { return }
+    for name in SessionDisplay.variables {
+      if let value = variables[name] { setenv(name, value, 1) }
+    }
   }
 
   /// The contents of the small files that it has open.

@@ -7,6 +7,8 @@ final class Authenticator {
   var wrongPINsInARow = 0
   var hasAcceptedPIN = false
   var hasBeenTouched = false
+  /// What is left of a list that credential management has begun.
+  var unlisted: [CBOR] = []
 
   init(port: Port) {
     self.port = port
@@ -41,6 +43,9 @@ final class Authenticator {
     case .makeCredential: return try makeCredential(parameters)
     case .getAssertion: return try getAssertion(parameters)
     case .clientPIN: return try clientPIN(parameters)
+    case .credentialManagement where configuration.listsResidentCredentials,
+      .credentialManagementPreview where configuration.listsResidentCredentials:
+      return try credentialManagement(parameters)
     case .selection where configuration.kind == .ctap21:
       try awaitTouch()
       return nil

@@ -5,7 +5,9 @@ struct Call {
     case getAssertion = 0x02
     case getInfo = 0x04
     case clientPIN = 0x06
+    case credentialManagement = 0x0a
     case selection = 0x0b
+    case credentialManagementPreview = 0x41
   }
 
   let message: Message

@@ -12,7 +12,8 @@ extension VirtualKey.Configuration {
     func only(if condition: Bool, _ value: CBOR) -> CBOR? { condition ? value : nil }
     func list(_ items: CBOR?...) -> CBOR { .array(items.compactMap { $0 }) }
     let options: CBOR = [
-      "rk": .bool(false), "up": .bool(true), "plat": .bool(false),
+      "rk": .bool(listsResidentCredentials), "up": .bool(true), "plat": .bool(false),
+      "credMgmt": only(if: listsResidentCredentials, .bool(true)),
       "clientPin": only(if: supportsPIN, .bool(hasPIN)),
       "uv": only(if: fingerprint != .noSensor || habits.verifiesOnScreen, .bool(hasFingerprint)),
       "pinUvAuthToken": only(if: hasTokenPermissions, .bool(true)),

@@ -13,7 +13,8 @@ extension Authenticator {
     guard let algorithm = algorithm ?? (request[8] == .bytes([]) ? .es256 : nil) else {
       throw .unsupportedAlgorithm
     }
-    if options?["rk"]?.bool == true { throw .unsupportedOption }
+    let isResident = options?["rk"]?.bool == true
+    if isResident, !configuration.listsResidentCredentials { throw .unsupportedOption }
     if options?["up"]?.bool == false { throw .invalidOption }
 
     let isWaived = configuration.kind == .ctap21 && configuration.makeCredUvNotRqd
@@ -38,6 +39,10 @@ extension Authenticator {
     let credential = Credential(
       algorithm, protection: protection ?? 1, hasHMACSecret: hasHMACSecret,
       relyingParty: relyingParty, memory: memory)
+    if isResident {
+      let resident = ResidentCredential(credential, of: try required(request[3]), at: name)
+      memory.update { $0.residentCredentials.append(resident) }
+    }
     let extensions: CBOR = [
       "credProtect": protection.map(CBOR.int), "hmac-secret": hasHMACSecret ? .bool(true) : nil,
     ]

@@ -13,6 +13,7 @@ struct Token {
     let rawValue: Int
     static let makeCredential = Self(rawValue: 1)
     static let getAssertion = Self(rawValue: 2)
+    static let credentialManagement = Self(rawValue: 4)
   }
 
   let value = Crypto.random(32)

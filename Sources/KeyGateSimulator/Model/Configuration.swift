@@ -32,6 +32,8 @@ extension VirtualKey {
     package var makeCredUvNotRqd = true
     package var alwaysUv = false
 
+    /// It takes the option `rk`, and lists those credentials for whoever has its PIN.
+    package var listsResidentCredentials = false
     package var hmacSecret = true
     package var credProtect = CredProtect.supported
     package var limits = Limits()

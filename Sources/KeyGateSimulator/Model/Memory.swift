@@ -15,6 +15,7 @@ final class Memory: Sendable {
     var record = VirtualKey.Record()
     var pinTries = Memory.pinTries
     var fingerprintTries = Memory.fingerprintTries
+    var residentCredentials: [ResidentCredential] = []
     /// Starts high enough to leave room for going back.
     var counter: UInt32 = 100
     var lastClockCount = Memory.clockCount
