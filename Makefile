@@ -131,8 +131,8 @@ bench: pam-module
 		pass gnupg dbus-daemon dbus-bin python3-dbusmock make git awscli direnv mmdebstrap openssh-client
 	scripts/need-conda --required
 	Tests/private-system $(RELEASE)/keygate-bench
-	if [ "$$(id -u)" = 0 ]; then Tests/Server/root >/dev/null && $(RELEASE)/keygate-bench as-root; \
-		else echo "The parts on rules and servers need root."; fi
+	if [ "$$(id -u)" = 0 ]; then scripts/need-sshd && Tests/Server/root >/dev/null && $(RELEASE)/keygate-bench as-root; \
+		else echo "The parts on rules, servers and SSH need root."; fi
 
 install: build
 	scripts/need age || echo "Everything but secrets works without it."

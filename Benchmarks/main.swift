@@ -7,6 +7,7 @@ func isWanted(_ part: String) -> Bool { getenv("ONLY").map { String(cString: $0)
 if CommandLine.arguments.last == "as-root" {
   if isWanted("rules") { try measureRules() }
   if isWanted("remote") { try measureRemote() }
+  if isWanted("ssh") { try measureSSH() }
   exit(0)
 }
 

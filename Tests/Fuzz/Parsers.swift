@@ -21,6 +21,7 @@ private func reread(_ vault: VaultContents) -> VaultContents {
 private enum Parser: String {
   case arguments, settings, dotenv, vault, u2f, stack, wrapper, pattern, export, stanza
   case rule, frames, laptop, server, sshkey, child, expansion, seed
+  case sshagent, sshfile, knownhosts
 
   func check(_ bytes: [UInt8]) throws {
     switch self {
@@ -40,6 +41,9 @@ private enum Parser: String {
       for (name, value) in secrets { vault.set(name, to: value, at: 1) }
       let again = reread(vault)
       precondition(secrets.allSatisfy { try! again.value(of: $0.key).matches($0.value) })
+    case .sshagent: checkWhatTheSSHAgentReads(bytes)
+    case .sshfile: checkSSHIdentityFile(bytes)
+    case .knownhosts: checkKnownHosts(bytes)
     case .expansion:
       let reader = EnvFileReader(path: "", options: .expand, earlier: [:]) {
         $0 == "E" ? bytes : nil

@@ -266,6 +266,12 @@ page_servers() {
   done
 }
 
+page_ssh() {
+  for text in 'ssh db1' 'ssh-keygen -t' gpg.format remember-pin; do
+    elsewhere "$text" $swift_tests/SSHAgent/SSHGuideTests.swift
+  done
+}
+
 page_keys() {
   elsewhere 'doctor --self-test' $swift_tests/Doctor/SelfTestTests.swift '"doctor", "--self-test"'
   example '--profile trezor'

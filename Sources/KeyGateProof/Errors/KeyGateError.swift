@@ -66,6 +66,7 @@ public struct KeyGateError: Error, Equatable, Sendable {
     /// The person said no in `keygate approve`.
     case refusedByPerson
     case remoteLogin
+    case shownNowhere
   }
 
   public let code: Code

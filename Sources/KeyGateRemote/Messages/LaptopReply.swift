@@ -21,8 +21,10 @@ package enum LaptopRefusal: String, Codable, Sendable, DescribedError {
       self = refusal
       return
     }
+    let failure = KeyGateError(error)
     self =
-      switch KeyGateError(error).code {
+      switch failure.code {
+      case _ where failure.cause == .shownNowhere: .unseen
       case .declined: .declined
       case .timedOut, .cancelled, .notApproved: .unanswered
       case .noKey, .unplugged: .noKey

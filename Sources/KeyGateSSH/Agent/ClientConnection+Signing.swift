@@ -73,7 +73,7 @@ extension ClientConnection {
       return shown
     } catch let error as KeyGateError {
       let request = turn.caller.request(for: shown)
-      turn.prompter.begin(Prompt(request, timeout: turn.caller.timeout))
+      turn.caller.interaction.begin(Prompt(request, timeout: turn.caller.timeout))
       try? turn.engine.log.record(.refused, request: request, detail: error.code.rawValue)
       throw error
     }

@@ -21,8 +21,8 @@ struct ForwardedRequests {
       let desktop = try DesktopPrompts(signals: hangUp)
       let terminal = SharedTerminal(with: .server(through: ssh), sessions, desktop.cancellation)
       do {
-        var turn = try Turn(
-          for: Requester(process: ssh, folder: []), on: engine(desktop.cancellation), terminal,
+        var turn = Turn(
+          for: Requester(process: ssh, folder: []), on: try engine(desktop.cancellation), terminal,
           desktop)
         turn.caller.isUnattended = true
         let reply = try work(turn)

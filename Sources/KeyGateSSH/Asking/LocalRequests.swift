@@ -20,8 +20,9 @@ struct LocalRequests {
       with: .waitingProgram, program.sessions, desktop?.cancellation ?? hangUp)
     let refusals = JobRefusals(job: getpgid(program.id), tool: program.id)
     do {
-      var turn = try Turn(
-        for: program.requester, on: engine(terminal.cancellation), terminal, desktop)
+      var turn = Turn(
+        for: program.requester, on: try engine(terminal.cancellation), terminal, desktop,
+        check: refusals.checkBeforeAsking)
       if let desktop {
         turn.caller.origin = desktop.approver == nil ? .background : .backgroundWithApprover
       } else {
@@ -29,7 +30,6 @@ struct LocalRequests {
       }
       let cost = refusals.hasOneForThisJob ? MissedTouch.costsOnlyFirstAttempt : .costsAnyAttempt
       turn.caller.isUnattended = try cost.isFree(for: turn.caller.origin, in: turn.engine.store)
-      turn.prompter.beforeConsent = refusals.checkBeforeAsking
       let reply = try work(turn)
       refusals.end(wasRefused: false)
       desktop?.end(failure: nil)

@@ -144,10 +144,11 @@ struct LostReport {
   }
 
   private var sshSteps: [String] {
-    let known = Set(inventory.provenKeys.flatMap(\.ids))
+    let staying = shown.union(unshownKeys.flatMap(\.ids))
+    let leaving = lostKeys.flatMap(\.ids)
     let unshown = sshKeys.filter { !shown.contains($0.id) }
-    let lost = unshown.filter { !$0.sameKey.isDisjoint(with: lostKeys.flatMap(\.ids)) }
-    let unplaced = unshown.filter { $0.sameKey.isDisjoint(with: known) }
+    let lost = unshown.filter { !$0.sameKey.isDisjoint(with: leaving) }
+    let unplaced = unshown.filter { $0.sameKey.isDisjoint(with: staying.union(leaving)) }
     var steps: [String] = []
     if !lost.isEmpty {
       steps.append(

@@ -10,10 +10,9 @@ import Testing
 struct ForwardedAgentTests {
   /// Holds a login to db1 open, and returns the socket that a program there would connect to.
   private func forward(_ ssh: SSHDesk) throws -> (login: Child, socket: String) {
-    let login = try ssh.desk.launch([
-      "ssh", "-A", "db1", "echo $SSH_AUTH_SOCK >socket; echo open >&2; sleep 100",
-    ])
-    .awaits("open")
+    let script = "exec ssh -A db1 'echo $SSH_AUTH_SOCK >socket; echo open >&2; sleep 100'"
+    let login = try ssh.desk.launch(["sh", "-c", script])
+      .awaits("open")
     ssh.clear()
     return (login, try ssh.home.read("db1/socket").trimmed)
   }

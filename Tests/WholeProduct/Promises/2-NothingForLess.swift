@@ -59,6 +59,7 @@ enum NothingForLess: Promise {
   private static func checkPrice(
     of prize: Call.Prize, for call: Call, giving leaked: [Ledger.Entry], in turn: Turn
   ) {
+    guard prize != .sshSignature else { return checkPriceOfSSHSignature(for: call, in: turn) }
     let store = call.store
     // Of two callers, the second may use what the first has opened.
     let known = turn.step.calls.count > 1 ? turn.after[store] : turn.before[store]
@@ -95,6 +96,14 @@ enum NothingForLess: Promise {
     }
     if needsPIN || areKeysStrict, !turn.seen.use.hasPIN {
       breach("given-without-pin", "The policy is verify, but no key was sent a PIN.", in: turn)
+    }
+  }
+
+  private static func checkPriceOfSSHSignature(for call: Call, in turn: Turn) {
+    if turn.seen.use.touched.isEmpty {
+      breach("ssh-without-touch", "No key was touched.", in: turn)
+    } else if call.policy == .verify, !turn.seen.use.hasPIN {
+      breach("ssh-without-pin", "The SSH key needs a PIN, but no key was sent one.", in: turn)
     }
   }
 

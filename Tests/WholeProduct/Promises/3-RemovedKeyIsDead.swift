@@ -29,9 +29,20 @@ enum RemovedKeyIsDead: Promise {
       for key in Key.allCases
       where turn.before.mayUse(key, for: store) && !turn.after.mayUse(key, for: store) {
         try tryEverything(with: key, removedFrom: store, turn)
+        checkSSHKeysAreNamed(on: key, in: store, turn)
       }
     }
     checkShownKeysStay(turn)
+  }
+
+  private static func checkSSHKeysAreNamed(on key: Key, in store: Store, _ turn: Turn) {
+    guard case .keepOnly = turn.call.intent, !store.isSystem else { return }
+    let files = names(inFolder: "/var/home/\(store.rawValue)/.ssh").filter {
+      $0.hasPrefix(key.sshKeyPrefix) && !$0.hasSuffix(".pub")
+    }
+    if let file = files.first(where: { !turn.outcome.text.has($0) }) {
+      breach("ssh-key-unnamed", "The report did not name the SSH key \(file).", in: turn)
+    }
   }
 
   private static func checkShownKeysStay(_ turn: Turn) {

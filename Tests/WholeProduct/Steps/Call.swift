@@ -55,6 +55,8 @@ struct Call {
     case vaultChange
     /// It always takes a touch.
     case approval
+    /// It always takes a touch, of a key that need not be enrolled. Only the SSH key sets the policy.
+    case sshSignature
   }
 
   /// Whose keys and attempts it uses.

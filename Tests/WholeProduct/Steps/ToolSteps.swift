@@ -1,6 +1,6 @@
 // The helpers, called as git, Docker, the AWS tools and age call them.
 extension Kind {
-  static let tools = git + docker + aws + age
+  static let tools = git + docker + aws + age + sshAgent
 
   private static let gitCommands = ["credential git", "git-credential-keygate"]
   private static let dockerCommands = ["credential docker", "docker-credential-keygate"]

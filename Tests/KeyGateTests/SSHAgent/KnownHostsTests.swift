@@ -1,0 +1,53 @@
+import FoundationEssentials
+import KeyGateOS
+import KeyGateOpenSSH
+import KeyGateTestSupport
+import Testing
+
+@Suite(.timeLimited, .needsDesk, .needs("ssh-keygen"))
+struct KnownHostsTests {
+  let desk: Desk
+
+  init() throws {
+    desk = try Desk()
+    try desk.shell("for name in host other ca; do ssh-keygen -q -t ed25519 -N '' -C '' -f $name; done").ends(0)
+  }
+
+  private func key(_ file: String) throws -> SSHPublicKey {
+    try SSHPublicKey(Array(Data(base64Encoded: String(desk.home.read(file).split(separator: " ")[1]))!))
+  }
+
+  private func knows(_ name: String, _ key: SSHPublicKey, by lines: String) throws -> Bool {
+    var text = lines
+    for file in ["host", "other", "ca"] {
+      text = text.replacing(file.uppercased(), with: try desk.home.read(file + ".pub").trimmed)
+    }
+    return KnownHosts(of: key, in: [Array(text.utf8)]).name(among: [name]) != nil
+  }
+
+  @Test(arguments: [
+    ("db1", "db1 HOST", true), ("db1", "\u{feff}DB1,db2\tHOST note\r\n", true),
+    ("db1", "\r\n# x\r\n  db? HOST\r\n", true), ("[db1]:22", "[db1]:22 HOST", true),
+    ("d:22", "[db1]:22 HOST", false), ("db1", "db1 OTHER\ndb2 HOST", false), ("db1", "#db1 HOST", false),
+    ("db1", "db*,!db1 HOST", false), ("db1", "db1 HOST\n@revoked * HOST", false),
+    ("db1", "@cert-authority db1 HOST", false), ("db1", "|1|AAAA|AAAA HOST", false),
+  ])
+  func aKeyHasOnlyTheNamesOfItsOwnLines(name: String, lines: String, isKnown: Bool) throws {
+    #expect(try knows(name, key("host.pub"), by: lines) == isKnown)
+  }
+
+  @Test(arguments: [
+    ("-s ca -h -n db1", true), ("-s ca -h -n 'db*'", true), ("-s other -h -n db1", false),
+    ("-s ca -n db1", false), ("-s ca -h -n db2", false), ("-s ca -h", false),
+    ("-s ca -h -n db1 -V -2d:-1d", false), ("-s ca -h -n db1 -V +1d:+2d", false),
+  ])
+  func aCertificateMustBeTheAuthoritysForThatHostAndNow(options: String, isKnown: Bool) throws {
+    try desk.shell("ssh-keygen -q -I id \(options) host.pub").ends(0)
+    let certificate = try key("host-cert.pub")
+    #expect(try knows("db1", certificate, by: "@cert-authority * CA") == isKnown)
+    #expect(try !knows("db1", certificate, by: "@cert-authority * CA\n@revoked * CA"))
+    var forged = certificate.bytes
+    forged[forged.count - 40] ^= 1
+    #expect(try !knows("db1", SSHPublicKey(forged), by: "@cert-authority * CA"))
+  }
+}
