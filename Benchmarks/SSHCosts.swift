@@ -4,8 +4,10 @@ import KeyGateTestSupport
 
 /// KeyGate's SSH agent against OpenSSH's, with one modelled key and a server on the loopback address.
 func measureSSH() throws {
-  header("Request", "OpenSSH's agent", "KeyGate", "Target")
-  for options in ["", "-O verify-required"] { try SSHRace(keyOptions: options).run() }
+  for build in SSHDesk.Build.allCases {
+    header("With the OpenSSH of \(build)", "Its agent", "KeyGate", "Target")
+    for options in ["", "-O verify-required"] { try SSHRace(build, keyOptions: options).run() }
+  }
 }
 
 private struct SSHRace {
@@ -17,9 +19,9 @@ private struct SSHRace {
   /// OpenSSH's, then KeyGate's.
   private var sockets: [String] = []
 
-  init(keyOptions: String) throws {
+  init(_ build: SSHDesk.Build, keyOptions: String) throws {
     needsPIN = !keyOptions.isEmpty
-    ssh = try SSHDesk()
+    ssh = try SSHDesk(build)
     try ssh.home.settings("remember-pin = 1h")
     try ssh.makeKey(".ssh/id", "-t ed25519-sk \(keyOptions)")
     try ssh.startServer("db1")

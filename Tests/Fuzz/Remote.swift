@@ -7,7 +7,9 @@ func checkWhatALaptopReads(_ bytes: [UInt8]) {
   let (socket, peer) = connection(thatGives: bytes)
   defer { withExtendedLifetime(peer) {} }
   while let message = try? AgentMessage(from: socket, by: nil, nil) {
-    if let hostKey = try? HostBinding(message).key.fingerprint { precondition(hostKey.utf8.count == 50) }
+    if let hostKey = try? HostBinding(message).key.fingerprint {
+      precondition(hostKey.utf8.count == 50)
+    }
     guard case .approve(let claims, let digest, let credentials) = try? ServerRequest(message)
     else { continue }
     for credential in credentials {

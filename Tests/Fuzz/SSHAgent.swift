@@ -29,7 +29,8 @@ func checkWhatTheSSHAgentReads(_ bytes: [UInt8]) {
 }
 
 private func checkSigning(
-  _ message: AgentMessage, on path: [HostBinding], _ destinations: [Destination], _ openFile: [UInt8]
+  _ message: AgentMessage, on path: [HostBinding], _ destinations: [Destination],
+  _ openFile: [UInt8]
 ) {
   var reader = SSHReader(message.fields)
   guard let credential = try? SSHPublicKey(reader.string()).credential,
@@ -45,7 +46,9 @@ private func checkSigning(
   switch data {
   case .login(let login): signing.hostKey = login.hostKey?.fingerprint
   case .message(let signed):
-    guard signed.namespace == "git", signed.isHash(of: openFile), GitObject(openFile) != nil else { break }
+    guard signed.namespace == "git", signed.isHash(of: openFile), GitObject(openFile) != nil else {
+      break
+    }
     signing.gitObject = Data(openFile)
   }
   let summary = try! Action(signing, with: credential).summary

@@ -127,7 +127,7 @@ package final class SSHDesk {
   }
 
   /// How often a PIN has been asked for in a dialog, since `clear`.
-  package var pinsAsked: Int { get throws { try home.read("asked").count { $0 == "\n" } } }
+  package var pinsAsked: Int { get throws { try home.read("asked").ranges(of: "PIN").count } }
 
   package func clear() {
     key.clearRecord()

@@ -6,7 +6,8 @@ import KeyGateProof
 extension ClientConnection {
   func add(_ message: AgentMessage) throws -> AgentMessage {
     guard let key = try AddedKey(message, at: .now()) else { return try passOnKey(message) }
-    try checkIsNotForwarded()
+    // With `AddKeysToAgent`, ssh itself adds a key, on a connection that it does not bind.
+    if !connection.path.isEmpty { try checkIsNotForwarded() }
     let credential = key.identity.credential
     guard credential.isForSSH else { throw KeyGateError.notForSSH(credential.relyingParty) }
     guard key.identity.flags.contains(.touchRequired), !key.hasOtherProvider else {
@@ -64,8 +65,7 @@ extension ClientConnection {
     return reply
   }
 
-  /// With `AddKeysToAgent`, ssh adds a key on a connection that it does not bind.
   private func checkIsNotForwarded() throws {
-    guard !connection.path.contains(where: \.isForwarding) else { throw MalformedSSHData() }
+    guard !isForwarded else { throw KeyGateError.changeByServer }
   }
 }

@@ -28,7 +28,6 @@ extension ClientConnection {
   }
 
   private func asking(_ work: (Turn) throws -> [UInt8]) throws -> [UInt8] {
-    program.adoptDisplay()
     guard comesFromServer else {
       return try LocalRequests(program: program, hangUp: connection.hangUp, keygate: agent.keygate)
         .ask(work)

@@ -22,6 +22,7 @@ final class ClientConnection {
     connection = try AgentConnection(channel, ordinaryAgent: agent.ordinaryAgent(of: program))
     self.held = held
     self.agent = agent
+    program.adoptDisplay()
     // Its arguments may name files from there.
     if let folder = program.folder { chdir(folder.cString) }
   }

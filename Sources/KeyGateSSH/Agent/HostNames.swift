@@ -25,7 +25,7 @@ struct HostNames {
     return name
   }
 
-  /// Any name that is known for `key`.
+  /// Any name that is known for `key`, or that was when the person last logged in to its host.
   func name(of key: SSHPublicKey) -> String? {
     if let name = key.fingerprint.flatMap({ try? held.name(ofHostKey: $0) }) { return name }
     let known = knownHosts(of: key)

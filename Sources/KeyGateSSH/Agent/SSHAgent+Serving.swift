@@ -1,3 +1,4 @@
+import FoundationEssentials
 import Glibc
 import KeyGateMessages
 import KeyGateOS
@@ -52,6 +53,8 @@ extension SSHAgent {
     let files = try FileWatch()
     files.add(runtime.path, for: FileWatch.entries)
     leaveStartersPlace()
+    // libcrypto takes milliseconds to load, which each connection's process is then spared.
+    _ = try sha256Bytes(Data())
 
     var workers = ConnectionWorkers()
     let own = [listener.socket, listener.lock, signals.descriptor, files.descriptor].map(\.raw)

@@ -17,6 +17,10 @@ extension KeyGateError {
     .notAllowed, "That SSH key was added with `ssh-add -h`, which does not allow this.",
     hint: "If it is wanted, add the key again with that destination, or with none.")
 
+  static let changeByServer = Self(
+    .notAllowed, "A server cannot change the SSH agent's keys, or lock it.",
+    hint: "Run `ssh-add` on your own computer.")
+
   static let sshAgentLocked = Self(
     .notAllowed, "The SSH agent is locked.", hint: "Unlock it with `ssh-add -X`.")
 

@@ -17,36 +17,39 @@ struct SSHSettings {
   /// Nil if no host is named, so that ssh connects to nothing. With a host, failing to learn the
   /// settings is an error: plain ssh could forward the whole of an agent.
   init?(of words: [[UInt8]], _ ssh: [UInt8]) throws {
-    try self.init(of: words, ssh, within: .seconds(3600)) { query in
+    try self.init(of: words, ssh, within: .seconds(3600)) { arguments in
+      // That keeps `-v` from saying everything twice. ssh takes no log file together with `-y`.
+      let quiet = arguments.isVerbose && !arguments.logsToSyslog ? ["-E", "/dev/null"] : []
+      var query = Subprocess(ssh, ["-G"] + quiet + Self.texts(arguments.all))
       // A `Match exec` may ask the user something.
       query.staysInJob = true
       query.sharesErrors = true
+      return query
     }
   }
 
-  /// The settings of an ssh that runs already. No `Match exec` is run again: each counts as false.
+  /// The settings of an ssh that runs already. Finding them writes to no log file, and runs no
+  /// `Match exec` again: each counts as false.
   init?(ofRunning words: [[UInt8]]) {
     guard let ssh = ProgramSearch.helper("ssh"), let noShell = ProgramSearch.helper("false") else {
       return nil
     }
-    try? self.init(of: words, ssh, within: .seconds(2)) { query in
+    try? self.init(of: words, ssh, within: .seconds(2)) { arguments in
+      let unlogged = arguments.adding(options: [], flags: ["-E", "/dev/null"])
+      var query = Subprocess(ssh, ["-G"] + Self.texts(unlogged))
       query.variables["SHELL"] = String(decoding: noShell, as: UTF8.self)
+      return query
     }
   }
 
   private init?(
     of words: [[UInt8]], _ ssh: [UInt8], within timeout: Duration,
-    _ prepare: (inout Subprocess) -> Void
+    _ query: (SSHArguments) -> Subprocess
   ) throws {
     self.ssh = ssh
     arguments = SSHArguments(words) { Self.has(version: [9, 4], ssh) }
     guard let named = arguments.host else { return nil }
-    let texts = words.map { String(decoding: $0, as: UTF8.self) }
-    // That keeps `-v` from saying everything twice. ssh takes no log file together with `-y`.
-    let quiet = arguments.isVerbose && !arguments.logsToSyslog ? ["-E", "/dev/null"] : []
-    var query = Subprocess(ssh, ["-G"] + quiet + texts)
-    prepare(&query)
-    let result = try query.run(within: WaitLimit(timeout: timeout))
+    let result = try query(arguments).run(within: WaitLimit(timeout: timeout))
     guard result.succeeded else {
       throw KeyGateError(
         .invalidInput, "ssh did not accept its arguments or its configuration, so it was not run.",
@@ -115,6 +118,10 @@ struct SSHSettings {
     guard let banner = result?.complaint, banner.hasPrefix("OpenSSH_") else { return false }
     return !banner.split { !$0.isNumber }.prefix(2).compactMap { Int($0) }
       .lexicographicallyPrecedes(least)
+  }
+
+  private static func texts(_ words: [[UInt8]]) -> [String] {
+    words.map { String(decoding: $0, as: UTF8.self) }
   }
 
   private static func socket(at path: String) -> String? {

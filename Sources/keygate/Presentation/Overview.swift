@@ -50,6 +50,9 @@ struct Overview {
     if !status.keys.isEmpty {
       lines += ["Set up for: " + uses.joined(separator: ", ")] + memoryLines
       if let sync { lines.append("Sync with \(sync.folder): \(sync.summary).".escaped) }
+    } else if !remembered.pins.isEmpty {
+      // The SSH agent needs no enrolled key.
+      lines += memoryLines
     }
     return lines + (nextStep.map { ["Next: " + Output.forStore($0)] } ?? [])
   }

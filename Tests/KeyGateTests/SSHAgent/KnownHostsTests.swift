@@ -10,11 +10,14 @@ struct KnownHostsTests {
 
   init() throws {
     desk = try Desk()
-    try desk.shell("for name in host other ca; do ssh-keygen -q -t ed25519 -N '' -C '' -f $name; done").ends(0)
+    try desk.shell(
+      "for name in host other ca; do ssh-keygen -q -t ed25519 -N '' -C '' -f $name; done"
+    ).ends(0)
   }
 
   private func key(_ file: String) throws -> SSHPublicKey {
-    try SSHPublicKey(Array(Data(base64Encoded: String(desk.home.read(file).split(separator: " ")[1]))!))
+    try SSHPublicKey(
+      Array(Data(base64Encoded: String(desk.home.read(file).split(separator: " ")[1]))!))
   }
 
   private func knows(_ name: String, _ key: SSHPublicKey, by lines: String) throws -> Bool {
@@ -28,7 +31,8 @@ struct KnownHostsTests {
   @Test(arguments: [
     ("db1", "db1 HOST", true), ("db1", "\u{feff}DB1,db2\tHOST note\r\n", true),
     ("db1", "\r\n# x\r\n  db? HOST\r\n", true), ("[db1]:22", "[db1]:22 HOST", true),
-    ("d:22", "[db1]:22 HOST", false), ("db1", "db1 OTHER\ndb2 HOST", false), ("db1", "#db1 HOST", false),
+    ("d:22", "[db1]:22 HOST", false), ("db1", "db1 OTHER\ndb2 HOST", false),
+    ("db1", "#db1 HOST", false),
     ("db1", "db*,!db1 HOST", false), ("db1", "db1 HOST\n@revoked * HOST", false),
     ("db1", "@cert-authority db1 HOST", false), ("db1", "|1|AAAA|AAAA HOST", false),
   ])

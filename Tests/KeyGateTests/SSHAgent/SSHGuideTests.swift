@@ -9,7 +9,9 @@ struct SSHGuideTests {
     try ssh.startServer("db1")
     // The dialog gives the PIN for any question, so the passphrase is answered apart.
     try ssh.require(recipe(in: "ssh", containing: "ssh-keygen -t").trimmed + " -N ''")
-    for text in ["gpg.format", "remember-pin"] { try ssh.require(recipe(in: "ssh", containing: text)) }
+    for text in ["gpg.format", "remember-pin"] {
+      try ssh.require(recipe(in: "ssh", containing: text))
+    }
     try ssh.require(
       """
       cp .ssh/id_ed25519_sk.pub authorized_keys; git init -q; git add authorized_keys

@@ -63,8 +63,9 @@ struct SSHLoginTests {
   @Test func lookingTheHostUpRunsNoCommandOfTheConfigurationAgain() throws {
     let ssh = try SSHDesk.ready(servers: "db1")
     try ssh.require(#"echo 'Match exec "echo >>ran"' >>.ssh/config"#)
-    try ssh.shell("ssh db1 true").ends(0, ssh.name("db1"))
+    try ssh.shell("ssh -v -E log db1 true").ends(0, ssh.name("db1"))
     #expect(try ssh.home.read("ran") == "\n")
+    #expect(try ssh.home.read("log").ranges(of: "Reading configuration").count == 1)
   }
 
   @Test func thePINIsTypedOnTheTerminalAndCanBeCorrected() throws {

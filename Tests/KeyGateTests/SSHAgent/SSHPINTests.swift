@@ -36,7 +36,7 @@ struct SSHPINTests {
     #expect(
       try ssh.require("git -C repo log --format=%G?").out == String(repeating: "G\n", count: 5))
     try ssh.desk.run("log", "--verify").ends(0, "(remembered PIN)")
-    try ssh.desk.run("status").ends(enrolled ? 0 : 5)
+    try ssh.desk.run("status").ends(enrolled ? 0 : 5, ": remembered")
     try ssh.require("keygate lock; ssh db1 true")
     #expect(try ssh.pinsAsked == 2)
   }

@@ -8,14 +8,16 @@ extension Kind {
       let needsPIN = draw.model.keysWithPIN.contains(key) && draw.dice.chance(percent: 60)
       let name = key.sshKeyPrefix + (needsPIN ? "pin" : "touch")
       var call = Call(home, in: home, "sign-with-ssh \(name)")
-      call.preparation = "as \(home.rawValue) prepare-ssh \(name) \(needsPIN ? "-O verify-required" : "")"
+      call.preparation =
+        "as \(home.rawValue) prepare-ssh \(name) \(needsPIN ? "-O verify-required" : "")"
       call.prize = .sshSignature
       call.policy = needsPIN ? .verify : .touch
       call.subjects = ["whole-test"]
       call.isHelper = true
       return Step(keys: [key], call: call)
     },
-    Kind("stop ssh agent", runs: ["ssh-agent"], weight: 1, canGoWrong: false, repeatLimit: 1) { draw in
+    Kind("stop ssh agent", runs: ["ssh-agent"], weight: 1, canGoWrong: false, repeatLimit: 1) {
+      draw in
       let home = draw.dice.pick(Store.homes)
       return draw.step(Call(home, keygate: "ssh-agent --stop"))
     },
