@@ -15,6 +15,8 @@ package final class Terminal: @unchecked Sendable {
   package var limit = WaitLimit(timeout: Settings().timeout)
 
   private static let controlC: UInt8 = 3
+  private static let controlZ: UInt8 = 26
+  private static let controlBackslash: UInt8 = 28
 
   package static var isDumb: Bool { variable("TERM") == "dumb" }
 
@@ -28,6 +30,13 @@ package final class Terminal: @unchecked Sendable {
 
   /// Whether what is typed is meant for this job. It is not after `&`, or inside `<(...)`.
   package var isInForeground: Bool { isBorrowed || tcgetpgrp(device.raw) == getpgrp() }
+
+  /// It is not while a program reads single keys, as an editor or a pager does.
+  package var isInLineMode: Bool {
+    var mode = termios()
+    tcgetattr(device.raw, &mode)
+    return mode.c_lflag & tcflag_t(ICANON) != 0
+  }
 
   /// Whether a program is reading a hidden line, as for a PIN or a password.
   private var showsHiddenPrompt: Bool {
@@ -104,9 +113,12 @@ package final class Terminal: @unchecked Sendable {
       (mode.c_lflag | tcflag_t(ICANON | ISIG)) & ~tcflag_t(ECHO | ECHONL)
       | (echo ? tcflag_t(ECHO) : 0)
     if isBorrowed {
-      // Ctrl-C then ends the line and not ssh.
-      mode.c_lflag &= ~tcflag_t(ISIG)
-      withUnsafeMutableBytes(of: &mode.c_cc) { $0[Int(VEOL)] = Self.controlC }
+      // Ctrl-C and Ctrl-Z then end the line and not ssh.
+      mode.c_lflag = mode.c_lflag & ~tcflag_t(ISIG) | tcflag_t(IEXTEN)
+      withUnsafeMutableBytes(of: &mode.c_cc) { characters in
+        characters[Int(VEOL)] = Self.controlC
+        characters[Int(VEOL2)] = Self.controlZ
+      }
     }
     // Flushing keeps type-ahead from becoming a PIN, and half a PIN from reaching the shell.
     try systemCall { tcsetattr(device.raw, TCSAFLUSH, &mode) }
@@ -122,9 +134,9 @@ package final class Terminal: @unchecked Sendable {
     write(prompt)
     while line.last != 0x0a {
       guard try awaitInput(by: deadline, cancellation) else { return nil }
-      guard (try? line.append(readingFrom: device.raw)) == true, line.last != Self.controlC else {
-        throw KeyGateError.cancelled
-      }
+      guard (try? line.append(readingFrom: device.raw)) == true,
+        ![Self.controlC, Self.controlZ, Self.controlBackslash].contains(where: line.contains)
+      else { throw KeyGateError.cancelled }
     }
     isEntered = true
     line.removeLineEnding()

@@ -74,6 +74,8 @@ public struct Prompt: Equatable, Sendable {
       action.changedNamesLabel: action.changedNames.joined(separator: ", "),
       "Reason": request.reason ?? "",
       "Folder": request.requester.folder.isEmpty ? "" : request.requester.folder.shellQuoted,
+      // `keygate approve` sees only the SSH agent.
+      "Caller": action.ssh == nil ? "" : request.requester.chain.joined(separator: " < "),
     ]
     return [request.summary] + labelled.filter { !$1.isEmpty }.map { "  \($0): \($1)" }
       + (action.fileVariables?.lines ?? [])

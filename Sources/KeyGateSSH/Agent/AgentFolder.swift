@@ -12,7 +12,7 @@ struct AgentFolder {
 
   init(in runtime: PrivateFolder) { folder = PrivateFolder(path: "\(runtime.path)/ssh-agent") }
 
-  /// The socket of the agent that the person had when they last ran `keygate ssh-agent`.
+  /// The socket of the agent that the person had at their last `eval`, for a program that does not say.
   var ordinaryAgent: String? {
     (try? ordinaryAgentFile.read(limit: 4096)).map { String(decoding: $0, as: UTF8.self) }
   }

@@ -6,8 +6,7 @@ import KeyGateProof
 extension ClientConnection {
   func add(_ message: AgentMessage) throws -> AgentMessage {
     guard let key = try AddedKey(message, at: .now()) else { return try passOnKey(message) }
-    // With `AddKeysToAgent`, ssh itself adds a key, on a connection that it does not bind.
-    if !connection.path.isEmpty { try checkIsNotForwarded() }
+    try checkIsNotForwarded()
     let credential = key.identity.credential
     guard credential.isForSSH else { throw KeyGateError.notForSSH(credential.relyingParty) }
     guard key.identity.flags.contains(.touchRequired), !key.hasOtherProvider else {

@@ -2,7 +2,6 @@ import FoundationEssentials
 import KeyGateOS
 import KeyGateOpenSSH
 import KeyGateProof
-import KeyGateRemote
 
 // From a request for a signature to the words that the person is shown.
 extension ClientConnection {
@@ -22,25 +21,20 @@ extension ClientConnection {
     return signature.map { AgentMessage(.signature, $0.withLength) } ?? AgentMessage(.failure)
   }
 
-  /// With `ssh -R`, a server can reach this socket unannounced, and its ssh then binds the connection.
-  private var comesFromServer: Bool {
-    isForwarded || isLoggingIn && destination == nil && hosts.settings?.hasRemoteForward == true
-  }
-
   private func asking(_ work: (Turn) throws -> [UInt8]) throws -> [UInt8] {
-    guard comesFromServer else {
+    guard isForwarded else {
       return try LocalRequests(program: program, hangUp: connection.hangUp, keygate: agent.keygate)
         .ask(work)
     }
+    // An ssh that persists has no terminal, so those that were started for its host stand in.
+    let host = held.persistentLogin(on: connection.path)?.host
+    let sessions = host.map { SSHSessions(.marked([$0])) }
     let requests = ForwardedRequests(
-      ssh: program.id, sessions: program.sessions,
+      ssh: program.id, canBeStopped: program.isUnderKeyGate,
+      sessions: program.variables == nil ? sessions ?? program.sessions : program.sessions,
       folder: held.folder.forwardingFolder(of: program.id), hangUp: connection.hangUp,
       showsFailure: { _ in true })
-    do { return try requests.ask(work) } catch LaptopRefusal.slowed {
-      SharedTerminal(with: .server(through: program.id), program.sessions, connection.hangUp)
-        .show(failure: LaptopRefusal.slowed.error)
-      throw LaptopRefusal.slowed
-    }
+    return try requests.ask(work)
   }
 
   /// A refusal is logged, like that of a request that got as far as the key.
@@ -48,7 +42,7 @@ extension ClientConnection {
     -> Action
   {
     var signing = SSHSigning(Data(bytes))
-    if comesFromServer {
+    if isForwarded {
       signing.server = hosts.servers(Array(connection.path.prefix(while: \.isForwarding)))
     }
     let credential = key.identity.credential
@@ -60,10 +54,10 @@ extension ClientConnection {
       switch data {
       case .login(let login): try addHost(of: login, to: &signing)
       case .message(let message):
-        if !comesFromServer { program.addGitObject(for: message, to: &signing) }
+        if !isForwarded { program.addGitObject(for: message, to: &signing) }
       }
       shown = try Action(signing, with: credential)
-      let hidesServer = comesFromServer && connection.path.count < 2
+      let hidesServer = isForwarded && connection.path.first?.isForwarding != true
       if let destinations = key.destinations,
         hidesServer || !destinations.allow(data, on: connection.path)
       {
@@ -86,7 +80,7 @@ extension ClientConnection {
       return
     }
     signing.hostKey = key.fingerprint
-    signing.hostName = (isLoggingIn ? destination : nil) ?? hosts.name(of: key)
+    signing.hostName = (isForwarded ? nil : hosts.destination(having: key)) ?? hosts.name(of: key)
   }
 }
 

@@ -12,14 +12,18 @@ final class ClientConnection {
   let held: HeldKeys
   let agent: SSHAgent
   private(set) lazy var hosts = HostNames(settings: program.sshSettings, held: held)
-  /// The name of the host that ssh is logging in to, if it is the one that ssh was told to reach.
-  private(set) lazy var destination = connection.path.first.flatMap {
-    hosts.destination(having: $0.key)
-  }
-
-  init(_ channel: Channel, to agent: SSHAgent, holding held: HeldKeys) throws {
-    program = ClientProgram(at: channel.peer)
-    connection = try AgentConnection(channel, ordinaryAgent: agent.ordinaryAgent(of: program))
+  init(_ channel: Channel, to agent: SSHAgent, holding held: HeldKeys, until end: Cancellation)
+    throws
+  {
+    let program = ClientProgram(at: channel.peer)
+    connection = try AgentConnection(channel, until: end) { path in
+      guard program.speaksForServer, program.variables == nil else {
+        return agent.ordinaryAgent(of: program)
+      }
+      // Any guess could give the server an agent that was not meant for it.
+      return held.persistentLogin(on: path)?.ordinaryAgent
+    }
+    self.program = program
     self.held = held
     self.agent = agent
     program.adoptDisplay()
@@ -33,16 +37,24 @@ final class ClientConnection {
       let message = try connection.nextRequest()
       try connection.send(reply(to: message))
       // ssh now asks its server which key will do, so looking the host up holds nobody up.
-      if message.kind == .listKeys, isLoggingIn, try !held.keys.isEmpty { _ = destination }
+      if message.kind == .listKeys, program.name == "ssh", !isForwarded { try noteLogin() }
     }
   }
 
-  /// Whether the connection has one binding, and that is for logging in.
-  var isLoggingIn: Bool { connection.path.map(\.isForwarding) == [false] }
-
-  /// Whether a server is at the other end. ssh uses the agent itself only to log in.
+  /// Whether a server is at the other end.
   var isForwarded: Bool {
-    connection.path.contains(where: \.isForwarding) || program.name == "ssh" && !isLoggingIn
+    program.speaksForServer || connection.path.contains(where: \.isForwarding)
+  }
+
+  /// With ControlPersist, the ssh that goes on to forward has wiped its arguments and variables.
+  private func noteLogin() throws {
+    guard let binding = connection.path.first else { return }
+    let name = hosts.destination(having: binding.key)
+    guard hosts.settings?.persists != false else { return }
+    try held.note(
+      PersistentLogin(
+        sessionID: binding.sessionID, host: hosts.settings?.host, hostName: name,
+        ordinaryAgent: agent.ordinaryAgent(of: program)))
   }
 
   private func reply(to message: AgentMessage) throws -> AgentMessage {

@@ -29,6 +29,17 @@ extension ClientProgram {
     else { return nil }
     let path = result.output.unprotectedText.drop { $0 != "\n" }.dropFirst().dropLast()
     let shown = path.hasSuffix("/.git") ? path.dropLast("/.git".count) : path
-    return Array(shown.utf8).shellQuoted.shortened(to: 500)
+    let isLinked = Self.linkedRepository(in: folder) == Array(path.utf8)
+    return (isLinked ? folder : Array(shown.utf8)).shellQuoted.shortened(to: 500)
+  }
+
+  /// In a worktree or a submodule, `.git` is a file that says where the repository is.
+  private static func linkedRepository(in folder: [UInt8]) -> [UInt8]? {
+    let name = String(decoding: folder, as: UTF8.self)
+    guard
+      let line = regularFile(at: "\(name)/.git", limit: 4096).flatMap({ textLines(of: $0).first })
+    else { return nil }
+    let target = line.trimmingPrefix("gitdir: ")
+    return resolvedPath(Array((target.hasPrefix("/") ? String(target) : "\(name)/\(target)").utf8))
   }
 }

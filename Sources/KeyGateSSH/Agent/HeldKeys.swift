@@ -4,6 +4,16 @@ import KeyGateOS
 import KeyGateOpenSSH
 import KeyGateProof
 
+/// What was known of an ssh as it logged in, for when ControlPersist has wiped its arguments.
+struct PersistentLogin: Codable, Equatable {
+  let sessionID: [UInt8]
+  /// As the person named it.
+  let host: String?
+  /// As the prompt names it.
+  let hostName: String?
+  let ordinaryAgent: String?
+}
+
 /// The keys that the SSH agent signs with: those in `~/.ssh`, and those that `ssh-add` gave it.
 ///
 /// What it was given is in a file in memory, which the processes of all connections share and an
@@ -14,8 +24,9 @@ struct HeldKeys {
     /// The ids of the keys that were added for the ordinary agent to use.
     var passedOn: Set<String> = []
     var lock: Lock?
-    /// By the fingerprints of their keys, the hosts that have been logged in to.
-    var hostNames: [String: String] = [:]
+    /// The known hosts that have been logged in to, the latest last.
+    var guesses: [String] = []
+    var logins: [PersistentLogin] = []
   }
 
   /// What `ssh-add -x` leaves.
@@ -31,7 +42,7 @@ struct HeldKeys {
   }
 
   private static let keyLimit = 128
-  private static let hostLimit = 1024
+  private static let hostLimit = 128
   private static let sizeLimit = 64 << 20
 
   let memory: Descriptor
@@ -113,15 +124,20 @@ struct HeldKeys {
     }
   }
 
-  func name(ofHostKey fingerprint: String) throws -> String? {
-    try update { $0.hostNames[fingerprint] }
+  /// Names to try on a hashed `known_hosts`.
+  var guesses: [String] { (try? update { $0.guesses }) ?? [] }
+
+  func noteGuess(_ name: String) throws {
+    try update { $0.guesses = ($0.guesses.filter { $0 != name } + [name]).suffix(Self.hostLimit) }
   }
 
-  func noteName(_ name: String, ofHostKey fingerprint: String) throws {
-    try update { contents in
-      if contents.hostNames.count >= Self.hostLimit { contents.hostNames = [:] }
-      contents.hostNames[fingerprint] = name
-    }
+  /// The login to the first server on that path.
+  func persistentLogin(on path: [HostBinding]) -> PersistentLogin? {
+    try? update { $0.logins.first { $0.sessionID == path.first?.sessionID } }
+  }
+
+  func note(_ login: PersistentLogin) throws {
+    try update { $0.logins = ($0.logins + [login]).suffix(Self.hostLimit) }
   }
 
   /// Keys whose time is up are dropped first.

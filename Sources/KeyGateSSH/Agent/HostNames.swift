@@ -15,22 +15,18 @@ struct HostNames {
 
   /// The host that this ssh was told to reach, as in `db1 (10.0.0.5)`. Nil unless `key` is that host's.
   func destination(having key: SSHPublicKey) -> String? {
-    guard let settings, let known = knownHosts(of: key).name(among: settings.knownHostNames),
-      let fingerprint = key.fingerprint
+    guard let settings, let known = knownHosts(of: key).name(among: settings.knownHostNames)
     else { return nil }
+    try? held.noteGuess(known)
     let isAlias = settings.host.lowercased() != known.lowercased()
-    let name = (isAlias ? "\(settings.host.shortened(to: 80)) (\(known))" : known).shortened(
-      to: 300)
-    try? held.noteName(name, ofHostKey: fingerprint)
-    return name
+    return (isAlias ? "\(settings.host.shortened(to: 80)) (\(known))" : known).shortened(to: 300)
   }
 
-  /// Any name that is known for `key`, or that was when the person last logged in to its host.
+  /// Any name that is known for `key`.
   func name(of key: SSHPublicKey) -> String? {
-    if let name = key.fingerprint.flatMap({ try? held.name(ofHostKey: $0) }) { return name }
     let known = knownHosts(of: key)
-    return known.name(among: known.spelledNames + Self.forges + Self.configuredNames)?
-      .shortened(to: 300)
+    let guesses = known.spelledNames + held.guesses + Self.forges + Self.configuredNames
+    return known.name(among: guesses)?.shortened(to: 300)
   }
 
   /// The way that a forwarded request came. Only the first server is more than a server's word.
@@ -39,13 +35,14 @@ struct HostNames {
     let further = path.dropFirst().map { name(of: $0.key) ?? Self.unnamed($0.key) }
     let claim =
       further.isEmpty ? "" : ", and by its word through \(further.joined(separator: ", "))"
-    return nameOfFirstServer(first.key) + claim.shortened(to: 500)
+    return nameOfFirstServer(first) + claim.shortened(to: 500)
   }
 
   /// An old ssh sends no binding, and its server could then send another host's.
-  private func nameOfFirstServer(_ key: SSHPublicKey) -> String {
-    guard settings != nil else { return name(of: key) ?? Self.unnamed(key) }
-    return destination(having: key) ?? unconfirmedDestination
+  private func nameOfFirstServer(_ binding: HostBinding) -> String {
+    guard settings == nil else { return destination(having: binding.key) ?? unconfirmedDestination }
+    return held.persistentLogin(on: [binding])?.hostName ?? name(of: binding.key)
+      ?? Self.unnamed(binding.key)
   }
 
   private var unconfirmedDestination: String {

@@ -1,3 +1,4 @@
+import CLinux
 import FoundationEssentials
 import Glibc
 import KeyGateMessages
@@ -57,6 +58,8 @@ extension SSHAgent {
     _ = try sha256Bytes(Data())
 
     var workers = ConnectionWorkers()
+    // However this process ends, its connections end with it. An upgrade does not end it.
+    let end = Cancellation(watching: try Descriptor(keygate_pidfd_open(getpid())))
     let own = [listener.socket, listener.lock, signals.descriptor, files.descriptor].map(\.raw)
     while listener.isReachable {
       let ready = waitForInput(
@@ -70,7 +73,9 @@ extension SSHAgent {
       guard let channel = try? Channel(toAnyUser: listener.socket.accept(), limits: .narrow),
         [0, geteuid()].contains(channel.peerUser)
       else { continue }
-      workers.start(for: channel, closing: own) { work(on: channel, holding: held) }
+      workers.start(for: channel, closing: own) {
+        try? ClientConnection(channel, to: self, holding: held, until: end).serve()
+      }
     }
   }
 
@@ -85,9 +90,5 @@ extension SSHAgent {
     for name in ProcessStatus.environment(of: getpid()).keys where name.hasPrefix("GIT_") {
       unsetenv(name)
     }
-  }
-
-  private func work(on channel: Channel, holding held: HeldKeys) {
-    try? ClientConnection(channel, to: self, holding: held).serve()
   }
 }

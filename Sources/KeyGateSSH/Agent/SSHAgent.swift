@@ -11,6 +11,9 @@ import KeyGateWire
 package struct SSHAgent {
   /// The most that a socket's address holds.
   private static let pathLimit = 107
+  /// `eval` sets it, so that each shell keeps the agent that it had.
+  private static let ordinaryAgentVariable = "KEYGATE_ORDINARY_AGENT"
+  private static let sshServers = ["sshd", "dropbear", "tailscaled"]
 
   let runtime: PrivateFolder
   let socket: UserSocket
@@ -34,15 +37,26 @@ package struct SSHAgent {
   /// Nil unless it runs.
   package var process: pid_t? { socket.connect()?.peer }
 
-  /// Whether this is a login through SSH that came with an agent. The person's keys are then at its
-  /// other end, and so is the key that passes sudo.
+  /// Whether `SSH_AUTH_SOCK` is an agent that was forwarded to this machine. The person's keys are then
+  /// at its other end, and so is the key that passes sudo.
   package var isBesideForwardedAgent: Bool {
-    variable("SSH_CONNECTION") != nil && ownOrdinaryAgent != nil
+    guard let agent = Descriptor.agent(at: variable("SSH_AUTH_SOCK")),
+      let owner = try? Channel(toAnyUser: agent, limits: .narrow).peer,
+      let name = ProcessStatus(of: owner)?.name
+    else { return false }
+    return Self.sshServers.contains(where: name.hasPrefix)
+  }
+
+  /// Takes the place of this process's agent, and returns the variables that a shell must then set.
+  package func takeOver() throws -> [(name: String, value: String)] {
+    let own = [(name: "SSH_AUTH_SOCK", value: path)]
+    guard let ordinary = ownOrdinaryAgent else { return own }
+    try folder.noteOrdinaryAgent(ordinary)
+    return own + [(Self.ordinaryAgentVariable, ordinary)]
   }
 
   /// Starts it unless it runs. This process must have no other thread at work.
   package func start() throws {
-    if let ownOrdinaryAgent { try folder.noteOrdinaryAgent(ownOrdinaryAgent) }
     // Another process may be starting it, or it may be ending.
     guard try WaitLimit(timeout: .seconds(5)).retry({ try process != nil || launch() }) else {
       throw KeyGateError(
@@ -62,10 +76,13 @@ package struct SSHAgent {
 
   /// The agent that the program would have used without KeyGate.
   func ordinaryAgent(of program: ClientProgram) -> String? {
-    // An `IdentityAgent` line leaves the variable as it was, and `eval` does not.
-    guard let variables = program.variables else { return folder.ordinaryAgent }
-    guard let named = variables["SSH_AUTH_SOCK"] else { return nil }
-    return isOwnSocket(named) ? folder.ordinaryAgent.flatMap { isOwnSocket($0) ? nil : $0 } : named
+    var named = folder.ordinaryAgent
+    if let variables = program.variables {
+      // An `IdentityAgent` line leaves the variable as it was, and `eval` does not.
+      guard let socket = variables["SSH_AUTH_SOCK"] else { return nil }
+      named = isOwnSocket(socket) ? variables[Self.ordinaryAgentVariable] ?? named : socket
+    }
+    return named.flatMap { isOwnSocket($0) ? nil : $0 }
   }
 
   /// The same for this process, if that agent is alive.

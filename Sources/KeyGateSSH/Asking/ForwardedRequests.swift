@@ -10,6 +10,8 @@ import KeyGateStore
 struct ForwardedRequests {
   /// The ssh that holds the connection to that server.
   let ssh: pid_t
+  /// Whether `keygate ssh` runs it. A shell would take a stopped ssh's terminal, and so a typed PIN.
+  let canBeStopped: Bool
   let sessions: SSHSessions
   /// Where that connection's pace and failed attempts are kept.
   let folder: String
@@ -17,22 +19,23 @@ struct ForwardedRequests {
   let showsFailure: (any Error) -> Bool
 
   func ask<Reply>(_ work: (Turn) throws -> Reply) throws -> Reply {
-    try RequestPace(in: folder).pacing(hangUp) {
-      let desktop = try DesktopPrompts(signals: hangUp)
-      let terminal = SharedTerminal(with: .server(through: ssh), sessions, desktop.cancellation)
-      do {
+    let desktop = try DesktopPrompts(signals: hangUp)
+    let terminal = SharedTerminal(
+      with: .server(stopping: canBeStopped ? ssh : nil), sessions, desktop.cancellation)
+    do {
+      let reply = try RequestPace(in: folder).pacing(hangUp) {
         var turn = Turn(
           for: Requester(process: ssh, folder: []), on: try engine(desktop.cancellation), terminal,
           desktop)
         turn.caller.isUnattended = true
-        let reply = try work(turn)
-        desktop.end(failure: nil)
-        return reply
-      } catch {
-        desktop.end(failure: KeyGateError(error))
-        if showsFailure(error) { terminal.show(failure: KeyGateError(error)) }
-        throw error
+        return try work(turn)
       }
+      desktop.end(failure: nil)
+      return reply
+    } catch {
+      desktop.end(failure: KeyGateError(error))
+      if showsFailure(error) { terminal.show(failure: KeyGateError(error)) }
+      throw error
     }
   }
 

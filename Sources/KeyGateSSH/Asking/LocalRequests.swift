@@ -14,8 +14,9 @@ struct LocalRequests {
   let keygate: String
 
   func ask<Reply>(_ work: (Turn) throws -> Reply) throws -> Reply {
-    let isOnTerminal = program.sessions.seat != nil
-    let desktop = isOnTerminal ? nil : try DesktopPrompts(signals: hangUp)
+    // A full-screen program would draw over the prompt, and take what is typed.
+    let hasFreeTerminal = program.sessions.seat?.isBeingRead == false
+    let desktop = hasFreeTerminal ? nil : try DesktopPrompts(signals: hangUp)
     let terminal = SharedTerminal(
       with: .waitingProgram, program.sessions, desktop?.cancellation ?? hangUp)
     let refusals = JobRefusals(job: getpgid(program.id), tool: program.id)

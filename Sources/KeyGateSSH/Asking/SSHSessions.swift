@@ -25,17 +25,26 @@ struct SSHSessions {
 
     var sessions: [pid_t] { here.map(\.id) }
 
-    /// Whether another program of that job may be reading it, and could pass a PIN on to a server.
-    var hasOtherReader: Bool {
-      // By session, since a terminal in a container can have the same number.
-      let job = processes.filter {
-        $0.status.isInForeground && $0.status.session == here[0].status.session
+    /// Whether another program of that job may read it, and could pass a PIN on to a server.
+    var mayHaveOtherReader: Bool {
+      others.contains {
+        hasOpened(device, $0.id) || status(of: "/proc/\($0.id)/fd/0")?.st_rdev == device
       }
+    }
+
+    /// Whether one is reading it now. Most programs in a pipeline, such as `tar`, only inherit it.
+    var isBeingRead: Bool {
+      !terminal.isInLineMode
+        || others.contains { hasOpened(device, $0.id) || waitsToRead(device, $0) }
+    }
+
+    private var others: [Process] {
+      let group = getpgid(here[0].id)
+      let job = processes { getpgid($0) == group }
       // What started an ssh only waits for it.
-      let others = job.filter { other in
+      return job.filter { other in
         !active.contains { ProcessStatus.descends($0.id, from: other.id) }
       }
-      return others.contains { mayRead(device, $0.id) }
     }
 
     /// As Ctrl-C does.
@@ -102,7 +111,7 @@ struct SSHSessions {
   private var sessions: [Process] {
     switch members {
     case .only(let id): ProcessStatus(of: id).map { [(id, $0)] } ?? []
-    case .marked(let marks): Self.processes.filter { Self.isSSH($0, markedWith: marks) }
+    case .marked(let marks): Self.processes().filter { Self.isSSH($0, markedWith: marks) }
     }
   }
 
@@ -114,7 +123,9 @@ struct SSHSessions {
     // A master renames itself to "ssh: PATH [mux]".
     let bytes = contentsOfSmallFile("/proc/\(process.id)/cmdline") ?? []
     let text = String(decoding: bytes.map { $0 == 0 ? 0x20 : $0 }, as: UTF8.self)
-    return marks.contains { text.contains("=\($0)/") || text.contains(" \($0) ") }
+    return marks.contains {
+      text.contains("=\($0)/") || text.contains(" \($0) ") || text.contains("@\($0) ")
+    }
   }
 
   /// A container has terminals of its own, with the same numbers.
@@ -138,21 +149,33 @@ struct SSHSessions {
     return try? Descriptor(keygate_pidfd_getfd(process.raw, STDERR_FILENO))
   }
 
-  static var processes: [Process] {
-    namesInFolder("/proc").compactMap { pid_t($0) }.compactMap { id in
+  /// The living ones among those that `isWanted` picks.
+  static func processes(where isWanted: (pid_t) -> Bool = { _ in true }) -> [Process] {
+    namesInFolder("/proc").compactMap { pid_t($0) }.filter(isWanted).compactMap { id in
       ProcessStatus(of: id).flatMap { $0.hasEnded ? nil : (id, $0) }
     }
   }
 
-  /// A process that cannot be looked into may.
-  private static func mayRead(_ terminal: dev_t, _ process: pid_t) -> Bool {
-    let numbers = namesInFolder("/proc/\(process)/fd")
+  /// Whether it has opened the terminal to read keys, as a pager does. So may one that cannot be
+  /// looked into.
+  private static func hasOpened(_ terminal: dev_t, _ process: pid_t) -> Bool {
+    let paths = namesInFolder("/proc/\(process)/fd").map { "/proc/\(process)/fd/\($0)" }
     let byGenericName = status(of: "/dev/tty")?.st_rdev
-    return numbers.isEmpty
-      || numbers.contains { number in
-        let device = status(of: "/proc/\(process)/fd/\(number)")?.st_rdev
-        return device == byGenericName || number == "0" && device == terminal
+    return paths.isEmpty && ProcessStatus(of: process)?.hasEnded == false
+      || paths.contains { path in
+        var link = stat()
+        let isForReadingOnly = lstat(path, &link) == 0 && link.st_mode & S_IWUSR == 0
+        let device = status(of: path)?.st_rdev
+        return device == byGenericName || device == terminal && isForReadingOnly
       }
+  }
+
+  /// The kernel names the function in which a process waits. An ssh waits in `poll`, for anything.
+  private static func waitsToRead(_ terminal: dev_t, _ process: Process) -> Bool {
+    guard status(of: "/proc/\(process.id)/fd/0")?.st_rdev == terminal else { return false }
+    let function = String(
+      decoding: contentsOfSmallFile("/proc/\(process.id)/wchan") ?? [], as: UTF8.self)
+    return process.status.name == "ssh" || ["n_tty_read", "wait_woken"].contains(function)
   }
 
   static func status(of path: String) -> stat? {

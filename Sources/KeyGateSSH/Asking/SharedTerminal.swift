@@ -12,8 +12,9 @@ final class SharedTerminal: PromptPlace {
     /// A program of the person's, which only waits for its signature.
     case waitingProgram
     /// A server. It can draw there too, so this is the last place to be asked for a PIN, and never
-    /// asks to spend a key's last tries. That ssh reads the terminals of all who share its connection.
-    case server(through: pid_t)
+    /// asks to spend a key's last tries. Nothing is typed there unless the ssh that reads the terminal
+    /// can be stopped meanwhile.
+    case server(stopping: pid_t?)
   }
 
   let cancellation: Cancellation
@@ -64,9 +65,7 @@ final class SharedTerminal: PromptPlace {
   }
 
   func pin(for request: PINRequest, by deadline: ContinuousClock.Instant) throws -> SecretBytes? {
-    if other == .waitingProgram, sessions.seat?.hasOtherReader == true {
-      throw KeyGateError.terminalHasOtherReader
-    }
+    if sessions.seat != nil, seatForTyping == nil { throw KeyGateError.terminalHasOtherReader }
     return try typing { try $0.askPIN(for: request, by: deadline, $1) }
   }
 
@@ -82,11 +81,19 @@ final class SharedTerminal: PromptPlace {
     write(heading.take() + ["error: \(failure.messageWithAttempts)", "hint: \(failure.hint)"])
   }
 
+  private var seatForTyping: SSHSessions.Seat? {
+    guard let seat = sessions.seat else { return nil }
+    switch other {
+    case .waitingProgram: return seat.isBeingRead ? nil : seat
+    case .server(let ssh): return ssh == nil || seat.mayHaveOtherReader ? nil : seat
+    }
+  }
+
   /// Has the person type an answer that no other program gets. Nil where that cannot be done.
   private func typing<Answer>(_ ask: (Terminal, Cancellation) throws -> Answer) throws -> Answer? {
-    guard let seat = sessions.seat, !seat.hasOtherReader else { return nil }
+    guard let seat = seatForTyping else { return nil }
     terminal = seat.terminal
-    guard case .server(let ssh) = other else {
+    guard case .server(let ssh?) = other else {
       write(heading.take())
       do { return try ask(seat.terminal, cancellation) } catch let error as KeyGateError {
         // Ctrl-C ended only the line, so that the terminal is as it was before the shell gets it.
@@ -119,12 +126,13 @@ final class SharedTerminal: PromptPlace {
 extension KeyGateError {
   fileprivate static let nowhereToConfirm = Self(
     .notAllowed,
-    "That SSH key was added with `ssh-add -c`, and there is no terminal to confirm on.",
-    hint: "Run this alone on a terminal, or keep `keygate approve` running in one.")
+    "That SSH key was added with `ssh-add -c`, and there is no terminal that is free to confirm on.",
+    hint: "Keep `keygate approve` running in another terminal. To forward, use `keygate ssh -A`.")
   fileprivate static let notConfirmed = Self(
     .notApproved, "The request was not allowed.",
     hint: "If it is wanted, run it again and answer `y`.", cause: .refusedByPerson)
   fileprivate static let terminalHasOtherReader = Self(
-    .pinUnavailable, "The key needs its PIN, but another program of this job reads the terminal.",
-    hint: "Run the command by itself, or install a graphical pinentry.")
+    .pinUnavailable, "The key needs its PIN, but another program reads this terminal.",
+    hint: "Keep `keygate approve` running in another, or install a graphical pinentry. "
+      + "To forward, use `keygate ssh -A`.")
 }

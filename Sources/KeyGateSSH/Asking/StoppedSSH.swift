@@ -24,7 +24,7 @@ struct StoppedSSH {
     try causes.include(request)
     try causes.include(end)
     // With ProxyJump or ProxyCommand, a child holds the connection.
-    let proxies = SSHSessions.processes.filter { $0.status.parent == ssh }.map(\.id)
+    let proxies = SSHSessions.processes().filter { $0.status.parent == ssh }.map(\.id)
     let connection = proxies.isEmpty ? Self.connection(of: ssh) : nil
     watcher = try WorkerThread { [end] in
       while (try? end.sleep(for: Self.interval)) != nil {

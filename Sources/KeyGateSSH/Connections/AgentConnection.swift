@@ -13,7 +13,7 @@ final class AgentConnection {
   let peer: pid_t
   /// The hosts that the connection leads through, nearest first.
   private(set) var path: [HostBinding] = []
-  /// Fires when the peer goes.
+  /// Fires when the peer goes, or the connection is to end.
   var hangUp: Cancellation { hangUps.cancellation }
 
   private let socket: Descriptor
@@ -21,22 +21,29 @@ final class AgentConnection {
   private var bindings: [AgentMessage] = []
   /// Whether any message has come that was not a binding. No first binding counts after that.
   private var hasBegun = false
-  private let ordinaryAgentPath: String?
+  private let findOrdinaryAgent: ([HostBinding]) -> String?
+  private let end: Cancellation?
   /// Nil until it is needed.
   private var ordinaryAgent: Descriptor?
 
-  init(_ channel: Channel, ordinaryAgent: String?) throws {
+  /// `ordinaryAgent` gives that agent's socket for a `path`. The connection ends when `end` fires.
+  init(
+    _ channel: Channel, until end: Cancellation? = nil,
+    ordinaryAgent: @escaping ([HostBinding]) -> String?
+  ) throws {
     socket = channel.socket
     peer = channel.peer
-    ordinaryAgentPath = ordinaryAgent
+    findOrdinaryAgent = ordinaryAgent
+    self.end = end
     hangUps = try CombinedCancellation()
     try hangUps.includeHangUp(of: socket)
+    if let end { try hangUps.include(end) }
   }
 
   /// The next message that is not a binding. It throws when the connection ends.
   func nextRequest() throws -> AgentMessage {
     while true {
-      let message = try AgentMessage(from: socket, by: nil, nil)
+      let message = try AgentMessage(from: socket, by: nil, end)
       guard message.extensionName == HostBinding.extensionName else {
         hasBegun = true
         return message
@@ -50,7 +57,7 @@ final class AgentConnection {
   /// The ordinary agent's reply, or nil if there is no such agent. It gets the bindings first, so
   /// that its limits on destinations hold.
   func passOn(_ message: AgentMessage) throws -> AgentMessage? {
-    if ordinaryAgent == nil, let agent = Descriptor.agent(at: ordinaryAgentPath) {
+    if ordinaryAgent == nil, let agent = Descriptor.agent(at: findOrdinaryAgent(path)) {
       for binding in bindings { _ = try exchange(binding, with: agent) }
       ordinaryAgent = agent
     }

@@ -11,10 +11,11 @@ struct ServerConnection {
   /// `folder` is private to this `keygate ssh`.
   init(_ channel: Channel, _ settings: SSHSettings, folder: String, _ sessions: SSHSessions) throws
   {
-    connection = try AgentConnection(channel, ordinaryAgent: settings.forwardedAgent)
+    connection = try AgentConnection(channel) { _ in settings.forwardedAgent }
     self.settings = settings
     requests = ForwardedRequests(
-      ssh: connection.peer, sessions: sessions, folder: folder, hangUp: connection.hangUp,
+      ssh: connection.peer, canBeStopped: true, sessions: sessions, folder: folder,
+      hangUp: connection.hangUp,
       // The server words every other failure itself.
       showsFailure: { LaptopRefusal($0) == .failed })
   }

@@ -78,8 +78,8 @@ struct SSHSettings {
       .flatMap { [$0] + $0.split(separator: " ").map(String.init) }
   }
 
-  /// Whether the server can connect to a port or a socket on this machine.
-  var hasRemoteForward: Bool { values["remoteforward"] != nil }
+  /// Whether ControlPersist keeps the connection open after this ssh has ended.
+  var persists: Bool { values["controlpersist"] != "no" }
 
   /// A shared connection forwards what its first user chose, so `keygate ssh` shares none with plain ssh.
   var controlPath: String? {

@@ -17,7 +17,11 @@ extension Run {
       return .failed(status: 1)
     } else {
       try agent.start()
-      try Output.result("export SSH_AUTH_SOCK=\(agent.path.shellQuoted)")
+      // ssh's `Match exec` discards the output, and must not change any shell's ordinary agent.
+      guard !Output.isDiscarded else { return .done }
+      for (name, value) in try agent.takeOver() {
+        try Output.result("export \(name)=\(value.shellQuoted)")
+      }
       if isatty(STDOUT_FILENO) == 1 { explainSSHAgent() }
     }
     return .done

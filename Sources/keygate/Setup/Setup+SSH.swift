@@ -17,8 +17,9 @@ extension Setup {
     }
     guard variable("SSH_AUTH_SOCK") != agent.path else { return }
     say(
-      "git's signatures and `ssh-add` do not read that file. For them, put this in your shell's start-up file:"
+      "git's signatures and `ssh-add` do not read that file, so no limit that you set with `ssh-add` reaches KeyGate yet."
     )
+    say("For them, put this in your shell's start-up file:")
     say(#"  eval "$(keygate ssh-agent)""#)
   }
 

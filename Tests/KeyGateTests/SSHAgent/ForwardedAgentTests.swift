@@ -45,17 +45,31 @@ struct ForwardedAgentTests {
     #expect(login.err.contains("Forwarded through"))
   }
 
-  @Test func onATerminalThePINDoesNotReachTheServer() throws {
-    let ssh = try SSHDesk(enrolled: true)
+  /// An interactive shell, and an agent that has no dialog to ask in.
+  private func terminalOnly() throws -> (ssh: SSHDesk, shell: Child) {
+    let ssh = try SSHDesk()
     try ssh.makeKey(".ssh/id", "-t ed25519-sk -O verify-required")
     try ssh.startServer("db1")
     for name in ["KEYGATE_ASKPASS", "SSH_ASKPASS"] { ssh.desk.environment[name] = nil }
     try ssh.startAgent()
-    let login = try ssh.onTerminal("exec ssh -A db1 'ssh -n db1 echo onward & exec cat >typed'")
+    return (ssh, try ssh.onTerminal("PS1='ready$ ' exec bash --norc -i").awaits("ready$ "))
+  }
+
+  @Test func underKeyGateSSHThePINReachesNeitherTheServerNorTheShell() throws {
+    let (ssh, shell) = try terminalOnly()
+    try shell.type("keygate ssh -A db1 'ssh -n db1 echo on\"\"ward & exec cat >typed'\n")
       .answer(["PIN for main": SSHDesk.pin]).awaits("Forwarded through")
-      .answer(["PIN for main": SSHDesk.pin]).awaits("onward").type("end\n\u{4}")
-    try login.wait().ends(0)
-    #expect(try ssh.home.read("db1/typed") == "end\n")
+      .answer(["PIN for main": SSHDesk.pin]).awaits("onward").type("end\n\u{4}").awaits("ready$ ")
+    #expect(try ssh.home.read("db1/typed") == "end\n" && !shell.screen.contains("Stopped"))
+  }
+
+  /// Stopping it would hand the terminal, and the PIN, to the shell.
+  @Test func underPlainSSHNoPINIsAskedForOnItsTerminal() throws {
+    let (ssh, shell) = try terminalOnly()
+    try shell.type("ssh -A db1 ssh -n db1 true\n").answer(["PIN for main": SSHDesk.pin])
+      .awaits("Forwarded through").awaits("keygate ssh -A").awaits("ready$ ")
+    #expect(shell.screen.ranges(of: "PIN for").count == 1 && !shell.screen.contains("Stopped"))
+    #expect(ssh.key.pinCount == 1)
   }
 
   @Test func aSecondServerIsOnlyTheFirstOnesWord() throws {
@@ -64,34 +78,76 @@ struct ForwardedAgentTests {
     try ssh.shell("ssh -A db1 ssh -A db2 ssh db1 true")
       .ends(
         0,
-        "Forwarded through \(ssh.name("db1")), and by its word through \(ssh.name("db2")): log in")
+        "Forwarded through \(ssh.name("db1")), and by its word through [127.0.0.1]:\(ssh.ports["db2"]!): log in"
+      )
   }
 
-  @Test func aConnectionThatOutlastsItsSSHIsStillNamed() throws {
-    let ssh = try SSHDesk.ready(servers: "db1")
-    let shared = "ssh -A -o ControlMaster=auto -o ControlPersist=20 -S shared"
+  @Test(arguments: SSHDesk.Build.allCases)
+  func aConnectionThatPersistsKeepsItsNameItsTerminalAndItsOrdinaryAgent(build: SSHDesk.Build)
+    throws
+  {
+    let ssh = try SSHDesk.ready(build, servers: "db1")
+    let own = try #require(ssh.desk.environment["SSH_AUTH_SOCK"])
+    for name in ["narrow", "personal"] {
+      try ssh.startStockAgent(at: name)
+      try ssh.require(
+        "ssh-keygen -q -t ed25519 -N '' -C \(name) -f \(name).key; ssh-add \(name).key")
+    }
+    try ssh.startAgent()
+    let shared =
+      "ssh -A -o ControlMaster=auto -o ControlPersist=20 -S shared -o IdentityAgent=\(own)"
+    try ssh.shell("SSH_AUTH_SOCK=$HOME/narrow \(shared) db1 true").ends(0)
+    defer { _ = try? ssh.shell("\(shared) -O exit db1") }
+    let outcome = try ssh.onTerminal("\(shared) alice@db1 'ssh-add -l; ssh db1 true'").wait()
+      .ends(0, "narrow (ED25519)", "Forwarded through \(ssh.name("db1"))")
+    #expect(!outcome.screen.contains("personal"))
+  }
+
+  @Test(
+    arguments: SSHDesk.Build.allCases, ["", "-o ControlMaster=auto -o ControlPersist=1 -S shared"])
+  func aSocketThatIsForwardedByHandCountsAsForwarded(build: SSHDesk.Build, sharing: String) throws {
+    let ssh = try SSHDesk.ready(
+      build, key: "-t ed25519-sk -O verify-required", servers: "db1", "db2")
+    try ssh.home.settings("remember-pin = 1h")
+    let socket = ssh.home["db1/relay"]
+    let script =
+      "export SSH_AUTH_SOCK=\(socket); ssh db1 true; ssh db2 true; cd ..; ! ssh-add -D && \(SSHDesk.signing())"
+    // A master that persists has no stderr, so the requests need `keygate approve`.
     let approve = try ssh.desk.onTerminal("approve", columns: 200).awaits("Ctrl-C")
     let login = try ssh.desk.launch([
-      "sh", "-c", "\(shared) db1 ssh db1 true; \(shared) -O exit db1",
+      "sh", "-c", "ssh \(sharing) -R \(socket):$SSH_AUTH_SOCK db1 '\(script)'",
     ])
-    try approve.answer(["Allow": "y"]).awaits("Forwarded through \(ssh.name("db1"))").answer([
-      "Allow": "y"
+    try approve.awaits("Log in to").awaits("Caller: ssh (pid").answer([
+      "Allow": "y", "PIN for": SSHDesk.pin,
     ])
+    for _ in 0..<3 {
+      try approve.awaits("Forwarded through").answer(["Allow": "y", "PIN for": SSHDesk.pin])
+    }
     try login.wait().ends(0)
   }
 
-  @Test func aSocketThatIsForwardedByHandCountsAsForwarded() throws {
-    let ssh = try SSHDesk.ready(key: "-t ed25519-sk -O verify-required", servers: "db1", "db2")
-    try ssh.home.settings("remember-pin = 1h")
-    let socket = ssh.home["db1/relay"]
+  @Test func aLoginThatWillForwardAPortIsNotForwardedItself() throws {
+    let ssh = try SSHDesk.ready(servers: "db1")
     try ssh.shell(
-      "ssh -R \(socket):$SSH_AUTH_SOCK db1 'export SSH_AUTH_SOCK=\(socket); ssh db2 true; cd ..; \(SSHDesk.signing())'"
-    ).ends(0)
-    #expect(
-      try ssh.signed.dropFirst().map {
-        $0.hasPrefix("Forwarded through the ssh that was started for \"db1\"")
-      } == [true, true])
-    #expect(try ssh.pinsAsked == 3)
+      "ssh -R \(ssh.home["port"]):\(ssh.home["other"]) -o UserKnownHostsFile=/dev/null db1 true"
+    )
+    .ends(0, "keygate: Log in to")
+  }
+
+  @Test func aNameLastsOnlyWhileTheKnownHostsHaveIt() throws {
+    let ssh = try SSHDesk.ready(servers: "db1", "db2")
+    try ssh.require("ssh db2 true; echo \"@revoked * $(cat db2/host.pub)\" >>.ssh/known_hosts")
+    try ssh.shell("ssh -A db1 ssh -o UserKnownHostsFile=/dev/null db2 true")
+      .ends(0, "log in to a host that KeyGate cannot name")
+  }
+
+  @Test func onAServerTheForwardedAgentStays() throws {
+    let ssh = try SSHDesk.ready(servers: "db1")
+    let script =
+      #"before=$SSH_AUTH_SOCK; eval "$(keygate ssh-agent)" && test $before = $SSH_AUTH_SOCK"#
+    try ssh.shell("ssh -A db1 'export XDG_RUNTIME_DIR=$HOME; \(script) && keygate ssh-agent'")
+      .ends(1, "# This login has a forwarded agent")
+    #expect(!ssh.home.has("db1/keygate"))
   }
 
   @Test func aHostileServerCannotNameAHostThatTheSignatureIsNotFor() throws {
@@ -104,7 +160,9 @@ struct ForwardedAgentTests {
     #expect(try client.logIn(session: "one", to: "db1") == .failure)
     #expect(try client.logIn(session: "one", to: "db2") == .signature)
     #expect(try client.logIn(session: "two") == .failure)
-    let expected = [#"an unidentified host as "a\u{1B}[2J""#, "\(ssh.name("db2")) as \"alice\""]
+    let expected = [
+      #"an unidentified host as "a\u{1B}[2J""#, "[127.0.0.1]:\(ssh.ports["db2"]!) as \"alice\"",
+    ]
     #expect(
       try ssh.signed.suffix(2)
         == expected.map { "Forwarded through \(ssh.name("db1")): log in to \($0)" })

@@ -81,6 +81,12 @@ struct SSHAddTests {
     #expect(try listed(ssh, at: "stock").isEmpty)
   }
 
+  @Test(.needsRoot) func sshAddsAKeyThatItHasUsedIfItIsToldTo() throws {
+    let ssh = try SSHDesk.ready(servers: "db1")
+    try ssh.require("mv .ssh/id .ssh/id.pub . && ssh -i id -o AddKeysToAgent=yes db1 true")
+    try ssh.shell("ssh db1 true").ends(0, "keygate: Log in to")
+  }
+
   @Test func withNoOtherAgentASoftwareKeyIsRefusedWithTheWayOut() throws {
     let ssh = try SSHDesk.ready()
     try ssh.makeKey("soft", "-t ed25519")
@@ -145,7 +151,7 @@ struct SSHAddTests {
     let ssh = try SSHDesk.ready()
     try ssh.require("ssh-add -c .ssh/id; echo text >text")
     let signing = "ssh-keygen -Y sign -n file -f .ssh/id.pub <text"
-    try ssh.shell(signing).ends(255, "no terminal to confirm on")
+    try ssh.shell(signing).ends(255, "no terminal that is free")
     try ssh.onTerminal(signing).awaits("namespace").answer(["Allow this?": ""]).wait()
       .ends(255, "was not allowed")
     #expect(ssh.key.record.requests.isEmpty)

@@ -68,13 +68,34 @@ struct SSHAgentProcessTests {
     if geteuid() == 0 { try ssh.shell("test /proc/\(agent)/exe -ef own/keygate").ends(0) }
   }
 
-  @Test func aLoginWithAForwardedAgentKeepsThatOne() throws {
+  @Test func eachShellKeepsTheAgentThatItHad() throws {
     let ssh = try SSHDesk(enrolled: false)
-    try ssh.startStockAgent()
-    ssh.desk.environment["SSH_CONNECTION"] = "192.0.2.1 5 192.0.2.2 22"
-    let outcome = try ssh.shell(#"eval "$(keygate ssh-agent)" && echo $SSH_AUTH_SOCK"#).ends(0)
-    #expect(
-      outcome.out == ssh.home["stock"] + "\n" && outcome.err.isEmpty && !ssh.home.has(Self.socket))
+    for name in ["first", "second"] {
+      try ssh.startStockAgent(at: name)
+      try ssh.require(
+        "ssh-keygen -q -t ed25519 -N '' -C \(name) -f \(name).key; ssh-add \(name).key")
+    }
+    let script = """
+      export SSH_AUTH_SOCK=$HOME/first; eval "$(keygate ssh-agent)"
+      SSH_AUTH_SOCK=$HOME/second keygate ssh-agent >/dev/null
+      env -u KEYGATE_ORDINARY_AGENT ssh-add -l
+      SSH_AUTH_SOCK=$HOME/second keygate ssh-agent >output
+      ssh-add -l
+      """
+    #expect(try ssh.shell(script).ends(0).out.ranges(of: "first").count == 2)
+  }
+
+  @Test func stoppingItEndsItsConnections() throws {
+    let ssh = try SSHDesk.ready()
+    let client = try RawAgentClient(ssh)
+    #expect(try client.ask(.listKeys, []) == .keys)
+    ssh.key.configuration.touch = .manual
+    let waiting = try ssh.desk.launch(["sh", "-c", SSHDesk.signing()])
+    try ssh.key.awaitBlink()
+    try ssh.require("keygate ssh-agent --stop")
+    try ssh.key.awaitCancel()
+    try waiting.wait().ends(255)
+    #expect(throws: SystemError.self) { try client.ask(.listKeys, []) }
   }
 
   @Test func aLinkToItsOwnSocketIsNotTakenForAnotherAgent() throws {

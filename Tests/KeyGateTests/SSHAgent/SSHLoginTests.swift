@@ -79,22 +79,24 @@ struct SSHLoginTests {
     #expect(try ssh.key.touchCount == 2 && ssh.pinsAsked == 0 && ssh.desk.attemptsLeft == 3)
   }
 
-  @Test func controlCAtThePINEndsTheCommandAndLeavesTheTerminalAsItWas() throws {
+  @Test(arguments: ["\u{3}", "\u{1a}", "\u{1c}11\n"])
+  func aControlKeyAtThePINEndsTheCommandAndSpendsNothing(typed: String) throws {
     let ssh = try SSHDesk.ready(key: "-t ed25519-sk -O verify-required", servers: "db1")
-    let login = try ssh.onTerminal("exec ssh db1 true").awaits("PIN for main: ").type("47\u{3}")
+    let login = try ssh.onTerminal("exec ssh db1 true").awaits("PIN for main: ").type("47" + typed)
     try login.wait().ends(-SIGINT)
     #expect(try login.echoes && ssh.key.pinCount == 0 && ssh.desk.attemptsLeft == 3)
   }
 
-  @Test func noPINIsTypedWhereAnotherProgramReadsTheTerminal() throws {
-    let ssh = try SSHDesk(enrolled: true)
-    try ssh.makeKey(".ssh/id", "-t ed25519-sk -O verify-required")
-    try ssh.startServer("db1")
-    ssh.desk.environment["KEYGATE_ASKPASS"] = nil
-    ssh.desk.environment["SSH_ASKPASS"] = nil
-    try ssh.startAgent()
-    let login = try ssh.onTerminal("cat | ssh db1 true").awaits("another program of this job")
-    #expect(!login.screen.contains("PIN for") && ssh.key.pinCount == 0)
+  @Test(arguments: [
+    ("cat | ssh db1 true", true), ("sleep 100 4<$(tty) | ssh db1 true", true),
+    ("stty -icanon; ssh db1 true", true), ("yes | ssh db1 true", false),
+  ])
+  func noPINIsTypedWhereAnotherProgramReadsTheTerminal(script: String, isRead: Bool) throws {
+    let ssh = try SSHDesk.ready(key: "-t ed25519-sk -O verify-required", servers: "db1")
+    let login = try ssh.onTerminal(script)
+    if !isRead { try login.answer(["PIN for main": SSHDesk.pin]) }
+    try eventually("a signature: \(login.screen)") { ssh.key.touchCount == 1 }
+    #expect(try login.screen.contains("PIN for") != isRead && ssh.pinsAsked == (isRead ? 1 : 0))
   }
 
   @Test func theKeyStopsBlinkingWhenSSHGoes() throws {

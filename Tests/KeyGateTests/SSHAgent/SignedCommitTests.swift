@@ -50,6 +50,15 @@ struct SignedCommitTests {
       .ends(0, "In \(ssh.home["repo"]), sign the commit \"Afar\"")
   }
 
+  @Test func aWorktreeIsNamedByItsOwnFolder() throws {
+    let ssh = try SSHDesk.ready()
+    try ssh.makeRepository()
+    try ssh.shell(
+      "\(Self.commit) -m One && git -C repo worktree add -q ../tree && git -C tree commit -q --allow-empty -m Two"
+    )
+    .ends(0, "In \(ssh.home["tree"]), sign the commit \"Two\"")
+  }
+
   @Test func anyOtherSignatureShowsItsNamespace() throws {
     let ssh = try SSHDesk.ready()
     try ssh.makeRepository()
