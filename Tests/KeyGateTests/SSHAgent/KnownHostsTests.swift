@@ -23,18 +23,18 @@ struct KnownHostsTests {
   private func knows(_ name: String, _ key: SSHPublicKey, by lines: String) throws -> Bool {
     var text = lines
     for file in ["host", "other", "ca"] {
-      text = text.replacing(file.uppercased(), with: try desk.home.read(file + ".pub").trimmed)
+      text = text.replacing("<\(file)>", with: try desk.home.read(file + ".pub").trimmed)
     }
     return KnownHosts(of: key, in: [Array(text.utf8)]).name(among: [name]) != nil
   }
 
   @Test(arguments: [
-    ("db1", "db1 HOST", true), ("db1", "\u{feff}DB1,db2\tHOST note\r\n", true),
-    ("db1", "\r\n# x\r\n  db? HOST\r\n", true), ("[db1]:22", "[db1]:22 HOST", true),
-    ("d:22", "[db1]:22 HOST", false), ("db1", "db1 OTHER\ndb2 HOST", false),
-    ("db1", "#db1 HOST", false),
-    ("db1", "db*,!db1 HOST", false), ("db1", "db1 HOST\n@revoked * HOST", false),
-    ("db1", "@cert-authority db1 HOST", false), ("db1", "|1|AAAA|AAAA HOST", false),
+    ("db1", "db1 <host>", true), ("db1", "\u{feff}DB1,db2\t<host> note\r\n", true),
+    ("db1", "\r\n# x\r\n  db? <host>\r\n", true), ("[db1]:22", "[db1]:22 <host>", true),
+    ("d:22", "[db1]:22 <host>", false), ("db1", "db1 <other>\ndb2 <host>", false),
+    ("db1", "#db1 <host>", false),
+    ("db1", "db*,!db1 <host>", false), ("db1", "db1 <host>\n@revoked * <host>", false),
+    ("db1", "@cert-authority db1 <host>", false), ("db1", "|1|AAAA|AAAA <host>", false),
   ])
   func aKeyHasOnlyTheNamesOfItsOwnLines(name: String, lines: String, isKnown: Bool) throws {
     #expect(try knows(name, key("host.pub"), by: lines) == isKnown)
@@ -48,10 +48,10 @@ struct KnownHostsTests {
   func aCertificateMustBeTheAuthoritysForThatHostAndNow(options: String, isKnown: Bool) throws {
     try desk.shell("ssh-keygen -q -I id \(options) host.pub").ends(0)
     let certificate = try key("host-cert.pub")
-    #expect(try knows("db1", certificate, by: "@cert-authority * CA") == isKnown)
-    #expect(try !knows("db1", certificate, by: "@cert-authority * CA\n@revoked * CA"))
+    #expect(try knows("db1", certificate, by: "@cert-authority * <ca>") == isKnown)
+    #expect(try !knows("db1", certificate, by: "@cert-authority * <ca>\n@revoked * <ca>"))
     var forged = certificate.bytes
     forged[forged.count - 40] ^= 1
-    #expect(try !knows("db1", SSHPublicKey(forged), by: "@cert-authority * CA"))
+    #expect(try !knows("db1", SSHPublicKey(forged), by: "@cert-authority * <ca>"))
   }
 }

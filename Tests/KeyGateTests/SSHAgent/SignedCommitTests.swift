@@ -91,7 +91,7 @@ struct SignedCommitTests {
 
   @Test(arguments: [
     (#"s/sign the commit \\"One/sign the commit \\"Two/"#, "edited"),
-    (#"s/"gitObject":"....../"gitObject":"dHJlZS/; s/"data":"U1NIU0lHAAAAA2dpd/&A/"#, "edited"),
+    (#"s/"gitObject":"dHJlZS\(..\)..../"gitObject":"dHJlZS\1YWFh/"#, "edited"),
     (#"s/"event":"signed"/"event":"approved"/"#, "edited"),
     (#"/signed/s/"secrets":\[\]/"secrets":["A"]/"#, "edited"),
     (#"/signed/{p;s/"nonce":"..../"nonce":"AAAA/}"#, "copy of an earlier"),
