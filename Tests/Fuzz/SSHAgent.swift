@@ -69,7 +69,9 @@ func checkKnownHosts(_ bytes: [UInt8]) {
   var reader = SSHReader(bytes)
   guard let key = try? SSHPublicKey(reader.string()) else { return }
   let known = KnownHosts(of: key, in: [Array(reader.rest)])
-  guard known.name(among: ["db1", "[db1]:2222"] + known.spelledNames) != nil else { return }
+  guard known.name(among: ["db1", "[db1]:2222"]) ?? known.name(guessing: ["db1"]) != nil else {
+    return
+  }
   let listed = HostCertificate(key)?.authority ?? key.plain!
   let texts = [listed, key.plain!].map { Data($0).base64EncodedString().utf8 }
   precondition(texts.contains { reader.rest.contains($0) })

@@ -39,12 +39,12 @@ package struct KnownHosts {
     }
   }
 
-  /// The first of `guesses` under which the key is known. A hashed name can only be guessed.
+  /// The first of `names` under which the key is known.
   ///
   /// A host with a port other than 22 is `[host]:port`.
-  package func name(among guesses: [String]) -> String? {
+  package func name(among names: [String]) -> String? {
     guard !isRevoked else { return nil }
-    return guesses.first { name in
+    return names.first { name in
       let host = String(name.trimmingPrefix("[").prefix { $0 != "]" })
       return listing.contains { Self.field($0, has: name) }
         || certificate?.isFor(host: host) == true
@@ -52,12 +52,16 @@ package struct KnownHosts {
     }
   }
 
-  /// The names that stand in clear, in the files or the certificate. They are guesses to try.
-  package var spelledNames: [String] {
+  /// A name for a host that nobody has named. It must be spelled out, in the files or the certificate,
+  /// or be one of `guesses` and hashed. A pattern such as `*` would bear out any guess.
+  package func name(guessing guesses: [String]) -> String? {
     let listed = listing.flatMap { $0.split(separator: ",").map(String.init) }
-    return (listed + (certificate?.principals ?? [])).filter {
+    let spelled = (listed + (certificate?.principals ?? [])).filter {
       !$0.contains(where: "|*?!".contains)
     }
+    let hashed = listing.filter { $0.hasPrefix("|") }
+    let found = guesses.first { guess in hashed.contains { Self.field($0, has: guess) } }
+    return name(among: spelled + (found.map { [$0] } ?? []))
   }
 
   private static func field(_ field: String, has name: String) -> Bool {

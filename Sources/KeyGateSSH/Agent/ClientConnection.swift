@@ -12,6 +12,7 @@ final class ClientConnection {
   let held: HeldKeys
   let agent: SSHAgent
   private(set) lazy var hosts = HostNames(settings: program.sshSettings, held: held)
+
   init(_ channel: Channel, to agent: SSHAgent, holding held: HeldKeys, until end: Cancellation)
     throws
   {

@@ -24,9 +24,8 @@ struct HostNames {
 
   /// Any name that is known for `key`.
   func name(of key: SSHPublicKey) -> String? {
-    let known = knownHosts(of: key)
-    let guesses = known.spelledNames + held.guesses + Self.forges + Self.configuredNames
-    return known.name(among: guesses)?.shortened(to: 300)
+    let guesses = held.guesses + Self.forges + Self.configuredNames
+    return knownHosts(of: key).name(guessing: guesses)?.shortened(to: 300)
   }
 
   /// The way that a forwarded request came. Only the first server is more than a server's word.

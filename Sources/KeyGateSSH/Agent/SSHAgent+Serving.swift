@@ -87,8 +87,8 @@ extension SSHAgent {
   /// It may have been started by the ssh of some git command, and must not act for that repository.
   private func leaveStartersPlace() {
     chdir("/")
-    for name in ProcessStatus.environment(of: getpid()).keys where name.hasPrefix("GIT_") {
-      unsetenv(name)
+    for entry in byteStrings(in: keygate_environ()) where entry.starts(with: "GIT_".utf8) {
+      unsetenv(Array(entry.prefix { $0 != UInt8(ascii: "=") }).cString)
     }
   }
 }

@@ -40,6 +40,15 @@ struct KnownHostsTests {
     #expect(try knows(name, key("host.pub"), by: lines) == isKnown)
   }
 
+  @Test func aPatternBearsOutNoGuess() throws {
+    try desk.shell("echo \"db1 $(cat host.pub)\" >known && ssh-keygen -H -f known").ends(0)
+    let pattern = Array("* \(try desk.home.read("host.pub"))".utf8)
+    func name(in files: [UInt8]...) throws -> String? {
+      KnownHosts(of: try key("host.pub"), in: files).name(guessing: ["github.com", "db1"])
+    }
+    #expect(try name(in: pattern) == nil && name(in: pattern, desk.home.bytes("known")) == "db1")
+  }
+
   @Test(arguments: [
     ("-s ca -h -n db1", true), ("-s ca -h -n 'db*'", true), ("-s other -h -n db1", false),
     ("-s ca -n db1", false), ("-s ca -h -n db2", false), ("-s ca -h", false),

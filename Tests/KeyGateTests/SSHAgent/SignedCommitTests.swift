@@ -50,6 +50,42 @@ struct SignedCommitTests {
       .ends(0, "In \(ssh.home["repo"]), sign the commit \"Afar\"")
   }
 
+  @Test func theGitCommandThatStartedTheAgentLeavesNoTrace() throws {
+    let ssh = try SSHDesk()
+    try ssh.makeKey()
+    try ssh.makeRepository()
+    try ssh.shell(#"eval "$(GIT_DIR=/nowhere keygate ssh-agent)"; \#(Self.commit) -m One"#)
+      .ends(0, "In \(ssh.home["repo"]), sign")
+  }
+
+  /// Its folder could be anything, and running git there would act on what a sandbox wrote.
+  @Test(.needsRoot) func aProgramWithOtherFilesHasOnlyItsCommitNamed() throws {
+    let ssh = try SSHDesk.ready()
+    try ssh.makeRepository()
+    try ssh.shell("unshare --mount \(Self.commit) -m One")
+      .ends(0, "In a repository that KeyGate could not find, sign the commit \"One\"")
+  }
+
+  @Test(.needs("dbus-daemon", "dbus-send", "dunst", "Xvfb"))
+  func withNoTerminalTheDesktopShowsTheCommitAndWhyItFailed() throws {
+    let ssh = try SSHDesk()
+    try ssh.makeKey()
+    try ssh.makeRepository()
+    let servers = [
+      try ssh.desk.startDisplay(),
+      try ssh.desk.startBus(named: "bus", as: "DBUS_SESSION_BUS_ADDRESS"),
+    ]
+    defer { withExtendedLifetime(servers) {} }
+    let dunst = try ssh.desk.launch(["sh", "-c", "exec dunst -print >&2"])
+    let names =
+      "dbus-send --print-reply --dest=org.freedesktop.DBus / org.freedesktop.DBus.ListNames"
+    try eventually("dunst") { try ssh.shell(names).out.contains("Notifications") }
+    try ssh.startAgent()
+    ssh.key.configuration.touch = .decline
+    try ssh.shell("\(Self.commit) -m Subject 2>/dev/null").ends(128)
+    try dunst.awaits("sign the commit").awaits("Subject").awaits("declined on the key")
+  }
+
   @Test func aWorktreeIsNamedByItsOwnFolder() throws {
     let ssh = try SSHDesk.ready()
     try ssh.makeRepository()

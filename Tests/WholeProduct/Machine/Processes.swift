@@ -21,7 +21,7 @@ enum Processes {
   }
 
   private static func isSSHAgent(_ process: Status) -> Bool {
-    start(of: "/proc/\(process.id)/cmdline").has("ssh-agent\0--serve")
+    start(of: "/proc/\(process.id)/cmdline").hasSuffix("ssh-agent\0--serve\0")
   }
 
   private static func start(of path: String) -> String {
