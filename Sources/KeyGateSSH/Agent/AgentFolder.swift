@@ -6,7 +6,7 @@ import KeyGateProof
 
 /// The SSH agent's files, which end at logout and outlast a restart. None holds anything secret.
 struct AgentFolder {
-  private static let forwardingPrefix = "forwarded-"
+  private static let processPrefix = "process-"
 
   let folder: PrivateFolder
 
@@ -34,23 +34,45 @@ struct AgentFolder {
     try mark(of: credential).open() != nil
   }
 
-  /// A folder for the requests that one ssh forwards. Those of an ssh that has ended are deleted.
+  /// A folder for the requests that one ssh forwards.
   func forwardingFolder(of ssh: pid_t) -> String {
-    func name(_ process: pid_t) -> String {
-      "\(Self.forwardingPrefix)\(process)-\(ProcessStatus(of: process)?.startTime ?? 0)"
+    removeWhatProcessesLeft()
+    return "\(folder.path)/\(Self.name(for: ssh))"
+  }
+
+  /// For the connection that this process is about to make.
+  func announce(_ relay: Relay) throws {
+    removeWhatProcessesLeft()
+    let file = try relayFile(of: getpid()).openForWriting(O_WRONLY | O_TRUNC)
+    try relay.json().withUnsafeBytes { try writeAll($0, to: file.raw) }
+  }
+
+  func relay(announcedBy process: pid_t) throws -> Relay? {
+    try relayFile(of: process).read(limit: 1 << 16).map {
+      try JSONDecoder().decode(Relay.self, from: Data($0))
     }
-    for old in namesInFolder(folder.path) where old.hasPrefix(Self.forwardingPrefix) {
-      let process = pid_t(old.dropFirst(Self.forwardingPrefix.count).prefix { $0 != "-" })
-      if process.map(name) != old {
-        try? FileManager.default.removeItem(atPath: "\(folder.path)/\(old)")
-      }
-    }
-    return "\(folder.path)/\(name(ssh))"
   }
 
   func remove() { try? FileManager.default.removeItem(atPath: folder.path) }
 
   private var ordinaryAgentFile: PrivateFile { PrivateFile(folder: folder, name: "ordinary-agent") }
+
+  private func relayFile(of process: pid_t) -> PrivateFile {
+    PrivateFile(folder: folder, name: Self.name(for: process) + "-relay.json")
+  }
+
+  /// No later process with the same id has the same name.
+  private static func name(for process: pid_t) -> String {
+    "\(processPrefix)\(process)-\(ProcessStatus(of: process)?.startTime ?? 0)"
+  }
+
+  private func removeWhatProcessesLeft() {
+    for old in namesInFolder(folder.path) where old.hasPrefix(Self.processPrefix) {
+      let process = pid_t(old.dropFirst(Self.processPrefix.count).prefix { $0 != "-" }) ?? 0
+      guard !old.hasPrefix(Self.name(for: process)) else { continue }
+      try? FileManager.default.removeItem(atPath: "\(folder.path)/\(old)")
+    }
+  }
 
   private func mark(of credential: Credential) throws -> PrivateFile {
     PrivateFile(folder: folder, name: "withdrawn-\(try credential.sshKeyID)")

@@ -26,15 +26,21 @@ extension ClientConnection {
       return try LocalRequests(program: program, hangUp: connection.hangUp, keygate: agent.keygate)
         .ask(work)
     }
-    // An ssh that persists has no terminal, so those that were started for its host stand in.
-    let host = held.persistentLogin(on: connection.path)?.host
-    let sessions = host.map { SSHSessions(.marked([$0])) }
     let requests = ForwardedRequests(
-      ssh: program.id, canBeStopped: program.isUnderKeyGate,
-      sessions: program.variables == nil ? sessions ?? program.sessions : program.sessions,
-      folder: held.folder.forwardingFolder(of: program.id), hangUp: connection.hangUp,
-      showsFailure: { _ in true })
+      ssh: program.id, canBeStopped: relay != nil, sessions: sessionsWithServer,
+      folder: relay?.folder ?? held.folder.forwardingFolder(of: program.id),
+      hangUp: connection.hangUp, showsFailure: { _ in true })
     return try requests.ask(work)
+  }
+
+  /// Nothing says who shares a plain ssh's connection, so all that were started for its host stand in.
+  private var sessionsWithServer: SSHSessions {
+    if let relay { return SSHSessions(.marked(relay.marks)) }
+    let sharedHost = hosts.settings.map { $0.controlPath == nil ? nil : $0.host }
+    guard let host = sharedHost ?? held.persistentLogin(on: connection.path)?.host else {
+      return program.sessions
+    }
+    return SSHSessions(.marked([host], and: program.id))
   }
 
   /// A refusal is logged, like that of a request that got as far as the key.

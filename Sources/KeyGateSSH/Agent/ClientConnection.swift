@@ -9,6 +9,8 @@ import KeyGateWire
 final class ClientConnection {
   let connection: AgentConnection
   let program: ClientProgram
+  /// Set if `keygate ssh` passes that program's requests on.
+  let relay: Relay?
   let held: HeldKeys
   let agent: SSHAgent
   private(set) lazy var hosts = HostNames(settings: program.sshSettings, held: held)
@@ -16,15 +18,19 @@ final class ClientConnection {
   init(_ channel: Channel, to agent: SSHAgent, holding held: HeldKeys, until end: Cancellation)
     throws
   {
-    let program = ClientProgram(at: channel.peer)
+    let relay = try held.folder.relay(announcedBy: channel.peer)
+    let program = ClientProgram(relay?.ssh ?? channel.peer)
     connection = try AgentConnection(channel, until: end) { path in
-      guard program.speaksForServer, program.variables == nil else {
-        return agent.ordinaryAgent(of: program)
+      if let relay { return relay.ordinaryAgent }
+      let isForwarded = program.speaksForServer || path.contains(where: \.isForwarding)
+      guard isForwarded, program.variables == nil else {
+        return agent.ordinaryAgent(among: program.variables)
       }
       // Any guess could give the server an agent that was not meant for it.
       return held.persistentLogin(on: path)?.ordinaryAgent
     }
     self.program = program
+    self.relay = relay
     self.held = held
     self.agent = agent
     program.adoptDisplay()
@@ -44,7 +50,7 @@ final class ClientConnection {
 
   /// Whether a server is at the other end.
   var isForwarded: Bool {
-    program.speaksForServer || connection.path.contains(where: \.isForwarding)
+    relay != nil || program.speaksForServer || connection.path.contains(where: \.isForwarding)
   }
 
   /// With ControlPersist, the ssh that goes on to forward has wiped its arguments and variables.
@@ -55,7 +61,7 @@ final class ClientConnection {
     try held.note(
       PersistentLogin(
         sessionID: binding.sessionID, host: hosts.settings?.host, hostName: name,
-        ordinaryAgent: agent.ordinaryAgent(of: program)))
+        ordinaryAgent: agent.ordinaryAgent(among: program.variables)))
   }
 
   private func reply(to message: AgentMessage) throws -> AgentMessage {

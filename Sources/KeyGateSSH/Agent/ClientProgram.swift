@@ -11,20 +11,14 @@ struct ClientProgram {
   /// Whether it sees the same files as this process. One in a container or a sandbox does not, and
   /// its arguments, variables and folder are then of no use.
   private let sharesFiles: Bool
-  /// Whether `keygate ssh` runs it.
-  let isUnderKeyGate: Bool
   /// Whether it is an ssh that has logged in. Such an ssh connects only on behalf of its server, even
   /// if it does not say so, as it does not for `-R`.
   let speaksForServer: Bool
 
-  /// `keygate ssh -A` passes requests on for its ssh, so that ssh is the program.
-  init(at peer: pid_t) {
-    id = Self.ssh(servedBy: peer) ?? peer
+  init(_ id: pid_t) {
+    self.id = id
     name = ProcessStatus(of: id)?.name ?? ""
-    isUnderKeyGate = id != peer
-    // ssh begins to handle SIGWINCH when it begins to serve its session and its forwardings.
-    let handled = ProcessStatus.values("SigCgt", of: id).first.flatMap { UInt64($0, radix: 16) }
-    speaksForServer = name == "ssh" && (handled ?? .max) >> (SIGWINCH - 1) & 1 == 1
+    speaksForServer = name == "ssh" && SSHSessions.hasLoggedIn(id)
     let mounts = ["\(id)", "self"].map { SSHSessions.status(of: "/proc/\($0)/ns/mnt")?.st_ino }
     sharesFiles = mounts[0] != nil && mounts[0] == mounts[1]
   }
@@ -67,14 +61,5 @@ struct ClientProgram {
     namesInFolder("/proc/\(id)/fd").prefix(32).compactMap {
       regularFile(at: "/proc/\(id)/fd/\($0)", limit: size)
     }
-  }
-
-  /// The process that serves a connection of `keygate ssh` has the same parent as its ssh.
-  private static func ssh(servedBy peer: pid_t) -> pid_t? {
-    guard let worker = ProcessStatus(of: peer), ["keygate", "keygate-ssh"].contains(worker.name)
-    else { return nil }
-    return SSHSessions.processes().first {
-      $0.status.parent == worker.parent && $0.status.name == "ssh"
-    }?.id
   }
 }

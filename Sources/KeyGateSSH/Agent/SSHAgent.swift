@@ -74,10 +74,23 @@ package struct SSHAgent {
     return true
   }
 
-  /// The agent that the program would have used without KeyGate.
-  func ordinaryAgent(of program: ClientProgram) -> String? {
+  /// If `forwarded` is this agent's socket, tells it of the connection that this process will make.
+  func announceRelay(
+    to forwarded: String, from ssh: pid_t, marks: [String], countingIn counts: String
+  )
+    throws
+  {
+    guard isOwnSocket(forwarded) else { return }
+    var variables: [String: String] = [:]
+    for name in ["SSH_AUTH_SOCK", Self.ordinaryAgentVariable] { variables[name] = variable(name) }
+    try folder.announce(
+      Relay(ssh: ssh, marks: marks, folder: counts, ordinaryAgent: ordinaryAgent(among: variables)))
+  }
+
+  /// The agent that a program would have used without KeyGate. Nil `variables` could not be read.
+  func ordinaryAgent(among variables: [String: String]?) -> String? {
     var named = folder.ordinaryAgent
-    if let variables = program.variables {
+    if let variables {
       // An `IdentityAgent` line leaves the variable as it was, and `eval` does not.
       guard let socket = variables["SSH_AUTH_SOCK"] else { return nil }
       named = isOwnSocket(socket) ? variables[Self.ordinaryAgentVariable] ?? named : socket

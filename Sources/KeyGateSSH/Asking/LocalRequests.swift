@@ -49,7 +49,8 @@ struct LocalRequests {
     let locations = try Locations.user()
     var engine = Engine(
       locations, settings: try Settings(at: locations), cancellation: cancellation)
-    let agent = AgentClient(engine, keygate: keygate)
+    // An upgrade may have put the programs in another folder.
+    let agent = AgentClient(engine, keygate: access(keygate, X_OK) == 0 ? keygate : nil)
     if engine.settings.lockOnRemoval { agent.startWatching() }
     if engine.settings.rememberPIN > .zero, program.isOpenSSH { engine.pinKeeper = agent }
     return engine

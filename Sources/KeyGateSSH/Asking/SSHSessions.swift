@@ -10,8 +10,8 @@ import KeyGatePrompts
 struct SSHSessions {
   /// Which programs they are.
   enum Members {
-    /// Every ssh of the user's that has one of these in its arguments.
-    case marked([String])
+    /// Every ssh of the user's that has one of these in its arguments, and perhaps one more.
+    case marked([String], and: pid_t? = nil)
     case only(pid_t)
   }
 
@@ -111,7 +111,8 @@ struct SSHSessions {
   private var sessions: [Process] {
     switch members {
     case .only(let id): ProcessStatus(of: id).map { [(id, $0)] } ?? []
-    case .marked(let marks): Self.processes().filter { Self.isSSH($0, markedWith: marks) }
+    case .marked(let marks, let id):
+      Self.processes().filter { $0.id == id || Self.isSSH($0, markedWith: marks) }
     }
   }
 
@@ -149,6 +150,13 @@ struct SSHSessions {
     return try? Descriptor(keygate_pidfd_getfd(process.raw, STDERR_FILENO))
   }
 
+  /// ssh begins to handle SIGWINCH when it begins to serve its session and its forwardings. One that
+  /// cannot be looked into may have.
+  static func hasLoggedIn(_ ssh: pid_t) -> Bool {
+    let handled = ProcessStatus.values("SigCgt", of: ssh).first.flatMap { UInt64($0, radix: 16) }
+    return (handled ?? .max) >> (SIGWINCH - 1) & 1 == 1
+  }
+
   /// The living ones among those that `isWanted` picks.
   static func processes(where isWanted: (pid_t) -> Bool = { _ in true }) -> [Process] {
     namesInFolder("/proc").compactMap { pid_t($0) }.filter(isWanted).compactMap { id in
@@ -173,9 +181,10 @@ struct SSHSessions {
   /// The kernel names the function in which a process waits. An ssh waits in `poll`, for anything.
   private static func waitsToRead(_ terminal: dev_t, _ process: Process) -> Bool {
     guard status(of: "/proc/\(process.id)/fd/0")?.st_rdev == terminal else { return false }
+    if process.status.name == "ssh" { return hasLoggedIn(process.id) }
     let function = String(
       decoding: contentsOfSmallFile("/proc/\(process.id)/wchan") ?? [], as: UTF8.self)
-    return process.status.name == "ssh" || ["n_tty_read", "wait_woken"].contains(function)
+    return ["n_tty_read", "wait_woken"].contains(function)
   }
 
   static func status(of path: String) -> stat? {

@@ -52,7 +52,7 @@ final class SharedTerminal: PromptPlace {
       let typed = try terminal.ask("Allow this? [y/N] ", echo: true, by: deadline, ending)
       return ["y", "yes"].contains(typed?.line.unprotectedText.trimmed.lowercased())
     }
-    guard let isAllowed else { throw KeyGateError.nowhereToConfirm }
+    guard let isAllowed else { throw KeyGateError.nowhereToConfirm(advice) }
     guard isAllowed else { throw KeyGateError.notConfirmed }
   }
 
@@ -65,7 +65,9 @@ final class SharedTerminal: PromptPlace {
   }
 
   func pin(for request: PINRequest, by deadline: ContinuousClock.Instant) throws -> SecretBytes? {
-    if sessions.seat != nil, seatForTyping == nil { throw KeyGateError.terminalHasOtherReader }
+    if sessions.seat != nil, seatForTyping == nil {
+      throw KeyGateError.terminalHasOtherReader(advice)
+    }
     return try typing { try $0.askPIN(for: request, by: deadline, $1) }
   }
 
@@ -79,6 +81,12 @@ final class SharedTerminal: PromptPlace {
   /// ssh itself says only that the agent refused.
   func show(failure: KeyGateError) {
     write(heading.take() + ["error: \(failure.messageWithAttempts)", "hint: \(failure.hint)"])
+  }
+
+  /// For a question that cannot be asked here.
+  private var advice: String {
+    let first = "Keep `keygate approve` running in another terminal"
+    return first + (other == .server(stopping: nil) ? ", or connect with `keygate ssh -A`." : ".")
   }
 
   private var seatForTyping: SSHSessions.Seat? {
@@ -124,15 +132,20 @@ final class SharedTerminal: PromptPlace {
 }
 
 extension KeyGateError {
-  fileprivate static let nowhereToConfirm = Self(
-    .notAllowed,
-    "That SSH key was added with `ssh-add -c`, and there is no terminal that is free to confirm on.",
-    hint: "Keep `keygate approve` running in another terminal. To forward, use `keygate ssh -A`.")
   fileprivate static let notConfirmed = Self(
     .notApproved, "The request was not allowed.",
     hint: "If it is wanted, run it again and answer `y`.", cause: .refusedByPerson)
-  fileprivate static let terminalHasOtherReader = Self(
-    .pinUnavailable, "The key needs its PIN, but another program reads this terminal.",
-    hint: "Keep `keygate approve` running in another, or install a graphical pinentry. "
-      + "To forward, use `keygate ssh -A`.")
+
+  fileprivate static func nowhereToConfirm(_ advice: String) -> Self {
+    Self(
+      .notAllowed,
+      "That SSH key was added with `ssh-add -c`, and there is no terminal that is free to confirm on.",
+      hint: advice)
+  }
+
+  fileprivate static func terminalHasOtherReader(_ advice: String) -> Self {
+    Self(
+      .pinUnavailable, "The key needs its PIN, but another program reads this terminal.",
+      hint: "\(advice) On a desktop, a graphical pinentry would ask instead.")
+  }
 }

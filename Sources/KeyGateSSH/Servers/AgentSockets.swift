@@ -56,8 +56,9 @@ final class AgentSockets {
 
   /// It ends when ssh closes the connection.
   private func work(on channel: Channel) {
-    let sessions = SSHSessions(.marked(marks), ownTerminal: Terminal(borrowing: "/dev/tty"))
+    let terminal = Terminal(borrowing: "/dev/tty")
     setsid()
-    try? ServerConnection(channel, settings, folder: folder, sessions).serve()
+    try? ServerConnection(channel, settings, folder: folder, marks: marks, ownTerminal: terminal)
+      .serve()
   }
 }

@@ -1,4 +1,5 @@
 import KeyGateOpenSSH
+import KeyGatePrompts
 import KeyGateRemote
 import KeyGateWire
 
@@ -9,9 +10,19 @@ struct ServerConnection {
   private let requests: ForwardedRequests
 
   /// `folder` is private to this `keygate ssh`.
-  init(_ channel: Channel, _ settings: SSHSettings, folder: String, _ sessions: SSHSessions) throws
-  {
-    connection = try AgentConnection(channel) { _ in settings.forwardedAgent }
+  init(
+    _ channel: Channel, _ settings: SSHSettings, folder: String, marks: [String],
+    ownTerminal: Terminal?
+  ) throws {
+    let sessions = SSHSessions(.marked(marks), ownTerminal: ownTerminal)
+    connection = try AgentConnection(channel) { _ in
+      guard let forwarded = settings.forwardedAgent else { return nil }
+      guard let agent = try? SSHAgent() else { return forwarded }
+      do {
+        try agent.announceRelay(to: forwarded, from: channel.peer, marks: marks, countingIn: folder)
+        return forwarded
+      } catch { return nil }
+    }
     self.settings = settings
     requests = ForwardedRequests(
       ssh: connection.peer, canBeStopped: true, sessions: sessions, folder: folder,

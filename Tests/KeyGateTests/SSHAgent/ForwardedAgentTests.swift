@@ -55,12 +55,40 @@ struct ForwardedAgentTests {
     return (ssh, try ssh.onTerminal("PS1='ready$ ' exec bash --norc -i").awaits("ready$ "))
   }
 
-  @Test func underKeyGateSSHThePINReachesNeitherTheServerNorTheShell() throws {
+  /// With ControlPersist, the ssh that reads the terminal is not the one that the shell started.
+  @Test(arguments: ["", "-o ControlMaster=auto -o ControlPersist=20 -S shared"])
+  func underKeyGateSSHThePINReachesNeitherTheServerNorTheShell(sharing: String) throws {
     let (ssh, shell) = try terminalOnly()
-    try shell.type("keygate ssh -A db1 'ssh -n db1 echo on\"\"ward & exec cat >typed'\n")
-      .answer(["PIN for main": SSHDesk.pin]).awaits("Forwarded through")
-      .answer(["PIN for main": SSHDesk.pin]).awaits("onward").type("end\n\u{4}").awaits("ready$ ")
-    #expect(try ssh.home.read("db1/typed") == "end\n" && !shell.screen.contains("Stopped"))
+    defer { _ = try? ssh.shell("ssh -S shared.kg -O exit db1") }
+    for round in 0..<2 {
+      try shell.type(
+        "keygate ssh -A \(sharing) db1 'ssh -n db1 echo on\"\"ward & exec cat >typed'\n")
+      if round == 0 || sharing.isEmpty { try shell.answer(["PIN for main": SSHDesk.pin]) }
+      try shell.awaits("Forwarded through").awaits("Asked by: ssh")
+        .answer(["PIN for main": SSHDesk.pin]).awaits("onward").type("end\n\u{4}").awaits("ready$ ")
+      #expect(try ssh.home.read("db1/typed") == "end\n" && !shell.screen.contains("Stopped"))
+    }
+  }
+
+  @Test func afterKeyGateSSHHasReturnedItsServerKeepsItsPaceAndItsOrdinaryAgent() throws {
+    let ssh = try SSHDesk.ready(servers: "db1")
+    for name in ["narrow", "personal"] {
+      try ssh.startStockAgent(at: name)
+      try ssh.require(
+        "ssh-keygen -q -t ed25519 -N '' -C \(name) -f \(name).key; ssh-add \(name).key")
+    }
+    try ssh.startAgent()
+    ssh.desk.environment["KEYGATE_ORDINARY_AGENT"] = ssh.home["narrow"]
+    let shared = "keygate ssh -A -o ControlMaster=auto -o ControlPersist=20 -S shared db1"
+    try ssh.require("\(shared) true")
+    defer { _ = try? ssh.shell("ssh -S shared.kg -O exit db1") }
+    #expect(
+      try !ssh.shell("\(shared) ssh-add -l").ends(0, "narrow (ED25519)").out.contains("personal"))
+    ssh.clear()
+    ssh.key.configuration.touch = .decline
+    try ssh.onTerminal("\(shared) 'cd ..; for n in $(seq 8); do \(SSHDesk.signing()); done'").wait()
+      .ends(255, "1 attempt left", "pausing")
+    #expect(ssh.key.record.blinkTimes.count <= 3)
   }
 
   /// Stopping it would hand the terminal, and the PIN, to the shell.
