@@ -4,16 +4,6 @@ import KeyGateOS
 import KeyGateOpenSSH
 import KeyGateProof
 
-/// What was known of an ssh as it logged in, for when ControlPersist has wiped its arguments.
-struct PersistentLogin: Codable, Equatable {
-  let sessionID: [UInt8]
-  /// As the person named it.
-  let host: String?
-  /// As the prompt names it.
-  let hostName: String?
-  let ordinaryAgent: String?
-}
-
 /// The keys that the SSH agent signs with: those in `~/.ssh`, and those that `ssh-add` gave it.
 ///
 /// What it was given is in a file in memory, which the processes of all connections share and an

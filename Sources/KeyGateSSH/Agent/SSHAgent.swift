@@ -1,4 +1,3 @@
-import CLinux
 import Glibc
 import KeyGateMessages
 import KeyGateOS
@@ -57,10 +56,16 @@ package struct SSHAgent {
 
   /// Starts it unless it runs. This process must have no other thread at work.
   package func start() throws {
-    // Another process may be starting it, or it may be ending.
-    guard try WaitLimit(timeout: .seconds(5)).retry({ try process != nil || launch() }) else {
+    // Another process may be starting it, or it may be ending. Until it runs, its socket has the
+    // name of the process that made it.
+    let isRunning = try WaitLimit(timeout: .seconds(5)).retry {
+      if let process { return process != getpid() }
+      try launch()
+      return false
+    }
+    guard isRunning else {
       throw KeyGateError(
-        .systemFailure, "The SSH agent runs, but cannot be reached at \(path).",
+        .systemFailure, "The SSH agent does not answer at \(path).",
         hint: "End it with `pkill -f 'keygate ssh-agent'`, then try again.")
     }
   }
@@ -112,9 +117,9 @@ package struct SSHAgent {
     return other == path || files[0] != nil && files[0] == files[1]
   }
 
-  /// The socket listens before this returns, so no client comes too early.
-  private func launch() throws -> Bool {
-    guard let listener = try socket.listen() else { return false }
+  /// It does nothing while another process has the socket.
+  private func launch() throws {
+    guard let listener = try socket.listen() else { return }
     let memory = try Descriptor.inMemory(named: "keygate-ssh-agent")
     _ = try forkWorker {
       setsid()
@@ -122,6 +127,5 @@ package struct SSHAgent {
       Handover.become(keygate)
     }
     listener.leaveToAnotherProcess()
-    return true
   }
 }

@@ -15,45 +15,6 @@ struct SSHSessions {
     case only(pid_t)
   }
 
-  /// A terminal whose foreground job holds one of them.
-  struct Seat {
-    let terminal: Terminal
-    fileprivate let device: dev_t
-    /// Those in the foreground of this terminal, and those in that of any.
-    fileprivate let here: [Process]
-    fileprivate let active: [Process]
-
-    var sessions: [pid_t] { here.map(\.id) }
-
-    /// Whether another program of that job may read it, and could pass a PIN on to a server.
-    var mayHaveOtherReader: Bool {
-      others.contains {
-        hasOpened(device, $0.id) || status(of: "/proc/\($0.id)/fd/0")?.st_rdev == device
-      }
-    }
-
-    /// Whether one is reading it now. Most programs in a pipeline, such as `tar`, only inherit it.
-    var isBeingRead: Bool {
-      !terminal.isInLineMode
-        || others.contains { hasOpened(device, $0.id) || waitsToRead(device, $0) }
-    }
-
-    private var others: [Process] {
-      let group = getpgid(here[0].id)
-      let job = processes { getpgid($0) == group }
-      // What started an ssh only waits for it.
-      return job.filter { other in
-        !active.contains { ProcessStatus.descends($0.id, from: other.id) }
-      }
-    }
-
-    /// As Ctrl-C does.
-    func interruptJob() {
-      let job = getpgid(here[0].id)
-      if job > 1 { kill(-job, SIGINT) }
-    }
-  }
-
   typealias Process = (id: pid_t, status: ProcessStatus)
 
   private let members: Members
@@ -162,29 +123,6 @@ struct SSHSessions {
     namesInFolder("/proc").compactMap { pid_t($0) }.filter(isWanted).compactMap { id in
       ProcessStatus(of: id).flatMap { $0.hasEnded ? nil : (id, $0) }
     }
-  }
-
-  /// Whether it has opened the terminal to read keys, as a pager does. So may one that cannot be
-  /// looked into.
-  private static func hasOpened(_ terminal: dev_t, _ process: pid_t) -> Bool {
-    let paths = namesInFolder("/proc/\(process)/fd").map { "/proc/\(process)/fd/\($0)" }
-    let byGenericName = status(of: "/dev/tty")?.st_rdev
-    return paths.isEmpty && ProcessStatus(of: process)?.hasEnded == false
-      || paths.contains { path in
-        var link = stat()
-        let isForReadingOnly = lstat(path, &link) == 0 && link.st_mode & S_IWUSR == 0
-        let device = status(of: path)?.st_rdev
-        return device == byGenericName || device == terminal && isForReadingOnly
-      }
-  }
-
-  /// The kernel names the function in which a process waits. An ssh waits in `poll`, for anything.
-  private static func waitsToRead(_ terminal: dev_t, _ process: Process) -> Bool {
-    guard status(of: "/proc/\(process.id)/fd/0")?.st_rdev == terminal else { return false }
-    if process.status.name == "ssh" { return hasLoggedIn(process.id) }
-    let function = String(
-      decoding: contentsOfSmallFile("/proc/\(process.id)/wchan") ?? [], as: UTF8.self)
-    return ["n_tty_read", "wait_woken"].contains(function)
   }
 
   static func status(of path: String) -> stat? {

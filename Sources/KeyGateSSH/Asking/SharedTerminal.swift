@@ -89,7 +89,7 @@ final class SharedTerminal: PromptPlace {
     return first + (other == .server(stopping: nil) ? ", or connect with `keygate ssh -A`." : ".")
   }
 
-  private var seatForTyping: SSHSessions.Seat? {
+  private var seatForTyping: Seat? {
     guard let seat = sessions.seat else { return nil }
     switch other {
     case .waitingProgram: return seat.isBeingRead ? nil : seat
