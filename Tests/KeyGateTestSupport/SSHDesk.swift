@@ -59,6 +59,9 @@ package final class SSHDesk {
     try home.write("authorized_keys", "")
   }
 
+  /// The agent ends when its socket goes, even if a program is still writing in the home.
+  deinit { unlink(home["run/keygate/ssh-agent.socket"]) }
+
   @discardableResult
   package func require(_ script: String) throws -> Outcome {
     let outcome = try desk.shell(script)
