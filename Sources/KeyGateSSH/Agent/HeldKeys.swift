@@ -61,8 +61,12 @@ struct HeldKeys {
 
   /// Whether the ordinary agent may be asked to list or use a key.
   func isLeftToOrdinaryAgent(_ key: [UInt8]) throws -> Bool {
-    guard let credential = (try? SSHPublicKey(key))?.credential else { return true }
-    guard credential.isForSSH else { return false }
+    // OpenSSH takes other spellings of a security key's type too, and each has these letters.
+    var reader = SSHReader(key)
+    guard (try? reader.text())?.lowercased().contains("sk") != false else { return true }
+    guard let credential = (try? SSHPublicKey(key))?.credential, credential.isForSSH else {
+      return false
+    }
     return try !folder.isWithdrawn(credential)
       || update { try $0.passedOn.contains(credential.sshKeyID) }
   }

@@ -1,4 +1,5 @@
 import Glibc
+import KeyGateOS
 import KeyGateOpenSSH
 import KeyGateSimulator
 import KeyGateTestSupport
@@ -145,6 +146,33 @@ struct SSHAddTests {
     try eventually("its end") { try listed(ssh) == [ssh.fingerprint("soft")] }
     try ssh.shell("ssh-add -T .ssh/id.pub").ends(1)
     #expect(ssh.key.touchCount == 1)
+  }
+
+  /// OpenSSH's agent takes each of these for the same key.
+  @Test(arguments: ["sk-ssh-ed25519@openssh.com\0", "ED25519-SK"])
+  func anotherSpellingOfAKeyDoesNotGetRoundItsConstraint(type: String) throws {
+    let ssh = try besideStockAgent()
+    try ssh.require("SSH_AUTH_SOCK=stock ssh-add .ssh/id && ssh-add -c .ssh/id")
+    var reader = SSHReader(try RawAgentClient(ssh).publicKey(of: ".ssh/id"))
+    _ = try reader.string()
+    let fields = (type.sshString + reader.rest).withLength + "data".sshString + [0, 0, 0, 0]
+    let request = ([AgentMessage.Kind.sign.rawValue] + fields).withLength
+    // Only a program with the user's variables is passed on to the ordinary agent.
+    func reply(at socket: String) throws -> AgentMessage.Kind? {
+      let program = """
+        import socket, sys
+        agent = socket.socket(socket.AF_UNIX)
+        agent.connect(sys.argv[1])
+        agent.sendall(bytes(\(request)))
+        print(agent.makefile("rb").read(5)[4], end="")
+        """
+      let printed = try ssh.require("/usr/bin/python3 -c '\(program)' \(socket)").out
+      return UInt8(printed).flatMap(AgentMessage.Kind.init)
+    }
+    #expect(try reply(at: "stock") == .signature)
+    ssh.clear()
+    #expect(try reply(at: "$SSH_AUTH_SOCK") == .failure)
+    #expect(ssh.key.record.requests.isEmpty)
   }
 
   @Test func aKeyToBeConfirmedBlinksOnlyAfterAYes() throws {
