@@ -47,7 +47,10 @@ extension SSHPublicKey {
     var reader = SSHReader(sshSignature)
     guard let algorithm = Self.algorithms[try reader.text()] else { throw MalformedSSHData() }
     var signature = try reader.string()
-    if case .ecdsa = algorithm.family { signature = try DER.signature(ofECDSA: signature) }
+    if case .ecdsa = algorithm.family {
+      let sizeOfP521 = 66
+      signature = try DER.signature(ofECDSA: signature, curveSize: sizeOfP521)
+    }
 
     let key = try subjectPublicKeyInfo(for: algorithm).withUnsafeBufferPointer { der in
       var start = der.baseAddress

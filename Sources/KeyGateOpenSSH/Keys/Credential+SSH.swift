@@ -51,7 +51,7 @@ extension Credential {
     let cborByteString: [UInt8] = [0x58, UInt8(authenticatorData.count)]
     return Assertion(
       authenticatorData: Data(cborByteString) + authenticatorData,
-      signature: Data(algorithm == .es256 ? try DER.signature(ofECDSA: raw) : raw))
+      signature: Data(algorithm == .es256 ? try DER.signature(ofECDSA: raw, curveSize: 32) : raw))
   }
 
   /// A verified assertion in SSH's form. It throws if that form cannot hold all that was signed.

@@ -17,8 +17,11 @@ enum DER: UInt8 {
   }
 
   /// SSH writes an integer's bytes as DER does, so only the framing changes.
-  static func signature(ofECDSA signature: [UInt8]) throws(MalformedSSHData) -> [UInt8] {
+  static func signature(ofECDSA signature: [UInt8], curveSize: Int) throws -> [UInt8] {
     var reader = SSHReader(signature)
-    return sequence.of(integer.of(try reader.string()), integer.of(try reader.string()))
+    let integers = try [reader.string(), reader.string()]
+    // One more byte keeps an integer positive.
+    guard integers.allSatisfy({ $0.count <= curveSize + 1 }) else { throw MalformedSSHData() }
+    return sequence.of(integers.flatMap { integer.of($0) })
   }
 }
