@@ -12,6 +12,13 @@ extension ProcessStatus {
     process == ancestor || lineage(of: process).contains { $0.status.parent == ancestor }
   }
 
+  /// Whether a set of signals in `/proc/PID/status`, such as `SigCgt`, has this one. Nil if the
+  /// process has gone.
+  package static func has(signal: Int32, in set: String, of process: pid_t) -> Bool? {
+    let bits = values(set, of: process).first.flatMap { UInt64($0, radix: 16) }
+    return bits.map { $0 >> (signal - 1) & 1 == 1 }
+  }
+
   /// The variables that a process was started with. None if they may not be read.
   package static func environment(of process: pid_t) -> [String: [UInt8]] {
     let file = try? Descriptor(open("/proc/\(process)/environ", O_RDONLY | O_CLOEXEC))

@@ -7,8 +7,11 @@ extension Ledger {
     pinShapes = pinShapes?.filter { ids.contains($0.key) }
   }
 
-  package func lastUsedFirst(_ keys: [KeyRecord]) -> [KeyRecord] {
+  package func lastUsedFirst(_ keys: [KeyRecord]) -> [KeyRecord] { lastUsedFirst(keys, by: \.id) }
+
+  /// The same for anything that has a key's id.
+  package func lastUsedFirst<Key>(_ keys: [Key], by id: (Key) -> String) -> [Key] {
     let rank = Dictionary(zip(uses.map(\.key), 0...), uniquingKeysWith: min)
-    return keys.sorted { rank[$0.id, default: .max] < rank[$1.id, default: .max] }
+    return keys.sorted { rank[id($0), default: .max] < rank[id($1), default: .max] }
   }
 }

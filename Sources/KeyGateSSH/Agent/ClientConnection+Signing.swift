@@ -86,7 +86,8 @@ extension ClientConnection {
       return
     }
     signing.hostKey = key.fingerprint
-    signing.hostName = (isForwarded ? nil : hosts.destination(having: key)) ?? hosts.name(of: key)
+    let isFirstHost = !isForwarded && key == connection.path.first?.key
+    signing.hostName = (isFirstHost ? destination : nil) ?? hosts.name(of: key)
   }
 }
 

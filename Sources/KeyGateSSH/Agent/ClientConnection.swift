@@ -2,6 +2,7 @@ import Glibc
 import KeyGateOS
 import KeyGateOpenSSH
 import KeyGateProof
+import KeyGateStore
 import KeyGateWire
 
 /// Answers one connection to the SSH agent. It keeps the keys of security keys to itself, and passes
@@ -14,6 +15,10 @@ final class ClientConnection {
   let held: HeldKeys
   let agent: SSHAgent
   private(set) lazy var hosts = HostNames(settings: program.sshSettings, held: held)
+  /// The name of the first host on the path, if that is the one that ssh was told to reach.
+  private(set) lazy var destination = connection.path.first.flatMap {
+    hosts.destination(having: $0.key)
+  }
 
   init(_ channel: Channel, to agent: SSHAgent, holding held: HeldKeys, until end: Cancellation)
     throws
@@ -22,8 +27,7 @@ final class ClientConnection {
     let program = ClientProgram(relay?.ssh ?? channel.peer)
     connection = try AgentConnection(channel, until: end) { path in
       if let relay { return relay.ordinaryAgent }
-      let isForwarded = program.speaksForServer || path.contains(where: \.isForwarding)
-      guard isForwarded, program.variables == nil else {
+      guard program.forwards(on: path), program.variables == nil else {
         return agent.ordinaryAgent(among: program.variables)
       }
       // Any guess could give the server an agent that was not meant for it.
@@ -50,13 +54,13 @@ final class ClientConnection {
 
   /// Whether a server is at the other end.
   var isForwarded: Bool {
-    relay != nil || program.speaksForServer || connection.path.contains(where: \.isForwarding)
+    relay != nil || program.forwards(on: connection.path)
   }
 
   /// With ControlPersist, the ssh that goes on to forward has wiped its arguments and variables.
   private func noteLogin() throws {
     guard let binding = connection.path.first else { return }
-    let name = hosts.destination(having: binding.key)
+    let name = destination
     guard hosts.settings?.persists != false else { return }
     try held.note(
       PersistentLogin(
@@ -96,12 +100,9 @@ final class ClientConnection {
   /// ssh tries them in turn, and a spare's key is for a security key that lies in a drawer.
   private static func lastUsedFirst(_ identities: [SSHIdentity]) -> [SSHIdentity] {
     guard identities.count > 1,
-      let uses = try? Store(.user(), settings: Settings()).attempts.load().uses.map(\.key)
+      let ledger = try? Store(.user(), settings: Settings()).attempts.load()
     else { return identities }
-    func rank(_ identity: SSHIdentity) -> Int {
-      (try? identity.credential.sshKeyID).flatMap(uses.firstIndex) ?? uses.count
-    }
-    return identities.sorted { rank($0) < rank($1) }
+    return ledger.lastUsedFirst(identities) { (try? $0.credential.sshKeyID) ?? "" }
   }
 
   /// The protocol carries no reason, so a refusal is shown to the person who ran `ssh-add`.

@@ -1,6 +1,7 @@
 import Glibc
 import KeyGateDesktop
 import KeyGateOS
+import KeyGateOpenSSH
 import KeyGateProcess
 import KeyGateProof
 
@@ -13,7 +14,7 @@ struct ClientProgram {
   private let sharesFiles: Bool
   /// Whether it is an ssh that has logged in. Such an ssh connects only on behalf of its server, even
   /// if it does not say so, as it does not for `-R`.
-  let speaksForServer: Bool
+  private let speaksForServer: Bool
 
   init(_ id: pid_t) {
     self.id = id
@@ -25,6 +26,11 @@ struct ClientProgram {
 
   /// Any other program might be passing on a server's request, with nothing to show it.
   var isOpenSSH: Bool { ["ssh", "ssh-keygen"].contains(name) }
+
+  /// Whether its connection with these bindings is a server's.
+  func forwards(on path: [HostBinding]) -> Bool {
+    speaksForServer || path.contains(where: \.isForwarding)
+  }
 
   var sessions: SSHSessions { SSHSessions(.only(id)) }
 

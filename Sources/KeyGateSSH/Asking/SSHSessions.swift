@@ -114,8 +114,7 @@ struct SSHSessions {
   /// ssh begins to handle SIGWINCH when it begins to serve its session and its forwardings. One that
   /// cannot be looked into may have.
   static func hasLoggedIn(_ ssh: pid_t) -> Bool {
-    let handled = ProcessStatus.values("SigCgt", of: ssh).first.flatMap { UInt64($0, radix: 16) }
-    return (handled ?? .max) >> (SIGWINCH - 1) & 1 == 1
+    ProcessStatus.has(signal: SIGWINCH, in: "SigCgt", of: ssh) != false
   }
 
   /// The living ones among those that `isWanted` picks.

@@ -43,10 +43,7 @@ struct StoppedSSH {
   }
 
   private static func isToldToEnd(_ process: pid_t) -> Bool {
-    let pending = ProcessStatus.values("ShdPnd", of: process).first.flatMap {
-      UInt64($0, radix: 16)
-    }
-    return endingSignals.contains { (pending ?? 0) >> ($0 - 1) & 1 == 1 }
+    endingSignals.contains { ProcessStatus.has(signal: $0, in: "ShdPnd", of: process) == true }
   }
 
   /// The inode of its first TCP socket. Those of forwarded ports are opened later.
