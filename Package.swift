@@ -31,6 +31,7 @@ let package = Package(
     .systemLibrary(name: "CForking"),
     .systemLibrary(name: "CForwardedAgent"),
     .systemLibrary(name: "CPAM"),
+    .systemLibrary(name: "CPCSC"),
     .target(name: "CArguments"),
     .target(name: "CWrapper"),
 
@@ -53,7 +54,7 @@ let package = Package(
     room("Store", on: ["Process", "Proof"]),
     room("OpenSSH", on: ["Process", "Wire"]),
     room("Log", on: ["OpenSSH"]),
-    room("Keys", on: ["Hidraw", "Store"], c: ["CUdev"]),
+    room("Keys", on: ["Hidraw", "Store"], c: ["CPCSC", "CUdev"]),
     room("Prompts", on: ["Desktop", "Messages", "Store"]),
     room("Remote", on: ["Keys", "Monitor", "OpenSSH"], c: ["CForwardedAgent"]),
     room("Vault", on: ["Crypto", "Keys"]),

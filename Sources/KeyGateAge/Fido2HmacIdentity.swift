@@ -69,7 +69,7 @@ package struct Fido2HmacIdentity: Hashable, Sendable {
       return (match.namedKey?.name, secret)
     }
     guard needsPIN else { return .done(try work(key, .none)) }
-    try key.info.checkCanMeet(policy, at: key.node.path)
+    try key.info.checkCanMeet(policy)
     return try key.verifying(
       policy, as: match.evidence == .signature ? .proven(match.keys[0]) : .unproven(match.keys),
       work)

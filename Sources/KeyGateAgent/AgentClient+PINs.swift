@@ -29,7 +29,8 @@ extension AgentClient: PINKeeper {
   package func rememberPIN(from proof: Proof, as key: KeyRecord) {
     // A spare is enrolled to be put away, so a PIN typed for an enrolment is not kept.
     guard proof.challenge.action != Action.Kind.enrollKey.rawValue else { return }
-    guard let pin = proof.answer.typedPIN,
+    // With its PIN remembered, a card that was left on its reader would need no person at all.
+    guard let pin = proof.answer.typedPIN, !proof.answer.node.isCard,
       let ticket = try? engine.grace.ticket(
         after: proof.approval(by: key), length: engine.settings.rememberPIN, for: nil),
       let channel = try? start()

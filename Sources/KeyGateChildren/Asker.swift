@@ -17,7 +17,7 @@ final class Asker: Sendable {
   init(_ monitor: MonitorLink) { self.monitor = monitor }
 
   /// Returns the fields that `SandboxedAsker` reads.
-  func answer(agent: () throws -> Descriptor) throws -> [any Field] {
+  func answer(cards: AskerCards, agent: () throws -> Descriptor) throws -> [any Field] {
     let job = try monitor.channel.receive(AskerJob.self, by: nil).message
     // The monitor cancels by closing its side.
     let stops = try CombinedCancellation()
@@ -43,13 +43,15 @@ final class Asker: Sendable {
       case .openKeyring(let keyIDs): KeyringKeyUse(keyIDs: keyIDs)
       case .approve, .approveRemotely: nil
       }
-    let answer = try KeyAsker(
-      HIDAuthenticators(on: MonitorBus(monitor), hearsOfArrivals: false), for: caller
-    )
-    .answer(to: job.question, secret: secret, cost: self)
+    let source = LocalAuthenticators(on: MonitorBus(monitor), hearsOfArrivals: false) { _ in
+      try cards.service()
+    }
+    let answer = try KeyAsker(source, for: caller)
+      .answer(to: job.question, secret: secret, cost: self)
     return [
       answer.keyID, answer.assertion.authenticatorData, answer.assertion.signature,
-      answer.strength.rawValue, answer.node.plugID, answer.secret,
+      answer.strength.rawValue, answer.node.isCard ? KeyNode.cardPrefix : answer.node.plugID,
+      answer.secret, answer.habit?.model, answer.habit?.blinksForStrangers,
     ]
   }
 }
@@ -69,6 +71,9 @@ extension Asker: Interaction {
     case .fingerprint: tell(.fingerprint)
     case .confirmOnKey: tell(.confirmOnKey)
     case .chooseKey: tell(.chooseKey)
+    case .tap: tell(.tap)
+    case .tapAgain: tell(.tapAgain)
+    case .holdCard: tell(.holdCard)
     case .pin: tell(.pin)
     // Only the monitor waits for a turn.
     case .queued, .lockedOut: break

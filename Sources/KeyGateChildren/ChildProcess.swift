@@ -20,9 +20,14 @@ package struct ChildProcess {
   private let monitor: MonitorLink
   private let handed: Handed
   private let memoryInUse: Int?
+  private let cards: AskerCards
 
   /// Does what needs files, so it comes before the filter. It reads nothing that is hostile.
-  package init(_ role: ChildRole, of monitor: MonitorLink, handed: @escaping Handed) throws {
+  package init(
+    _ role: ChildRole, of monitor: MonitorLink, arguments: [String] = [], handed: @escaping Handed
+  ) throws {
+    let wantsCards = arguments == [SandboxedAsker.cardsArgument]
+    cards = role == .asker ? AskerCards(connecting: wantsCards) : .noService
     self.role = role
     self.monitor = monitor
     self.handed = handed
@@ -34,7 +39,7 @@ package struct ChildProcess {
   /// Returns the fields of the result.
   package func work() throws -> [any Field] {
     switch role {
-    case .asker: try Asker(monitor).answer(agent: { try handed(0) })
+    case .asker: try Asker(monitor).answer(cards: cards, agent: { try handed(0) })
     case .reader: try readRequest()
     case .matcher: try matchValues()
     case .opener: try openVault()

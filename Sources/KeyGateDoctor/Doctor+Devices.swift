@@ -1,6 +1,7 @@
 import Glibc
 import KeyGateKeys
 import KeyGateProof
+import KeyGateStore
 
 // The checks on attached keys, and on this login's access to them.
 extension Doctor {
@@ -23,7 +24,11 @@ extension Doctor {
     let keys = keysToProbe
     let results = try engine.source.survey(cancellation) { try KeyState(of: $0, among: keys) }
 
-    var findings = results.isEmpty ? [Finding("devices", .fault, KeyGateError.noKey)] : []
+    let readers = try cardReaders(for: keys, isAnyKeyAttached: !results.isEmpty)
+    var findings = readers.map { [$0] } ?? []
+    if results.isEmpty, readers == nil {
+      findings = [Finding("devices", .fault, KeyGateError.noKey)]
+    }
     for result in results {
       let label = "\(result.node.path) \(result.node.product.quoted)"
       switch result.outcome {
@@ -33,20 +38,36 @@ extension Doctor {
         let traits = state.traits + (keys.isEmpty ? [] : [state.enrollment])
         findings.append(Finding("devices", .ok, "\(label): \(traits.joined(separator: ", "))."))
         findings += Self.troubles(
-          of: result.node, state.info, state.pinTries, state.match?.keys.first,
+          of: state.info, state.pinTries, state.match?.keys.first,
           engine.settings.policy
         )
       }
     }
     let answered = results.compactMap { try? $0.outcome.get() }
-    if !keys.isEmpty, !answered.isEmpty, answered.allSatisfy({ $0.match == nil }) {
+    if !keys.isEmpty, readers?.level != .ok, !answered.isEmpty,
+      answered.allSatisfy({ $0.match == nil })
+    {
       findings.append(Finding("devices", .fault, KeyGateError.keyNotEnrolled))
     }
     return (findings, results.contains { $0.outcome.failure?.code == .permissionDenied })
   }
 
+  /// Nil unless a card is enrolled. A card is away between taps, so its reader stands in for it.
+  private func cardReaders(for keys: [KeyRecord], isAnyKeyAttached: Bool) throws -> Finding? {
+    let ledger = (try? engine.attempts.load()) ?? Ledger()
+    guard keys.contains(where: ledger.isCard) else { return nil }
+    do {
+      let names = try engine.source.readerNames(cancellation).map(\.quoted)
+      return Finding("devices", .ok, "A card can be tapped on \(names.joined(separator: " or ")).")
+    } catch let error as KeyGateError {
+      guard isAnyKeyAttached else { return Finding("devices", .fault, error) }
+      return Finding(
+        "devices", .note, "A card is enrolled, but no reader can be used.", fix: error.hint)
+    }
+  }
+
   private static func troubles(
-    of node: KeyNode, _ info: KeyInfo, _ tries: Int?, _ key: KeyRecord?, _ policy: Policy
+    of info: KeyInfo, _ tries: Int?, _ key: KeyRecord?, _ policy: Policy
   ) -> [Finding] {
     var errors: [any Error] = []
     if tries == 0 { errors.append(KeyGateError.pinBlocked) }
@@ -55,10 +76,10 @@ extension Doctor {
       errors.append(KeyGateError.pinChangeRequired)
     } else if let key {
       let policy = max(policy, key.policy, info.alwaysVerifies ? .verify : .touch)
-      do { try info.checkCanMeet(policy, at: node.path) } catch { errors.append(error) }
+      do { try info.checkCanMeet(policy) } catch { errors.append(error) }
     }
     if info.alwaysVerifies, key?.vault?.verified == false {
-      errors.append(KeyGateError.alwaysVerifies(node.path))
+      errors.append(KeyGateError.alwaysVerifies)
     }
     return errors.map { Finding("devices", .fault, $0) }
   }
@@ -112,6 +133,7 @@ private struct KeyState {
 
   var traits: [String] {
     var traits = [info.isFido2 ? "FIDO2" : "U2F only"] + info.abilities.map(\.rawValue)
+    if info.hasSensor, !info.hasFingerprint { traits.append("a sensor with no finger yet") }
     if info.alwaysVerifies { traits.append("alwaysUv") }
     if let pinTries { traits.append("PIN tries: \(pinTries)") }
     return traits

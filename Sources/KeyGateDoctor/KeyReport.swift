@@ -50,7 +50,8 @@ extension Authenticator {
     var report = KeyReport(node)
     report.transport = transport
     report.info = try describeModel()
-    if info.supportsPIN {
+    // Pico Fido crashes if it is asked this with no PIN set.
+    if info.hasPIN {
       report.probes.append(
         .init(question: "PIN tries", answer: describe { String(try pinTries()) }))
     }
@@ -65,16 +66,18 @@ extension Authenticator {
   }
 
   private func probe(_ what: String, with credentials: [Credential]) -> KeyReport.Probe {
-    var remark = ""
+    var saidTouchIsNeeded = false
+    let result = Result { try signSilently(with: credentials) { saidTouchIsNeeded = true } }
     let answer = describe {
-      switch try signSilently(
-        with: credentials, onWaiting: { remark = ", after it asked for a touch" })
-      {
+      switch try result.get() {
       case .proves: "FIDO_OK, with a valid signature"
       case .claims: "FIDO_OK, with an invalid signature"
       case .willNotSay: "FIDO_OK, for an unknown credential"
       }
     }
+    // Solo says so and answers all the same. A key that really waits has to be cancelled.
+    let hasAnswered = result.failure.map { ($0 as? FidoStatus)?.isAbsent == true } ?? true
+    let remark = saidTouchIsNeeded && !hasAnswered ? ", after it asked for a touch" : ""
     return KeyReport.Probe(question: "silent assertion, \(what)", answer: answer + remark)
   }
 

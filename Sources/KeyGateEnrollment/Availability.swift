@@ -17,12 +17,26 @@ public enum BiometryType: Sendable {
   case fingerprint
 }
 
+/// Whether a key has a fingerprint sensor, and whether that knows a finger.
+#if hasAttribute(nonexhaustive)
+  @nonexhaustive
+#endif
+public enum FingerprintSensor: String, Sendable {
+  /// The counterpart of `LAError.biometryNotAvailable`.
+  case notAvailable = "not_available"
+  /// `keygate fingerprint add` teaches it one. The counterpart of `LAError.biometryNotEnrolled`.
+  case noFinger = "no_finger"
+  case ready
+}
+
 /// Whether a request could start now, found out with no touch.
 public struct Availability: Sendable {
   /// What a request would fail with, or nil if it could start.
   public let obstacle: KeyGateError?
   /// The best that an attached, enrolled key can do.
   public let biometryType: BiometryType
+  /// The best sensor of those keys.
+  public let fingerprintSensor: FingerprintSensor
   public let attempts: AttemptStatus
   public let keys: [EnrolledKey]
   /// The names of the enrolled keys that are attached.
@@ -49,11 +63,16 @@ package struct AvailabilityCheck {
     let ledger = try engine.attempts.load()
     let keys = try engine.keys.load().keys
     let attempts = ledger.status(for: origin, at: engine.now(), under: engine.settings)
-    func report(_ obstacle: KeyGateError?, _ type: BiometryType, _ attached: [KeyRecord])
+    func report(
+      _ obstacle: KeyGateError?, _ type: BiometryType, _ attached: [KeyRecord],
+      hasSensor: Bool = false
+    )
       -> Availability
     {
-      Availability(
-        obstacle: obstacle, biometryType: type, attempts: attempts,
+      let sensor: FingerprintSensor = hasSensor ? .noFinger : .notAvailable
+      return Availability(
+        obstacle: obstacle, biometryType: type,
+        fingerprintSensor: type == .fingerprint ? .ready : sensor, attempts: attempts,
         keys: keys.map { EnrolledKey($0, ledger: ledger) },
         attachedKeyNames: attached.map(\.name.escaped))
     }
@@ -76,11 +95,23 @@ package struct AvailabilityCheck {
       try Self.examine($0, ordered, policy)
     }.map(\.outcome)
     let attachedKeys = outcomes.compactMap { try? $0.get() }
+    let cards = keys.filter(ledger.isCard)
+    var absence = KeyGateError.noKey
+    if attachedKeys.isEmpty, !cards.isEmpty {
+      do {
+        // A request would wait for a tap, so a reader is enough.
+        _ = try engine.source.readerNames(cancellation)
+        let obstacle =
+          cards.contains { $0.mayMeet(policy) } ? nil : KeyGateError.noCardMeets(policy)
+        return report(obstacle, Self.biometry(cards.map(\.knownAbilities)), [])
+      } catch let error as KeyGateError { absence = error }
+    }
     let obstacle =
-      attachedKeys.first?.obstacle ?? outcomes.compactMap(\.failure).mostTelling ?? .noKey
+      attachedKeys.first?.obstacle ?? outcomes.compactMap(\.failure).mostTelling ?? absence
     return report(
       attachedKeys.contains { $0.obstacle == nil } ? nil : obstacle,
-      Self.biometry(attachedKeys.map(\.info.abilities)), attachedKeys.flatMap(\.match.keys))
+      Self.biometry(attachedKeys.map(\.info.abilities)), attachedKeys.flatMap(\.match.keys),
+      hasSensor: attachedKeys.contains { $0.info.hasSensor })
   }
 
   private static func examine(_ device: any Authenticator, _ keys: [KeyRecord], _ policy: Policy)
@@ -102,5 +133,18 @@ package struct AvailabilityCheck {
     if abilities.contains(.fingerprint) { return .fingerprint }
     if abilities.contains(.pin) { return .pin }
     return keys.isEmpty ? .none : .touch
+  }
+}
+
+extension KeyRecord {
+  /// As far as is known of a key that is not there to be asked.
+  fileprivate func mayMeet(_ policy: Policy) -> Bool {
+    policy == .touch || has(.fingerprint) || (policy == .verify && has(.pin))
+  }
+}
+
+extension KeyGateError {
+  fileprivate static func noCardMeets(_ policy: Policy) -> Self {
+    cannotMeet(policy, because: "no enrolled card is known to have what that takes")
   }
 }

@@ -19,12 +19,13 @@ package struct NewCredential: Sendable {
       enrolledAt: Int64(now.wall), abilities: info.abilities)
     key.aaguid = info.aaguid
     key.isHidden = isHidden
+    key.isCard = node.isCard ? true : nil
     return key
   }
 
   func obstacle(toVault policy: Policy, _ name: String) -> KeyGateError? {
-    guard info.hasHMACSecret else { return .secretsUnsupported(name) }
-    do { try info.checkCanMeet(policy, at: node.path) } catch { return KeyGateError(error) }
+    guard info.hasHMACSecret else { return info.obstacleToSecrets(name) }
+    do { try info.checkCanMeet(policy) } catch { return KeyGateError(error) }
     return nil
   }
 }
@@ -56,7 +57,9 @@ package struct CredentialMaker: Sendable {
       } catch let status as FidoStatus where status.wantsPIN {}
     }
     return try key.verifying(max(policy, .verify), as: .beingSetUp) { key, verification in
-      try make(on: key, verification, excluding: excluded)
+      // The card that approved the enrolment may have been tapped in place of the new one.
+      if key.node.isCard { _ = try checkIsNew(key.authenticator) }
+      return try make(on: key, verification, excluding: excluded)
     }
   }
 
@@ -71,7 +74,7 @@ package struct CredentialMaker: Sendable {
   private func checkIsNew(_ device: any Authenticator) throws -> [KeyRecord] {
     let match = try device.match(among: enrolled)
     if let key = match?.namedKey { throw KeyGateError.alreadyEnrolled(key.name) }
-    try device.info.checkCanMeet(policy, at: device.node.path)
+    try device.info.checkCanMeet(policy)
     return match?.keys ?? []
   }
 
@@ -95,8 +98,12 @@ package struct CredentialMaker: Sendable {
 
     var answer: ProbeAnswer?
     do { answer = try key.authenticator.probe([credential]) } catch let status as FidoStatus
-      where status.isAbsent
-    {}
+      where status.isAbsent || status.isListTooLong
+    {
+      guard status.isAbsent else {
+        throw KeyGateError.refusesOwnCredential(length: credential.id.count)
+      }
+    }
     return NewCredential(
       credential: credential, node: key.node, info: key.info, isHidden: answer == nil,
       hasSigned: key.info.isFido2 && answer == .proves(credential),

@@ -132,6 +132,7 @@ package struct KeyEnroller {
     session.ask(
       extras.isAlsoEnrolledElsewhere ? .makeSystemCredential : .makeCredential, policy: policy)
     let made = try session.attempt(maker(policy).ask)
+    session.noteThat(made.node, holds: made.credential)
     let key = made.record(
       named: name ?? keyring.name(for: made, beside: extras.otherKeys), policy: policy,
       at: engine.now())
@@ -142,7 +143,9 @@ package struct KeyEnroller {
     }
 
     if let keepRecoveryKey = extras.keepRecoveryKey, made.info.hasHMACSecret {
-      session.ask(.proveCredentialAndCreateVault, policy: policy)
+      session.ask(
+        .proveCredential(creatingVault: true, testsSecret: made.info.takesTestOfSecret),
+        policy: policy)
       let proof = try proveAndSave(key, on: made.node, secret: .join(nil), in: session)
       vault = attemptOnVault {
         try $0.open(
@@ -155,7 +158,8 @@ package struct KeyEnroller {
       try engine.log.record(.enrolled, key: key.name)
     } else {
       let joining = try? vault?.get()
-      session.ask(.proveCredential, policy: policy)
+      let testsSecret = made.info.takesTestOfSecret && joining?.contents.policy ?? .touch > .touch
+      session.ask(.proveCredential(testsSecret: testsSecret), policy: policy)
       let proof = try proveAndSave(
         key, on: made.node, secret: joining.map { .join($0.contents.policy) }, in: session)
       if let joining {

@@ -16,6 +16,6 @@ package struct KeyringKeyUse: SecretRequest {
   package func requirement(of key: KeyRecord, on: any Authenticator, atLeast policy: Policy)
     -> Requirement
   {
-    Requirement(policy: max(policy, .verify), wantsSecret: keyIDs.contains(key.id))
+    Requirement(policy: max(policy, .verify), secret: keyIDs.contains(key.id) ? .asGiven : .none)
   }
 }

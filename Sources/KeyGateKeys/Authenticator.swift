@@ -19,6 +19,9 @@ package protocol Authenticator: AnyObject {
   /// What became of the PIN in the latest request for a credential, a signature or a touch.
   var pinStatus: PINStatus { get }
 
+  /// Nil where the key is reached in a way that only signs.
+  var settings: (any KeySettings)? { get }
+
   /// All of the reply to getInfo, for a bug report. Nil for a key that is used through U2F.
   func describeModel() throws -> KeyDescription?
   /// The PIN tries that the key has left. Asking spends none.
@@ -37,6 +40,10 @@ package protocol Authenticator: AnyObject {
   func waitForSelection(onWaiting: @escaping OnWaiting) throws -> Bool
 }
 
+extension Authenticator {
+  package var settings: (any KeySettings)? { nil }
+}
+
 /// How the person proves who they are, beyond the touch.
 package enum Verification: Sendable {
   case none
@@ -44,6 +51,12 @@ package enum Verification: Sendable {
   case pin(SecretBytes)
   /// A PIN that this process does not have. Only the `Authenticator` that keeps it can send it.
   case rememberedPIN
+
+  /// Whether the person typed a PIN for this command.
+  var isTyped: Bool {
+    guard case .pin = self else { return false }
+    return true
+  }
 
   /// The strongest policy that a signature made this way can meet.
   package var strength: Policy {
@@ -93,6 +106,8 @@ package struct AssertionRequest: Sendable {
   package let verification: Verification
   /// Up to two hmac-secret salts, of 32 bytes each.
   package let salts: [[UInt8]]
+  /// The request is cancelled as soon as the key says that it waits for a person.
+  var stopsAtBlink = false
 
   package init(
     _ clientData: Data, credentials: [Credential], needsTouch: Bool,

@@ -12,7 +12,7 @@ package struct Engine: Sendable {
   /// `timeout` is the settings' unless it is given.
   package init(
     _ locations: Locations, settings: Settings,
-    source: any AuthenticatorSource = HIDAuthenticators(), timeout: Duration? = nil,
+    source: any AuthenticatorSource = LocalAuthenticators(), timeout: Duration? = nil,
     cancellation: Cancellation? = nil, now: @escaping Store.Clock = Moment.now
   ) {
     store = Store(

@@ -9,7 +9,8 @@ extension KeyInfo {
 
   /// Splits `keys`, in order, into lists of one relying party within the key's limits.
   package func batches(of keys: [KeyRecord]) -> [[KeyRecord]] {
-    let keys = keys.filter { $0.credential.id.count <= idLimit }
+    // Some models state a limit that their own ids exceed.
+    let keys = keys.filter { $0.credential.id.count <= idLimit || isSameModel(as: $0) }
     // Every entry takes time to send, so the likeliest key does not wait behind a full list.
     let alone = keys.count > listLimit ? 1 : 0
     var batches: [[KeyRecord]] = []

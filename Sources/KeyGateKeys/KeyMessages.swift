@@ -74,6 +74,27 @@ extension KeyGateError {
       hint: "Use a key that can, or a lower --policy.")
   }
 
+  static func noFinger(canLearn: Bool) -> Self {
+    Self(
+      .policyUnsupported,
+      "The key cannot meet the policy `fingerprint`: it has a sensor, but knows no finger yet.",
+      hint: canLearn
+        ? "Add one with `keygate fingerprint add`."
+        : "It learns none from a computer, so add one on the device itself.")
+  }
+
+  package static let noPINProtocol = Self(
+    .policyUnsupported,
+    "The key lists no PIN protocol, so it can be given no PIN and can open no secret.",
+    hint: "Use it with a touch alone if it allows that, update its firmware, or use another key.")
+
+  package static func refusesOwnCredential(length: Int) -> Self {
+    Self(
+      .keyFault,
+      "The key made a credential with an id of \(length) bytes, and then refused that as too long.",
+      hint: "Update its firmware, or use another key.")
+  }
+
   package static func wrongPIN(triesLeft: Int?) -> Self {
     Self(
       .wrongPIN, "Wrong PIN.\(tries(triesLeft))",

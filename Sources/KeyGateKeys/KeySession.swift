@@ -77,7 +77,8 @@ package final class KeySession {
     asking work: (Question) -> KeyWork<KeyOutcome<Signer.Signed>>
   ) throws -> Proof {
     try session.approve(
-      among: [key], asking: { try asker.answer(from: work($0), on: node, cost: $1) }, saving: save)
+      among: [key], asking: { try asker.answer(to: $0, from: work($0), on: node, cost: $1) },
+      saving: save)
   }
 
   /// Has the key on `node` show, with a touch, which of `keys` it holds. That approves nothing.
@@ -94,10 +95,18 @@ package final class KeySession {
 
   /// Runs work that gives no proof on the keys, and keeps the count of attempts.
   @discardableResult
-  package func attempt<Value: Sendable>(_ work: @escaping KeyWork<KeyOutcome<Value>>) throws
-    -> Value
-  {
-    try session.attempt { try asker.run(work, on: nil, cost: $0) }
+  package func attempt<Value: Sendable>(
+    on node: KeyNode? = nil, _ work: @escaping KeyWork<KeyOutcome<Value>>
+  ) throws -> Value {
+    try session.attempt { try asker.run(work, on: node, cost: $0) }
+  }
+
+  /// Spares the person typing a PIN that they have just given a key as its new one.
+  package func note(_ pin: AcceptedPIN) { asker.acceptedPIN = pin }
+
+  /// If the key on `node` has just accepted a PIN, that also serves at its next tap.
+  package func noteThat(_ node: KeyNode, holds credential: Credential) {
+    if asker.acceptedPIN?.node == node { asker.acceptedPIN?.credential = credential }
   }
 
   /// Runs `work` on every attached key, or on `node` alone, and returns the first success.
@@ -116,7 +125,8 @@ extension Action {
       .storeSecrets, .removeSecrets, .renameSecret, .ageRecipient, .ageDecrypt, .sshLogin, .sshSign:
       false
     case .acceptAccess, .changeVaultPolicy, .createVault, .addKeyToVault, .recoverVault,
-      .renewRecoveryKey, .enrollKey, .importKeys, .removeKey, .remoteEnroll, .setPIN, .sealPassword:
+      .renewRecoveryKey, .enrollKey, .importKeys, .removeKey, .remoteEnroll, .setPIN,
+      .manageFingerprints, .sealPassword:
       true
     }
   }

@@ -36,7 +36,7 @@ final class PamInteraction: Interaction {
 
   func report(_ progress: AuthenticationProgress) {
     switch progress {
-    case .touch, .fingerprint, .confirmOnKey, .chooseKey:
+    case .touch, .fingerprint, .confirmOnKey, .chooseKey, .tap, .tapAgain:
       // A key may come and go all night, and the module takes only so many messages.
       if manner == .inParallel, hasCued { return }
       hasCued = true
@@ -47,7 +47,7 @@ final class PamInteraction: Interaction {
       show(.info, "\(progress.message.dropLast()) for \(service).")
     case .retrying: show(.error, progress.message)
     case .pin: showCommand()
-    case .insertKey, .queued, .lockedOut: break
+    case .insertKey, .holdCard, .queued, .lockedOut: break
     }
   }
 

@@ -188,7 +188,9 @@ package struct PamJudge: Sendable {
 
     switch asked.manner {
     case .inParallel:
-      guard keys.contains(where: { !$0.needsPIN(under: policy) }) else {
+      // A key may have learnt its first finger since it was enrolled.
+      let hasTakenFinger = try store.attempts.load().uses.contains { $0.tookFinger == true }
+      guard hasTakenFinger || keys.contains(where: { !$0.needsPIN(under: policy) }) else {
         throw KeyGateError.unmarkedPIN
       }
       return try standby.wait(as: connection, cancellation, approve)

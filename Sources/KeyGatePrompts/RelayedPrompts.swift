@@ -78,6 +78,9 @@ extension RelayedProgress {
     case .fingerprint: .fingerprint
     case .confirmOnKey: .confirmOnKey
     case .chooseKey: .chooseKey
+    case .tap: .tap
+    case .tapAgain: .tapAgain
+    case .holdCard: .holdCard
     case .pin: .pin
     case .insertKey(let relayed): .insertKey(relayed.error)
     case .retrying(let relayed): .retrying(relayed.error)

@@ -9,12 +9,14 @@ extension KeyGateContext {
   /// A context that sees only `virtualKeys`, through real libfido2, and keeps its files under
   /// `home`, an absolute path. The user's own keys and files are never reached.
   public init(virtualKeys: [VirtualKey], home: String) {
-    self.init(source: HIDAuthenticators(virtualKeys: virtualKeys)) { try Locations(home: home) }
+    self.init(source: LocalAuthenticators(virtualKeys: virtualKeys)) { try Locations(home: home) }
   }
 }
 
-extension HIDAuthenticators {
-  package init(virtualKeys: [VirtualKey]) { self.init(on: VirtualBus(keys: virtualKeys)) }
+extension LocalAuthenticators {
+  package init(virtualKeys: [VirtualKey], reader: VirtualReader? = nil) {
+    self.init(on: VirtualBus(keys: virtualKeys), cardService: { _ in reader })
+  }
 }
 
 extension Locations {

@@ -18,6 +18,7 @@ public final class VirtualKey: Sendable {
 
   private struct Wiring {
     var port: Port?
+    var pluggings = 1
     var connectors: [ObjectIdentifier: Connector] = [:]
   }
 
@@ -83,12 +84,16 @@ public final class VirtualKey: Sendable {
         throw error
       }
       wiring.port = port
+      wiring.pluggings += 1
     }
   }
 
   // MARK: Observing
 
   public var isPluggedIn: Bool { port != nil }
+
+  /// How often it has been plugged in.
+  var pluggings: Int { wiring.withLock { $0.pluggings } }
 
   /// Whether the key is waiting for a touch or a finger.
   public var isBlinking: Bool { port?.isBlinking ?? false }
@@ -120,6 +125,9 @@ public final class VirtualKey: Sendable {
     get { memory.update { $0.fingerprintTries } }
     set { memory.update { $0.fingerprintTries = newValue } }
   }
+
+  /// The names of the fingers that the key knows, where an empty one stands for none.
+  package var fingerNames: [String] { memory.update { $0.fingers.map { $0.name ?? "" } } }
 
   package var record: Record { memory.update { $0.record } }
 

@@ -8,7 +8,7 @@ public struct EnrolledKey: Equatable, Sendable {
   public let model: String
   /// The least that this key's credential ever accepts.
   public let policy: Policy
-  /// What the key could do when it was enrolled.
+  /// What the key could do when it was enrolled, or last changed through KeyGate.
   public let abilities: [KeyAbility]
   /// Whether the key has been added to the vault.
   public let opensVault: Bool
@@ -24,6 +24,7 @@ public struct EnrolledKey: Equatable, Sendable {
   public let lastUsed: Date?
   /// What decrypting for its age recipient asks. Nil until that has been worked out.
   package let agePolicy: Policy?
+  package let isCard: Bool
 
   /// For a key that opens the vault by touch alone, against the vault's policy.
   package static let adviceToRejoin =
@@ -37,6 +38,7 @@ public struct EnrolledKey: Equatable, Sendable {
     opensVault = record.vault != nil
     vaultPolicy = record.vault?.policy
     agePolicy = record.ageRecipients?.first?.access.policy
+    isCard = ledger.isCard(record)
     opensVaultUnverified = record.vault?.ignoresVerification == true
     isProven =
       ![KeyRecord.importedModel, KeyRecord.importedRemoteModel].contains(record.model)

@@ -7,6 +7,11 @@ extension Ledger {
     pinShapes = pinShapes?.filter { ids.contains($0.key) }
   }
 
+  /// Whether the key was enrolled on a card reader, or was last used on one.
+  package func isCard(_ key: KeyRecord) -> Bool {
+    key.isCard == true || lastUse(of: key)?.plug.hasPrefix(KeyNode.cardPrefix) == true
+  }
+
   package func lastUsedFirst(_ keys: [KeyRecord]) -> [KeyRecord] { lastUsedFirst(keys, by: \.id) }
 
   /// The same for anything that has a key's id.

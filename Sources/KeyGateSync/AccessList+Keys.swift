@@ -96,6 +96,7 @@ extension KeyRecord {
 
   /// A key has one recipient with verification, and one without.
   fileprivate mutating func addAgeRecipients(of other: KeyRecord) {
+    sealedAgeIdentity = sealedAgeIdentity ?? other.sealedAgeIdentity
     for theirs in other.ageRecipients ?? [] {
       let own = ageRecipients ?? []
       if !own.contains(where: { $0.access.verified == theirs.access.verified }) {

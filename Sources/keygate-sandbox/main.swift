@@ -17,9 +17,10 @@ else {
 }
 
 monitor.finish {
-  let child = try ChildProcess(role, of: monitor) { try Descriptor(4 + $0) }
+  let arguments = Array(words.dropFirst())
+  let child = try ChildProcess(role, of: monitor, arguments: arguments) { try Descriptor(4 + $0) }
   try SyscallFilter.install(for: role)
-  return words.dropFirst().first == "check" ? try child.checkItself() : try child.work()
+  return arguments == ["check"] ? try child.checkItself() : try child.work()
 }
 // Other threads may be inside libraries that `exit` would tear down.
 _exit(0)

@@ -3,7 +3,7 @@ import KeyGateSimulator
 /// Something that a person does to the keys of a running keygate-sim.
 struct Control {
   enum Action: Equatable {
-    case touch, wait, unplug, plug, status
+    case touch, tap, wait, unplug, plug, status
     case setTouch(VirtualKey.Touch)
     case setFinger(VirtualKey.Fingerprint)
   }
@@ -22,6 +22,7 @@ struct Control {
     var rest = words[...]
     switch rest.popFirst() ?? "" {
     case "touch": action = .touch
+    case "tap": action = .tap
     case "wait": action = .wait
     case "unplug": action = .unplug
     case "plug": action = .plug
@@ -51,6 +52,9 @@ struct Control {
     case .touch: guard keys.contains(where: { $0.touch() }) else { return idle }
     case .wait: guard keys.contains(where: \.isBlinking) else { return idle }
     case .unplug: for key in keys { key.unplug() }
+    case .tap:
+      for key in all { key.unplug() }
+      keys.first?.replug()
     case .plug:
       do { for key in keys { try key.plug() } } catch {
         return Reply(status: 125, text: "\(error)")

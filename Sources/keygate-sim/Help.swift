@@ -16,20 +16,24 @@ let help = """
     --profile NAME  imitate the habits of one firmware; the names are below
     --pin PIN       give the keys a PIN
     --fingerprint   give the keys a sensor with a finger enrolled
+    --sensor        give the keys a sensor that knows no finger yet
     --touch MODE    now (default), manual, never, decline, or a delay such as 500ms or 2s
     --seed TEXT     be the same keys as in other runs with this seed
     --latency       take 2 ms per HID report and 50 ms per signature
     --unplugged     start with the keys pulled out
     --uhid          attach through /dev/uhid, for the whole system; with no command, serve
                     until SIGTERM
+    --card          be cards on vsmartcard's reader, which pcscd must be running; with no
+                    command, serve until SIGTERM
     --socket PATH   the control socket (default: a private one, named by $KEYGATE_SIM)
     --help, --version
 
   Actions, on key N (from 1) or else on all:
     touch [N]       touch a blinking key; exits 1 if none blinks
     wait [N]        wait up to 30 s for a key to blink; exits 1 if none does
-    unplug [N]
-    plug [N]
+    unplug [N]      pull a key out, or lift a card off the reader
+    plug [N]        plug a key in, or lay a card on the reader
+    tap [N]         lift every card, and lay this one on the reader
     status [N]      one line of name=value pairs for each key
     set touch MODE [N]
     set finger match|miss|never [N]

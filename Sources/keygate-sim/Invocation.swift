@@ -12,6 +12,7 @@ struct Options {
   var configuration = VirtualKey.Configuration()
   var startsUnplugged = false
   var usesUHID = false
+  var isCard = false
   var socket: String?
   var command: [String] = []
 }
@@ -76,6 +77,8 @@ enum Invocation {
         guard (4...63).contains(pin.utf8.count) else { throw UsageError("a PIN has 4 to 63 bytes") }
         options.configuration.pin = pin
       case "--fingerprint": options.configuration.fingerprint = .match
+      case "--sensor": options.configuration.fingerprint = .notEnrolled
+      case "--card": options.isCard = true
       case "--touch": options.configuration.touch = try VirtualKey.Touch(parsing: value())
       case "--seed": options.configuration.seed = try value()
       case "--latency": options.configuration.latency = .benchmark
@@ -89,6 +92,9 @@ enum Invocation {
     }
     if hasKind, profile != nil {
       throw UsageError("a profile has its own kind, so leave --kind out")
+    }
+    if options.isCard, options.usesUHID {
+      throw UsageError("a card is no HID device, so leave --uhid out")
     }
     profile?.apply(to: &options.configuration)
     let key = options.configuration

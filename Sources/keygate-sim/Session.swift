@@ -17,20 +17,23 @@ struct Session {
   private let server: ControlServer
   private let command: [String]
 
-  init(_ options: Options) throws(SimulatorError) {
+  init(_ options: Options) throws {
     keys = (0..<options.keyCount).map { index in
       var configuration = options.configuration
       if index > 0 { configuration.seed = configuration.seed.map { "\($0)/\(index + 1)" } }
       return VirtualKey(configuration)
     }
-    desk = options.usesUHID ? nil : try UmockdevDesk()
+    let isSystemWide = options.usesUHID || options.isCard
+    desk = isSystemWide ? nil : try UmockdevDesk()
     for key in keys {
       if options.startsUnplugged { key.unplug() }
-      if let desk { try desk.add(key) } else { try key.attachToKernel() }
+      if let desk { try desk.add(key) }
+      if options.usesUHID { try key.attachToKernel() }
+      if options.isCard { try key.attachToVirtualReader() }
     }
     server = try ControlServer(path: options.socket)
     let shell = ProcessInfo.processInfo.environment["SHELL"] ?? "/bin/sh"
-    command = options.command.isEmpty && !options.usesUHID ? [shell] : options.command
+    command = options.command.isEmpty && !isSystemWide ? [shell] : options.command
     if options.command.isEmpty {
       let line = "keygate-sim: \(ControlServer.variable)=\(server.path.escaped)\n"
       _ = write(STDERR_FILENO, line, line.utf8.count)

@@ -68,7 +68,7 @@ enum Misdeed: String {
   }
 
   private func answer(_ question: Question, _ monitor: MonitorLink) throws -> [any Field] {
-    let keys = HIDAuthenticators(on: MonitorBus(monitor), hearsOfArrivals: false)
+    let keys = LocalAuthenticators(on: MonitorBus(monitor), hearsOfArrivals: false)
     let node = keys.attachedKeys()[0]
     let device = try keys.open(node, cancellation: Cancellation())
     let key = question.keys[0]

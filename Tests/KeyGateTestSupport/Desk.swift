@@ -27,6 +27,8 @@ package final class Desk {
     environment["TERM"] = "xterm"
     // No test may hear, or lock, the session of whoever runs it.
     environment["DBUS_SYSTEM_BUS_ADDRESS"] = "unix:path=\(home["system-bus"])"
+    // Nor may one reach their card readers.
+    environment["PCSCLITE_CSOCK_NAME"] = home["pcscd"]
     // Otherwise every ioctl on a terminal takes a detour through this process.
     unlink(environment["UMOCKDEV_DIR"]! + "/ioctl/_default")
     for name in [

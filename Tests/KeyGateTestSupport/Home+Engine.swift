@@ -9,7 +9,7 @@ extension Home {
     -> Engine
   {
     Engine(
-      try Locations(home: path), settings: Settings(), source: HIDAuthenticators(virtualKeys: keys),
+      try Locations(home: path), settings: Settings(), source: LocalAuthenticators(virtualKeys: keys),
       now: now)
   }
 }

@@ -1,4 +1,5 @@
 import Glibc
+import KeyGateEnrollment
 import KeyGateInventory
 import KeyGateOS
 import KeyGateProof
@@ -25,6 +26,8 @@ package struct Host: Sendable {
   /// Shows the request and asks for its PIN, in place of the context's callbacks. It is called on
   /// the call's own thread.
   package var interaction: (any Interaction & Sendable)?
+  /// Told what a change to a key could shut, and what came of that.
+  package var onKeyChange: KeyChange.Notify = { _ in }
   /// Wait for earlier requests, whatever the `queue` setting says.
   package var queues = false
   /// The agent sees this machine's keys and this process's files. A simulator's context has neither.

@@ -46,13 +46,13 @@ public struct KeyGateContext: Sendable {
 
   /// A context for the current user's files and the attached keys.
   public init() {
-    self.init(source: HIDAuthenticators()) { try .user() }
+    self.init(source: LocalAuthenticators()) { try .user() }
     host.usesAgent = true
   }
 
   /// A context for the keys that PAM accepts for a user, as with `--system`. Its calls need root.
   public init(systemUser name: String) {
-    self.init(source: HIDAuthenticators()) { .system(try Account(inSystemStore: name)) }
+    self.init(source: LocalAuthenticators()) { .system(try Account(inSystemStore: name)) }
   }
 
   package init(

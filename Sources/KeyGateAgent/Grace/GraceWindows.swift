@@ -83,9 +83,15 @@ package struct GraceWindows: Sendable {
       let left = ticket.timeLeft(at: engine.now(), under: engine.settings),
       (try? engine.attempts.load().attempts.allowsWindow(from: ticket.epoch)) == true,
       let key = try? key(of: ticket),
-      engine.source.attachedKeys().contains(where: { $0.plugID == ticket.plug })
+      isStillAttached(ticket.plug)
     else { return nil }
     return GraceWindow(keyName: key.name.escaped, strength: ticket.strength, timeLeft: left)
+  }
+
+  /// A card is tapped and put away, so its leaving the reader does not mean that the person has left.
+  private func isStillAttached(_ plug: String) -> Bool {
+    plug.hasPrefix(KeyNode.cardPrefix)
+      || engine.source.attachedKeys().contains { $0.plugID == plug }
   }
 
   /// An SSH key can only have a PIN remembered, and the ticket for that serves no process.

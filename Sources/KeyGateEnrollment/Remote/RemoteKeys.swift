@@ -50,7 +50,7 @@ package struct RemoteKeys {
       model: model.shortened(to: 64), enrolledAt: Int64(engine.now().wall),
       abilities: [.pin, .fingerprint].filter(abilities.contains))
 
-    session.ask(.proveCredential, policy: policy)
+    session.ask(.proveCredential(), policy: policy)
     var forwarded = ForwardedKey(among: [key], for: "enrolment")
     forwarded.newHostKey = hostKey
     _ = try session.approve(among: [key]) { question, _ in

@@ -14,6 +14,7 @@ package struct PendingPIN<Value: Sendable>: Sendable {
   package let info: KeyInfo
   /// The credential that the key proved it holds, to be proved again before the PIN leaves.
   let proven: Credential?
+  let isBeingSetUp: Bool
   /// Why the fingerprint did not serve.
   let fingerprintFailure: KeyGateError?
   package let work: VerifiedWork<Value>
@@ -21,16 +22,25 @@ package struct PendingPIN<Value: Sendable>: Sendable {
   /// A key that demands a new PIN may have one that is shorter than it now allows.
   fileprivate var minimumLength: Int { info.mustChangePIN ? 4 : info.minimumPINLength }
 
+  /// Whether a card may be lifted while its PIN is typed, since the next tap can be checked.
+  fileprivate var mayBeTappedAgain: Bool { proven != nil || isBeingSetUp }
+
   /// Checks that this is still the key that asked, and gives it each spelling until one is right.
-  fileprivate func resume(on key: OpenKey, with spellings: [SecretBytes], cost: any PINCost) throws
-    -> (value: Value, pin: SecretBytes)
+  fileprivate func resume(on key: OpenKey, with spellings: [SecretBytes], cost: WatchedCost) throws
+    -> (value: Value, pin: AcceptedPIN)
   {
     let device = key.authenticator
     if let proven, try device.probe([proven]) != .proves(proven) {
       throw KeyGateError.keyNotEnrolled
     }
+    guard key.info.aaguid == info.aaguid, key.info.hasPIN else { throw KeyGateError.otherCard }
+    key.reportMatch()
     // Another program may have spent tries while the person typed.
     let tries = try device.pinTries()
+    // A card can leave before it has said that the PIN was wrong. That PIN is not sent again.
+    guard !cost.isSpent || tries >= request.triesLeft else {
+      throw KeyGateError.wrongPIN(triesLeft: tries)
+    }
     guard tries > 2 || tries >= request.triesLeft else { throw KeyGateError.pinTriesLow(tries) }
 
     try cost.countBeforeSendingPIN()
@@ -38,7 +48,7 @@ package struct PendingPIN<Value: Sendable>: Sendable {
     while true {
       let pin = untried.removeFirst()
       do {
-        return (try work(key, .pin(pin)), pin)
+        return (try work(key, .pin(pin)), AcceptedPIN(pin, by: key.node, holding: proven))
       } catch {
         guard device.pinStatus == .sent else { throw error }
         let triesLeft = try? device.pinTries()
@@ -52,6 +62,25 @@ package struct PendingPIN<Value: Sendable>: Sendable {
   }
 }
 
+/// A PIN that one key has just accepted, so that a command of several steps asks for it once.
+package struct AcceptedPIN: Sendable {
+  let pin: SecretBytes
+  let node: KeyNode
+  /// By this a card is known again at its next tap.
+  var credential: Credential?
+
+  package init(_ pin: SecretBytes, by node: KeyNode, holding credential: Credential?) {
+    self.pin = pin
+    self.node = node
+    self.credential = credential
+  }
+
+  fileprivate func serves(_ pending: PendingPIN<some Sendable>) -> Bool {
+    node == pending.node
+      || (pending.node.isCard && credential != nil && credential == pending.proven)
+  }
+}
+
 /// Another process that keeps a PIN, and sends it to the key by itself. It never hands it back.
 package protocol PINKeeper: Sendable {
   /// Finishes the work with the PIN that it keeps. Nil if the PIN has to be typed.
@@ -60,14 +89,14 @@ package protocol PINKeeper: Sendable {
 
 extension KeyAsker {
   /// Asks for the PIN and sends it to the key that asked.
-  func finish<Value>(_ pending: PendingPIN<Value>, cost: any PINCost) throws -> Value {
-    let accepted = acceptedPIN.take().flatMap { $0.node == pending.node ? [$0.pin] : nil }
+  func finish<Value>(_ pending: PendingPIN<Value>, cost: WatchedCost) throws -> Value {
+    let accepted = acceptedPIN.take().flatMap { $0.serves(pending) ? [$0.pin] : nil }
     if accepted == nil, let value = try pinKeeper?.finish(pending, through: self) { return value }
     let spellings = try accepted ?? askPIN(for: pending)
-    let result = try race(on: pending.node) { key in
+    let result = try race(on: pending.node, mayBeTappedAgain: pending.mayBeTappedAgain) { key in
       try pending.resume(on: key, with: spellings, cost: cost)
     }
-    acceptedPIN = (pending.node, result.pin)
+    acceptedPIN = result.pin
     return result.value
   }
 

@@ -1,16 +1,19 @@
 import KeyGateOS
 import KeyGateProof
+import KeyGateStore
 
 /// Gets the attached keys to do what one command needs. It can grant nothing: a `Session` verifies
 /// each answer.
 package final class KeyAsker {
   package var caller: Caller
   var pinKeeper: (any PINKeeper)?
-  /// A PIN that this very key just accepted, so that enrolling asks for it once.
-  var acceptedPIN: (node: KeyNode, pin: SecretBytes)?
+  var acceptedPIN: AcceptedPIN?
   /// What each key that has answered said of itself.
   private(set) var signers: [KeyNode: KeyInfo] = [:]
   private let source: any AuthenticatorSource
+  private var cardReaders: CardReaders?
+  /// One of the keys that are being asked for is known to be a card.
+  private var expectsCard = false
 
   package init(_ source: any AuthenticatorSource, for caller: Caller) {
     self.source = source
@@ -23,12 +26,15 @@ package final class KeyAsker {
     notEnrolledError: KeyGateError = .keyNotEnrolled, on node: KeyNode? = nil, cost: any PINCost
   ) throws -> Answer {
     let signer = Signer(question: question, secret: secret, notEnrolledError: notEnrolledError)
-    return try answer(from: signer.ask, on: node, cost: cost)
+    return try answer(to: question, from: signer.ask, on: node, cost: cost)
   }
 
   func answer(
-    from work: @escaping KeyWork<KeyOutcome<Signer.Signed>>, on node: KeyNode?, cost: any PINCost
+    to question: Question, from work: @escaping KeyWork<KeyOutcome<Signer.Signed>>,
+    on node: KeyNode?, cost: any PINCost
   ) throws -> Answer {
+    expectsCard = question.keys.contains(where: question.ledger.isCard)
+    defer { expectsCard = false }
     var (answer, info) = try run(work, on: node, cost: cost)
     signers[answer.node] = info
     if let acceptedPIN, acceptedPIN.node == answer.node { answer.typedPIN = acceptedPIN.pin }
@@ -56,14 +62,32 @@ package final class KeyAsker {
   }
 
   /// Runs `work` on every attached key, or on `node` alone, and returns the first success.
+  ///
+  /// A card is another node at each tap. So if `node` is one that `mayBeTappedAgain`, every card is
+  /// asked, and `work` must tell the right one.
   package func race<Value: Sendable>(
-    on node: KeyNode?, absence: KeyGateError = .unplugged,
+    on node: KeyNode?, absence: KeyGateError = .unplugged, mayBeTappedAgain: Bool = true,
     through other: (any AuthenticatorSource)? = nil, _ work: @escaping KeyWork<Value>
   ) throws -> Value {
+    var absence = absence
+    var wish: CardSearch.Wish? = expectsCard ? .expected : .unexpected
+    if let node, node.isCard {
+      absence = mayBeTappedAgain ? .noKey : .cardMustStay
+      wish = mayBeTappedAgain ? .expected : .resting(node)
+    } else if node != nil {
+      absence = .unplugged
+      wish = nil
+    }
     let race = Race(
-      timeout: caller.timeout, patience: node == nil ? caller.patience : .none,
-      absence: node == nil ? absence : .unplugged)
-    return try RaceRunner(race, on: other ?? source, only: node, work)
+      timeout: caller.timeout, patience: node == nil ? caller.patience : .none, absence: absence,
+      takesCards: wish != nil)
+    let cards = wish.map { CardSearch(for: $0, connect: connectToReaders) }
+    return try RaceRunner(race, on: other ?? source, only: node, cards: cards, work)
       .run(caller.interaction, caller.cancellation)
+  }
+
+  private func connectToReaders() throws -> CardReaders? {
+    if cardReaders == nil { cardReaders = try source.cardReaders(caller.cancellation) }
+    return cardReaders
   }
 }

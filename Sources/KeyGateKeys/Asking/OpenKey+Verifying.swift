@@ -14,6 +14,11 @@ package enum PINRecipient {
   case beingSetUp
   /// It has proved nothing yet, and may hold one of these.
   case unproven([KeyRecord])
+
+  fileprivate var isBeingSetUp: Bool {
+    guard case .beingSetUp = self else { return false }
+    return true
+  }
 }
 
 extension OpenKey {
@@ -59,7 +64,7 @@ extension OpenKey {
     return .needsPIN(
       PendingPIN(
         node: node, request: PINRequest(keyName: shown.shortened(to: 64).escaped, triesLeft: tries),
-        info: info, proven: proven?.credential,
+        info: info, proven: proven?.credential, isBeingSetUp: recipient.isBeingSetUp,
         fingerprintFailure: fingerprintFailure, work: work))
   }
 

@@ -8,6 +8,8 @@ package struct OpenKey {
   package let authenticator: any Authenticator
   /// The race has this key alone, because an earlier step settled on it.
   let isAlreadyChosen: Bool
+  /// It is a card that was not seen to arrive during this race, so nobody may be there.
+  let isRestingCard: Bool
   package let report: (Race.KeyEvent) -> Void
   /// Waits for the race's reply to `asksAboutRivals`.
   let awaitRivals: () throws -> Bool
@@ -27,11 +29,14 @@ package struct OpenKey {
   }
 
   /// `isSureToBlink` is false where the key may not hold the credential.
-  package func sign(_ request: AssertionRequest, isSureToBlink: Bool = true) throws
-    -> AssertionReply
-  {
-    try prompting(for: request.verification, isSureToBlink: isSureToBlink) {
-      try authenticator.getAssertion(request, onWaiting: $0)
+  package func sign(
+    _ request: AssertionRequest, isSureToBlink: Bool = true, onBlink: @escaping () -> Void = {}
+  ) throws -> AssertionReply {
+    try prompting(for: request.verification, isSureToBlink: isSureToBlink) { noteBlink in
+      try authenticator.getAssertion(request) {
+        noteBlink()
+        onBlink()
+      }
     }
   }
 
@@ -43,12 +48,14 @@ package struct OpenKey {
 
   /// Asks for a touch that picks this key, and returns whether the key waited for one.
   func select() throws -> Bool {
-    try prompting(.chooseKey, isSureToBlink: true, authenticator.waitForSelection)
+    guard !node.isCard else { return try promptingCard(for: .none) { _ in true } }
+    return try prompting(.chooseKey, isSureToBlink: true, authenticator.waitForSelection)
   }
 
   /// Asks for a touch that picks this key, and has the key sign for it.
   func select(signing request: AssertionRequest) throws -> AssertionReply {
-    try prompting(.chooseKey, isSureToBlink: true) {
+    guard !node.isCard else { return try sign(request) }
+    return try prompting(.chooseKey, isSureToBlink: true) {
       try authenticator.getAssertion(request, onWaiting: $0)
     }
   }
@@ -58,6 +65,8 @@ package struct OpenKey {
     _ ask: (@escaping Authenticator.OnWaiting) throws -> Value
   ) throws -> Value {
     switch verification {
+    case .none where node.isCard, .pin where node.isCard, .rememberedPIN where node.isCard:
+      return try promptingCard(for: verification, ask)
     case .none: return try prompting(.touch, isSureToBlink: isSureToBlink, ask)
     // A wrong PIN, like a foreign credential, is refused before the key blinks.
     case .pin, .rememberedPIN: return try prompting(.touch, isSureToBlink: false, ask)
@@ -67,7 +76,21 @@ package struct OpenKey {
     }
   }
 
-  private func prompting<Value>(
+  /// A card signs at once, with no button. A person is there only if they have just tapped it, or
+  /// have typed its PIN.
+  private func promptingCard<Value>(
+    for verification: Verification, _ ask: (@escaping Authenticator.OnWaiting) throws -> Value
+  ) throws -> Value {
+    reportMatch()
+    guard !isRestingCard || verification.isTyped else { throw KeyGateError.cardWasNotTapped }
+    do { return try prompting(.holdCard, isSureToBlink: true, ask) } catch let status as FidoStatus
+      where status.wantsAnotherTap || status == .denied
+    {
+      throw KeyGateError.cardWasNotTapped
+    }
+  }
+
+  func prompting<Value>(
     _ progress: AuthenticationProgress, isSureToBlink: Bool,
     _ ask: (@escaping Authenticator.OnWaiting) throws -> Value
   ) throws -> Value {

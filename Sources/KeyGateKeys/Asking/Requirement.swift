@@ -12,23 +12,47 @@ package protocol SecretRequest: Sendable {
 
 /// What one credential must do for one request.
 package struct Requirement: Equatable, Sendable {
-  package let policy: Policy
-  package let wantsSecret: Bool
+  /// Which hmac-secret output is wanted. A key has one with verification and another without.
+  package enum Secret: Equatable, Sendable {
+    case none
+    /// The one that comes with the signature.
+    case asGiven
+    /// Only the one for a touch alone. If the key insists on verifying, that is this error; with no
+    /// error it signs, and gives no secret.
+    case forTouchAlone(orElse: KeyGateError?)
+  }
 
-  package init(policy: Policy, wantsSecret: Bool) {
+  package private(set) var policy: Policy
+  private var secret: Secret
+
+  package init(policy: Policy, secret: Secret) {
     self.policy = policy
-    self.wantsSecret = wantsSecret
+    self.secret = secret
   }
 
   /// Throws if this credential, on this device, cannot serve.
   package init(
     _ asked: Policy, secret: (any SecretRequest)?, key: KeyRecord, device: any Authenticator
   ) throws {
-    let isAlwaysVerified = key.isHidden || device.info.alwaysVerifies
-    let least = max(asked, key.policy, isAlwaysVerified ? .verify : .touch)
+    let least = max(asked, key.policy, key.isHidden ? .verify : .touch)
     let forSecret = try secret?.requirement(of: key, on: device, atLeast: least)
-    policy = max(least, forSecret?.policy ?? least)
-    wantsSecret = forSecret?.wantsSecret ?? false
-    try device.info.checkCanMeet(policy, at: device.node.path)
+    self.init(policy: max(least, forSecret?.policy ?? least), secret: forSecret?.secret ?? .none)
+    // Not every key that reports alwaysUv keeps to it, so a secret for a touch alone is still tried.
+    if device.info.alwaysVerifies, !needsTouchAlone { policy = max(policy, .verify) }
+    try device.info.checkCanMeet(policy)
+  }
+
+  func wantsSecret(under verification: Verification) -> Bool {
+    needsTouchAlone ? verification.strength == .touch : secret == .asGiven
+  }
+
+  var errorIfVerified: KeyGateError? {
+    guard case .forTouchAlone(let error) = secret else { return nil }
+    return error
+  }
+
+  private var needsTouchAlone: Bool {
+    guard case .forTouchAlone = secret else { return false }
+    return true
   }
 }

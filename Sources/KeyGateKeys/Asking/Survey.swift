@@ -9,14 +9,30 @@ package struct SurveyResult<Value: Sendable>: Sendable {
 }
 
 extension AuthenticatorSource {
-  /// Asks every attached key at once. Once one answer `isEnough`, a key that lags gets only a
-  /// little longer.
+  /// Asks every attached key at once, and then every FIDO card that lies on a reader. Once one answer
+  /// `isEnough`, a key that lags gets only a little longer, and no card is looked for.
   package func survey<Value: Sendable>(
     _ cancellation: Cancellation, isEnough: (Value) -> Bool = { _ in false },
     _ ask: @escaping @Sendable (any Authenticator) throws -> Value
   ) throws -> [SurveyResult<Value>] {
+    let keys = try survey(attachedKeys(), cancellation, isEnough, ask)
+    guard !keys.compactMap({ try? $0.outcome.get() }).contains(where: isEnough) else { return keys }
+    let readers: CardReaders?
+    do { readers = try cardReaders(cancellation) } catch is ReaderTrouble { return keys }
+    guard let readers else { return keys }
+    let nodes = readers.readers(cancellation).filter(\.hasCard).map(readers.card)
+    let cards = try readers.survey(nodes, cancellation, isEnough, ask)
+    return keys + cards.filter { $0.outcome.failure?.isAboutForeignCard != true }
+  }
+}
+
+extension KeyOpener {
+  fileprivate func survey<Value: Sendable>(
+    _ nodes: [KeyNode], _ cancellation: Cancellation, _ isEnough: (Value) -> Bool,
+    _ ask: @escaping @Sendable (any Authenticator) throws -> Value
+  ) throws -> [SurveyResult<Value>] {
     let mailbox = try Mailbox<SurveyResult<Value>>()
-    let threads = try attachedKeys().map { node in
+    let threads = try nodes.map { node in
       try KeyThread(opening: node, from: self) { authenticator, _ in
         let outcome = Result { try ask(authenticator.get()) }
         mailbox.post(SurveyResult(node: node, outcome: outcome.mapError(KeyGateError.init)))

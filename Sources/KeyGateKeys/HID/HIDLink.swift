@@ -1,10 +1,12 @@
+import CFido2
 import Glibc
+import KeyGateHidraw
 import KeyGateOS
 import KeyGateProof
 
 /// The reports between libfido2 and one key. libfido2's own I/O cannot be interrupted, waits 21 s
 /// for a busy key and gives one code for every failure; this link mends all three.
-final class HIDLink {
+final class HIDLink: KeyLink {
   static let reportSize = 64
 
   private enum Frame {
@@ -17,8 +19,11 @@ final class HIDLink {
     static let channelBusy: UInt8 = 6
   }
 
+  /// How long a key gets to confirm that it has stopped blinking.
+  private static let timeToStop = Duration.milliseconds(250)
+
+  let state: LinkState
   private let device: Descriptor
-  let cancellation: Cancellation
   private var channel: [UInt8] = []
   private var nonce: [UInt8] = []
   private var awaitsCBORReply = false
@@ -29,84 +34,86 @@ final class HIDLink {
   private var command: CTAPCommand?
   private var infoReply: [[UInt8]] = []
   private var replay: ArraySlice<[UInt8]> = []
-
   /// As the key gave them in its reply to INIT. libfido2 changes its own copy.
-  private(set) var capabilities: UInt8 = 0
-  /// Why the link gave up. Once set, nothing more is sent until `beginCall` forgives it.
-  private(set) var failure: KeyGateError?
-  /// What became of a PIN in the current libfido2 call.
-  private(set) var pinStatus = PINStatus.notSent
-  /// Whether the key said, in the current call, that it waits for a person.
-  private(set) var hasWaitedForPerson = false
-  /// Cancels a request that was meant to be silent, if the key starts to wait for a person.
-  var forbidsWaiting = false
-  /// When a key that needs no person must have answered.
-  var deadline: ContinuousClock.Instant?
-  /// Called when the key says that it waits for a person.
-  var onWaitingForPerson: () -> Void = {}
+  private var capabilities: UInt8 = 0
 
-  init(_ device: Descriptor, cancellation: Cancellation) {
-    self.device = device
-    self.cancellation = cancellation
+  /// It holds the device's lock until it is released.
+  init(to node: KeyNode, on bus: any KeyBus, cancellation: Cancellation) throws {
+    do { device = try bus.open(node) } catch {
+      switch error.code {
+      case EACCES, EPERM: throw KeyGateError.permissionDenied(node.path)
+      case ENOENT, ENODEV, ENXIO, EIO: throw KeyGateError.unplugged
+      default: throw error
+      }
+    }
+    state = LinkState(cancellation)
+    guard try device.tryLock() else { throw KeyGateError.keyBusy }
   }
 
-  /// Marks the start of a libfido2 call. A key that was busy may be asked again.
-  func beginCall() {
-    pinStatus = .notSent
-    hasWaitedForPerson = false
-    if failure?.code == .keyBusy { failure = nil }
+  func attach(to device: OpaquePointer?) throws {
+    var functions = fido_dev_io_t(
+      open: { linkAtAddress($0) },
+      close: { _ in },
+      read: { link, report, count, _ in
+        let link = Unmanaged<HIDLink>.fromOpaque(link!).takeUnretainedValue()
+        return link.read(into: .init(start: report, count: count)) ? Int32(count) : -1
+      },
+      write: { link, packet, count in
+        let link = Unmanaged<HIDLink>.fromOpaque(link!).takeUnretainedValue()
+        return link.write(Array(UnsafeBufferPointer(start: packet, count: count)))
+          ? Int32(count) : -1
+      })
+    try FidoStatus.check(fido_dev_set_io_functions(device, &functions))
   }
 
-  /// Answers the next getInfo from the one that opening the key made, which saves a round trip.
   func replayInfo() { replay = infoReply[...] }
 
+  func describeTransport(of device: OpaquePointer?) -> String {
+    "CTAPHID \(fido_dev_protocol(device)), device version \(FidoDevice.version(of: device)), "
+      + "capabilities 0x\(capabilities.hexText)"
+  }
+
   /// `packet` is a zero, then the report.
-  func write(_ packet: UnsafeRawBufferPointer) -> Bool {
+  private func write(_ packet: [UInt8]) -> Bool {
     guard replay.isEmpty else { return true }
+    var packet = packet
     let startsMessage = packet[5] & 0x80 != 0
-    return succeeds {
+    return state.succeeds {
       // Stopping between the packets of one message would leave the key waiting for the rest.
       if startsMessage {
-        try cancellation.check()
+        try state.cancellation.check()
         channel = Array(packet[1...4])
         isReplyAbandoned = true
         if packet[5] == Frame.initialize { nonce = Array(packet[8..<16]) }
         awaitsCBORReply = packet[5] == Frame.cbor
-        command = awaitsCBORReply ? CTAPCommand(packet[8...]) : nil
-        notePIN()
+        command = awaitsCBORReply ? state.beginCommand(&packet[8...]) : nil
       }
       try send(packet)
+    } orElse: {
+      stopBlinking()
     }
   }
 
-  func read(into report: UnsafeMutableRawBufferPointer) -> Bool {
+  private func read(into report: UnsafeMutableRawBufferPointer) -> Bool {
     if let recorded = replay.popFirst() {
       report.copyBytes(from: recorded)
       return true
     }
-    return succeeds {
+    return state.succeeds {
       repeat {
         guard try receive(into: report) == report.count else { throw FidoStatus.garbled }
       } while !isOurs(report) || isLeftOver(report)
       try note(report)
-    }
-  }
-
-  /// libfido2 goes on to another command only with the token that a right PIN earns.
-  private func notePIN() {
-    if command == .carriesPIN {
-      pinStatus = .sent
-    } else if pinStatus == .sent, command == .other {
-      pinStatus = .accepted
+    } orElse: {
+      stopBlinking()
     }
   }
 
   private func note(_ report: UnsafeMutableRawBufferPointer) throws {
     if report[4] == Frame.keepalive {
       guard report[7] == Frame.presenceNeeded else { return }
-      if forbidsWaiting, !hasWaitedForPerson { stopBlinking() }
-      hasWaitedForPerson = true
-      return onWaitingForPerson()
+      if state.forbidsWaiting { sendCancel() }
+      return state.noteWaitForPerson()
     }
     awaitsCBORReply = false
     // Passed on to libfido2, "busy" would make a FIDO2 key fall back to U2F.
@@ -136,8 +143,8 @@ final class HIDLink {
   }
 
   private func receive(into report: UnsafeMutableRawBufferPointer) throws -> Int {
-    while try cancellation.wait(for: device.raw, until: deadline),
-      deadline.map({ .now < $0 }) ?? true
+    while try state.cancellation.wait(for: device.raw, until: state.deadline),
+      state.deadline.map({ .now < $0 }) ?? true
     {
       let count = Glibc.read(device.raw, report.baseAddress, report.count)
       if count > 0 { return count }
@@ -147,25 +154,41 @@ final class HIDLink {
     throw KeyGateError.keyUnresponsive
   }
 
-  private func send(_ packet: UnsafeRawBufferPointer) throws {
-    guard Glibc.write(device.raw, packet.baseAddress, packet.count) == packet.count else {
+  private func send(_ packet: [UInt8]) throws {
+    guard Glibc.write(device.raw, packet, packet.count) == packet.count else {
       throw [EAGAIN, ETIMEDOUT].contains(errno) ? KeyGateError.keyUnresponsive : .unplugged
     }
   }
 
-  private func succeeds(_ step: () throws -> Void) -> Bool {
-    guard failure == nil else { return false }
-    do { try step() } catch {
-      failure = KeyGateError(error)
-      stopBlinking()
-    }
-    return failure == nil
+  /// Some keys miss a CANCEL, so it is repeated until the key ends the request with a reply.
+  private func stopBlinking() {
+    // A request that has a deadline needs no person, so its key is not blinking.
+    let giveUp = ContinuousClock.now + (state.deadline == nil ? Self.timeToStop : .zero)
+    repeat {
+      sendCancel()
+      discardReports(until: min(giveUp, .now + .milliseconds(25)))
+    } while awaitsCBORReply && .now < giveUp
   }
 
-  private func stopBlinking() {
+  private func sendCancel() {
     guard awaitsCBORReply else { return }
     let header = [0] + channel + [Frame.cancel]
-    let packet = header + [UInt8](repeating: 0, count: Self.reportSize + 1 - header.count)
-    try? packet.withUnsafeBytes(send)
+    do { try send(header + repeatElement(0, count: Self.reportSize + 1 - header.count)) } catch {
+      awaitsCBORReply = false
+    }
+  }
+
+  /// It ends early at the start of the reply that is awaited.
+  private func discardReports(until deadline: ContinuousClock.Instant) {
+    var bytes = [UInt8](repeating: 0, count: Self.reportSize)
+    bytes.withUnsafeMutableBytes { report in
+      while awaitsCBORReply, .now < deadline,
+        !waitForInput(on: [device.raw], for: deadline - .now).isEmpty
+      {
+        let count = Glibc.read(device.raw, report.baseAddress, report.count)
+        let isReply = isOurs(report) && !isLeftOver(report) && report[4] != Frame.keepalive
+        awaitsCBORReply = count == report.count && !isReply
+      }
+    }
   }
 }

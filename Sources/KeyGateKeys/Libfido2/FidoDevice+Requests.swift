@@ -29,6 +29,8 @@ extension FidoDevice {
         }
       }
       if wanted.needsTouch {
+        link.state.forbidsWaiting = wanted.stopsAtBlink
+        defer { link.state.forbidsWaiting = false }
         try send()
       } else {
         try FidoStatus.check(fido_assert_set_up(request, FIDO_OPT_FALSE))
@@ -51,8 +53,7 @@ extension FidoDevice {
 
   /// `fido_dev_set_pin`.
   func setPIN(_ new: SecretBytes, old: Verification) throws {
-    let needsNoTouch: OnWaiting = {}
-    try call(with: old, onWaiting: needsNoTouch) { old in
+    try callWithNoTouch(old) { old in
       new.withCString { fido_dev_set_pin(handle, $0, old) }
     }
   }

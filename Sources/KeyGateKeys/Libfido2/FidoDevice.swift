@@ -1,10 +1,9 @@
 import CFido2
 import Glibc
-import KeyGateHidraw
 import KeyGateOS
 import KeyGateProof
 
-/// A HID key, open through libfido2. It holds the device's lock until it is released.
+/// A key or a card, open through libfido2. No other program gets it until this is released.
 final class FidoDevice: Authenticator {
   private static let busyPatience = Duration.seconds(1)
   /// How long a command is repeated while the key answers that it is busy.
@@ -12,47 +11,44 @@ final class FidoDevice: Authenticator {
   private static let answerPatience = Duration.seconds(3)
 
   let node: KeyNode
-  let link: HIDLink
+  let link: any KeyLink
   private(set) var info = KeyInfo()
   private(set) var pinStatus = PINStatus.notSent
   private(set) var handle = fido_dev_new()
 
   /// Opens the key with two round trips, INIT and getInfo.
-  static func open(_ node: KeyNode, on bus: any KeyBus, cancellation: Cancellation) throws
-    -> FidoDevice
+  static func open(
+    _ node: KeyNode, cancellation: Cancellation, through link: () throws -> any KeyLink
+  )
+    throws -> FidoDevice
   {
     let giveUp = ContinuousClock.now + busyPatience
     while true {
-      do { return try FidoDevice(node, bus, cancellation) } catch let error as KeyGateError {
+      do { return try FidoDevice(node, link()) } catch let error as KeyGateError {
         guard error.code == .keyBusy, .now < giveUp else { throw error }
         try cancellation.sleep(for: .milliseconds(25))
       }
     }
   }
 
-  private init(_ node: KeyNode, _ bus: any KeyBus, _ cancellation: Cancellation) throws {
-    let descriptor: Descriptor
-    do { descriptor = try bus.open(node) } catch {
-      switch error.code {
-      case EACCES, EPERM: throw KeyGateError.permissionDenied(node.path)
-      case ENOENT, ENODEV, ENXIO, EIO: throw KeyGateError.unplugged
-      default: throw error
-      }
-    }
+  private init(_ node: KeyNode, _ link: any KeyLink) throws {
     self.node = node
-    link = HIDLink(descriptor, cancellation: cancellation)
-    guard try descriptor.tryLock() else { throw KeyGateError.keyBusy }
-
+    self.link = link
     initializeFido()
-    var functions = Self.linkFunctions
     guard handle != nil else { throw SystemError(ENOMEM) }
-    try FidoStatus.check(fido_dev_set_io_functions(handle, &functions))
-    // The path is all that libfido2 hands to `open`, so it carries the link's address.
-    let address = UInt(bitPattern: Unmanaged.passUnretained(link).toOpaque())
+    try link.attach(to: handle)
     do {
-      try promptly { try call { fido_dev_open(handle, String(address)) } }
-      if fido_dev_is_fido2(handle) { info = try readInfo(as: KeyInfo.init) }
+      try promptly { try call { fido_dev_open(handle, link.address) } }
+      guard fido_dev_is_fido2(handle) else { return }
+      info = try readInfo { KeyInfo($0, deviceVersion: Self.version(of: handle)) }
     } catch is FidoStatus { throw KeyGateError.keyUnresponsive }
+    link.state.hasStandardBioCommand = info.hasStandardBioCommand
+  }
+
+  /// What the key gave as its own version when the channel was opened.
+  static func version(of handle: OpaquePointer?) -> String {
+    let parts = [fido_dev_major(handle), fido_dev_minor(handle), fido_dev_build(handle)]
+    return parts.map(String.init).joined(separator: ".")
   }
 
   deinit {
@@ -62,9 +58,11 @@ final class FidoDevice: Authenticator {
 
   /// Runs one libfido2 call. The link knows better than libfido2 why I/O failed.
   func call(_ body: () -> Int32) throws {
-    link.beginCall()
+    link.state.beginCall()
     let code = body()
-    if let failure = link.failure { throw failure }
+    if let failure = link.state.failure { throw failure }
+    // libfido2 has no code of its own for this.
+    if code == FIDO_ERR_INTERNAL, info.lacksPINProtocol { throw KeyGateError.noPINProtocol }
     try FidoStatus.check(code)
   }
 
@@ -79,13 +77,19 @@ final class FidoDevice: Authenticator {
     }
   }
 
+  func callWithNoTouch(_ verification: Verification, _ body: (UnsafePointer<CChar>?) -> Int32)
+    throws
+  {
+    try call(with: verification, onWaiting: {}, body)
+  }
+
   private func reportingWaits<Result>(
     to onWaiting: @escaping OnWaiting, _ body: () throws -> Result
   ) throws -> Result {
-    link.onWaitingForPerson = onWaiting
+    link.state.onWaitingForPerson = onWaiting
     defer {
-      link.onWaitingForPerson = {}
-      pinStatus = link.pinStatus
+      link.state.onWaitingForPerson = {}
+      pinStatus = link.state.pinStatus
     }
     return try outwaitingBusy(body)
   }
@@ -96,19 +100,19 @@ final class FidoDevice: Authenticator {
     let giveUp = ContinuousClock.now + Self.recoveryPatience
     while true {
       do { return try body() } catch let error as KeyGateError where error.code == .keyBusy {
-        guard .now < giveUp, link.pinStatus == .notSent else { throw error }
-        try link.cancellation.sleep(for: .milliseconds(100))
+        guard .now < giveUp, link.state.pinStatus == .notSent else { throw error }
+        try link.state.cancellation.sleep(for: .milliseconds(100))
       }
     }
   }
 
   /// Runs calls that need no person, so that a hung key fails them.
   func promptly<Result>(_ body: () throws -> Result) rethrows -> Result {
-    link.deadline = .now + Self.answerPatience
-    link.forbidsWaiting = true
+    link.state.deadline = .now + Self.answerPatience
+    link.state.forbidsWaiting = true
     defer {
-      link.deadline = nil
-      link.forbidsWaiting = false
+      link.state.deadline = nil
+      link.state.forbidsWaiting = false
     }
     return try body()
   }
@@ -125,7 +129,7 @@ final class FidoDevice: Authenticator {
     try reportingWaits(to: onWaiting) {
       let asked = ContinuousClock.now
       try pollSelection()
-      return link.hasWaitedForPerson || .now - asked > .milliseconds(500)
+      return link.state.hasWaitedForPerson || .now - asked > .milliseconds(500)
     }
   }
 
@@ -136,7 +140,7 @@ final class FidoDevice: Authenticator {
       try call { fido_dev_get_touch_status(handle, &touched, -1) }
       if touched != 0 { return }
       guard !info.isFido2 else { throw FidoStatus.garbled }
-      try link.cancellation.sleep(for: .milliseconds(200))
+      try link.state.cancellation.sleep(for: .milliseconds(200))
     }
   }
 
@@ -148,19 +152,5 @@ final class FidoDevice: Authenticator {
     link.replayInfo()
     try call { fido_dev_get_cbor_info(handle, reply) }
     return read(reply)
-  }
-
-  private static var linkFunctions: fido_dev_io_t {
-    fido_dev_io_t(
-      open: { UInt(String(cString: $0!)).flatMap(UnsafeMutableRawPointer.init(bitPattern:)) },
-      close: { _ in },
-      read: { link, report, count, _ in
-        let link = Unmanaged<HIDLink>.fromOpaque(link!).takeUnretainedValue()
-        return link.read(into: .init(start: report, count: count)) ? Int32(count) : -1
-      },
-      write: { link, packet, count in
-        let link = Unmanaged<HIDLink>.fromOpaque(link!).takeUnretainedValue()
-        return link.write(.init(start: packet, count: count)) ? Int32(count) : -1
-      })
   }
 }

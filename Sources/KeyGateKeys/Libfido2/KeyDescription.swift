@@ -45,11 +45,5 @@ extension FidoDevice {
     info.isFido2 ? try readInfo(as: KeyDescription.init) : nil
   }
 
-  /// What the key said when the channel was opened.
-  var transport: String {
-    let version = [fido_dev_major(handle), fido_dev_minor(handle), fido_dev_build(handle)]
-    return "CTAPHID \(fido_dev_protocol(handle)), device version "
-      + version.map(String.init).joined(separator: ".")
-      + ", capabilities 0x\(link.capabilities.hexText)"
-  }
+  var transport: String { link.describeTransport(of: handle) }
 }

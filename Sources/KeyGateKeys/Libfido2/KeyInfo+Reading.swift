@@ -1,9 +1,10 @@
 import CFido2
 import FoundationEssentials
+import KeyGateOS
 
 extension KeyInfo {
   /// Reads a `fido_cbor_info_t`.
-  package init(_ info: OpaquePointer) {
+  init(_ info: OpaquePointer, deviceVersion: String) {
     func limit(_ value: UInt64, default standard: Int) -> Int {
       value == 0 ? standard : Int(min(value, 4096))
     }
@@ -20,8 +21,20 @@ extension KeyInfo {
     hasPIN = options["clientPin"] == true
     hasSensor = options["uv"] != nil
     hasFingerprint = options["uv"] == true
-    hasHMACSecret = names.extensions.contains("hmac-secret")
+    hasStandardBioCommand = options["bioEnroll"] != nil
+    canLearnFingers = hasStandardBioCommand || options["userVerificationMgmtPreview"] != nil
+    let protocols = UnsafeBufferPointer(
+      start: fido_cbor_info_protocols_ptr(info), count: fido_cbor_info_protocols_len(info))
+    lacksPINProtocol = !protocols.contains { [1, 2].contains($0) }
+    claimsHMACSecret = names.extensions.contains("hmac-secret")
     alwaysVerifies = options["alwaysUv"] == true
+    canToggleAlwaysUv = options["alwaysUv"] != nil && options["authnrCfg"] == true
+    // CTAP 2.0 has a key take a touch before it says "no credentials", so there is nothing to learn.
+    if isModern || names.versions.contains("FIDO_2_1_PRE"), aaguid.contains(where: { $0 != 0 }) {
+      let firmware = fido_cbor_info_fwversion(info)
+      let version = isModern ? "2.1" : "preview"
+      model = "\(aaguid.map(\.hexText).joined()) \(firmware) \(deviceVersion) \(version)"
+    }
     let isWaived = options["makeCredUvNotRqd"] == true || (verifiesOnScreen && !isModern)
     enrolsWithoutVerification = !alwaysVerifies && (isWaived || !canVerify)
     mustChangePIN = fido_cbor_info_new_pin_required(info)

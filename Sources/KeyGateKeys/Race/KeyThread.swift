@@ -10,7 +10,7 @@ final class KeyThread {
   private let cancellation: Cancellation
   private let thread: WorkerThread
 
-  init(opening node: KeyNode, from source: any AuthenticatorSource, _ job: @escaping Job) throws {
+  init(opening node: KeyNode, from source: any KeyOpener, _ job: @escaping Job) throws {
     self.node = node
     cancellation = try Cancellation()
     thread = try WorkerThread { [cancellation] in

@@ -5,6 +5,8 @@ extension Race {
   package enum Event: Equatable, Sendable {
     /// These keys are attached now. Any new one has arrived, and any missing one has left.
     case attached([KeyNode])
+    /// The same for the cards on readers. `absence` is then the error for having neither.
+    case cards([KeyNode], absence: KeyGateError?)
     case key(KeyNode, KeyEvent)
     case timePassed
     case cancelled
@@ -20,6 +22,8 @@ extension Race {
     case blinks
     /// That request has ended. More work on the key may follow.
     case answered(isAccepted: Bool)
+    /// The person has done one of several things, and gets the whole time for the next.
+    case advanced
     /// The work waits to hear whether another key could serve too.
     case asksAboutRivals
     case succeeded
@@ -32,6 +36,8 @@ extension Race {
     case start(KeyNode)
     /// Tell the key to stop blinking, and close it.
     case stop(KeyNode)
+    /// No key that is plugged in will do. This comes at most once, and `cards` must follow.
+    case lookForCards
     case tell(KeyNode, hasRivals: Bool)
     case show(AuthenticationProgress)
     /// The race is over. This comes once, and nothing follows it.

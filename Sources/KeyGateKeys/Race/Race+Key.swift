@@ -48,7 +48,7 @@ extension Race {
       case .answered(isAccepted: true): prompt?.showAt = now
       case .answered(isAccepted: false): prompt = nil
       case .asksAboutRivals: rivalsDeadline = now + Race.shortWait
-      case .succeeded: break
+      case .advanced, .succeeded: break
       case .failed(let error):
         failure = error
         prompt = nil

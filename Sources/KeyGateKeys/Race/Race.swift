@@ -14,13 +14,18 @@ package struct Race {
   /// The error for having no key at all.
   private var absence: KeyGateError
   private var keys: [Key] = []
+  private var pluggedIn: [KeyNode] = []
+  private var cards: Cards
   /// Nil until the first list of keys has come.
   private var attachedAtStart: [KeyNode]?
   private var shown: AuthenticationProgress?
   private var hasPrompted = false
   private var isOver = false
 
-  package init(timeout: Duration, patience: Patience, absence: KeyGateError) {
+  package init(
+    timeout: Duration, patience: Patience, absence: KeyGateError, takesCards: Bool = false
+  ) {
+    cards = Cards(stage: takesCards ? .notBegun : .notWanted)
     self.timeout = timeout
     self.patience = patience
     self.absence = absence
@@ -33,7 +38,15 @@ package struct Race {
     var result: Result<KeyNode, KeyGateError>?
     switch event {
     case .cancelled: return finish(.failure(.cancelled))
-    case .attached(let nodes): effects = replaceKeys(with: nodes, at: now)
+    case .attached(let nodes):
+      pluggedIn = nodes
+      effects = replaceKeys(with: pluggedIn + cards.nodes, at: now)
+    case .cards(let nodes, let absence):
+      if cards.stage != .running { attachedAtStart? += nodes }
+      cards.stage = .running
+      cards.nodes = nodes
+      cards.absence = absence
+      effects = replaceKeys(with: pluggedIn + cards.nodes, at: now)
     case .key(let node, let event): result = record(event, of: node, at: now)
     case .timePassed: result = now >= deadline ? .failure(timeoutError) : nil
     }
@@ -43,10 +56,15 @@ package struct Race {
 
     effects += answerQuestionsAboutRivals(at: now)
     guard isStalled(at: now) else { return effects }
+    if cards.stage == .notBegun, mayCardServe {
+      cards.stage = .awaited
+      return effects + [.lookForCards]
+    }
+    let patience = cards.isTapAwaited ? max(patience, .forKey) : patience
     guard patience.waitsOut(stallError, onNewKey: isFailureOnNewKey) else {
       return effects + finish(.failure(stallError))
     }
-    return effects + show(.insertKey(stallError))
+    return effects + show(waitingPrompt)
   }
 
   /// When `timePassed` next has something to do.
@@ -88,7 +106,12 @@ package struct Race {
     keys[index].apply(event, at: now)
     let key = keys[index]
     if event == .succeeded { return .success(node) }
-    if key.isMatched, key.failure?.code == .unplugged { absence = .unplugged }
+    if event == .advanced { deadline = now + timeout }
+    if key.isMatched, key.failure?.needsAnotherTap == true {
+      cards.hasAskedForTap = true
+    } else if key.isMatched, key.failure?.code == .unplugged {
+      absence = .unplugged
+    }
     return key.isRefusedByPerson ? key.failure.map(Result.failure) : nil
   }
 
@@ -122,6 +145,12 @@ package struct Race {
     return show(prompt.progress)
   }
 
+  private var waitingPrompt: AuthenticationProgress {
+    let error = stallError
+    if error == .noCard { return .tap }
+    return error.needsAnotherTap ? .tapAgain : .insertKey(error)
+  }
+
   private mutating func show(_ progress: AuthenticationProgress) -> [Effect] {
     guard progress != shown else { return [] }
     shown = progress
@@ -132,7 +161,7 @@ package struct Race {
 
   /// No key is left that is worth waiting on. Once the right key has failed, a hung one is not.
   private func isStalled(at now: Duration) -> Bool {
-    guard attachedAtStart != nil else { return false }
+    guard attachedAtStart != nil, cards.stage != .awaited else { return false }
     let hasRightKeyFailed = keys.contains { $0.isMatched && !$0.isRunning }
     return keys.filter(\.isRunning).allSatisfy { key in
       hasRightKeyFailed && !key.isMatched && now >= key.hungAt
@@ -146,7 +175,22 @@ package struct Race {
   }
 
   private var stallError: KeyGateError {
-    mostTellingFailure?.failure ?? (keys.isEmpty ? absence : .keyUnresponsive)
+    guard let key = mostTellingFailure, let failure = key.failure else {
+      return keys.isEmpty ? nothingAttached : .keyUnresponsive
+    }
+    // What has lain there all along must not keep the right card from being asked for.
+    let isBystander = cards.isTapAwaited || failure.isAboutForeignCard
+    return isBystander && !key.isMatched && !isFailureOnNewKey ? nothingAttached : failure
+  }
+
+  private var nothingAttached: KeyGateError {
+    if cards.isTapAwaited { return .noCard }
+    return absence == .noKey ? cards.absence ?? absence : absence
+  }
+
+  /// Where the key that the request is meant for has refused it, no card is looked for.
+  private var mayCardServe: Bool {
+    mostTellingFailure?.isMatched != true || Patience.forKey.waitsOut(stallError, onNewKey: false)
   }
 
   private var isFailureOnNewKey: Bool {

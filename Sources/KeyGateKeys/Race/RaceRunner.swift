@@ -20,6 +20,8 @@ final class RaceRunner<Value: Sendable> {
   private var race: Race
   private let source: any AuthenticatorSource
   private let chosen: KeyNode?
+  /// Nil where no card takes part.
+  private var cards: CardSearch?
   private let work: KeyWork<Value>
   private let started = ContinuousClock.now
   private let reports: Mailbox<Report>
@@ -29,14 +31,15 @@ final class RaceRunner<Value: Sendable> {
   private var monitor: (any ArrivalMonitor)?
   private var nextScan = rescanPeriod
 
-  /// With `chosen`, no other key takes part.
+  /// With `chosen`, no other key that is plugged in takes part.
   init(
-    _ race: Race, on source: any AuthenticatorSource, only chosen: KeyNode?,
+    _ race: Race, on source: any AuthenticatorSource, only chosen: KeyNode?, cards: CardSearch?,
     _ work: @escaping KeyWork<Value>
   ) throws {
     self.race = race
     self.source = source
     self.chosen = chosen
+    self.cards = cards
     self.work = work
     reports = try Mailbox()
   }
@@ -48,12 +51,14 @@ final class RaceRunner<Value: Sendable> {
     while true {
       // Checked after the events were taken: a touch that comes with a cancel must not count.
       if cancellation.isCancelled { events = [.cancelled] }
+      var next: [Race.Event] = []
       for event in events {
         for effect in race.handle(event, at: now) {
+          if effect == .lookForCards { next = try lookForCards(cancellation) }
           if let value = try perform(effect, interaction) { return value }
         }
       }
-      events = awaitEvents(cancellation)
+      events = next.isEmpty ? awaitEvents(cancellation) : next
     }
   }
 
@@ -62,6 +67,10 @@ final class RaceRunner<Value: Sendable> {
   private func scan() -> Race.Event {
     nextScan = now + Self.rescanPeriod
     return .attached(source.attachedKeys().filter { chosen == nil || $0 == chosen })
+  }
+
+  private func lookForCards(_ cancellation: Cancellation) throws -> [Race.Event] {
+    [try cards?.begin(at: { now }, cancellation) ?? .cards([], absence: nil)]
   }
 
   private func awaitEvents(_ cancellation: Cancellation) -> [Race.Event] {
@@ -77,6 +86,7 @@ final class RaceRunner<Value: Sendable> {
     if ready.contains(arrivals) || now >= nextScan {
       monitor?.discardEvents()
       events.append(scan())
+      if let seen = cards?.look(at: { now }, cancellation) { events.append(seen) }
     }
     return events + [.timePassed]
   }
@@ -86,6 +96,7 @@ final class RaceRunner<Value: Sendable> {
     switch effect {
     case .start(let node): try start(node)
     case .stop(let node): threads[node] = nil
+    case .lookForCards: break
     case .tell(let node, let hasRivals): rivalAnswers[node]?.post(hasRivals)
     case .show(let progress):
       interaction.report(progress)
@@ -100,16 +111,21 @@ final class RaceRunner<Value: Sendable> {
   private func start(_ node: KeyNode) throws {
     let answers = try Mailbox<Bool>()
     rivalAnswers[node] = answers
-    threads[node] = try KeyThread(opening: node, from: source) {
-      [reports, work, isChosen = chosen != nil] authenticator, cancellation in
+    let opener: any KeyOpener = node.isCard ? cards?.readers ?? source : source
+    let isResting = node.isCard && cards?.tapped.contains(node) != true
+    threads[node] = try KeyThread(opening: node, from: opener) {
+      [reports, work, isChosen = chosen == node] authenticator, cancellation in
       do {
         let key = OpenKey(
           authenticator: try authenticator.get(), isAlreadyChosen: isChosen,
+          isRestingCard: isResting,
           report: { reports.post(Report(node: node, event: $0)) },
           awaitRivals: { try answers.awaitAnswer(cancellation) ?? false })
         reports.post(Report(node: node, event: .succeeded, value: try work(key)))
       } catch {
-        reports.post(Report(node: node, event: .failed(KeyGateError(error))))
+        let failure = KeyGateError(error)
+        let isStrangeCard = node.isCard && failure == .keyNotEnrolled
+        reports.post(Report(node: node, event: .failed(isStrangeCard ? .cardNotEnrolled : failure)))
       }
     }
   }

@@ -21,5 +21,6 @@ package struct AskerJob: Codable, Sendable {
 
 /// The first field of an asker's `progress`. An error follows `insertKey` and `retrying`.
 package enum AskerProgress: String, Sendable {
-  case insertKey, touch, fingerprint, confirmOnKey, chooseKey, pin, retrying
+  case insertKey, touch, fingerprint, confirmOnKey, chooseKey, tap, tapAgain, holdCard, pin,
+    retrying
 }

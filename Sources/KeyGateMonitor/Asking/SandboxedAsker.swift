@@ -12,6 +12,11 @@ package final class SandboxedAsker {
   /// How long a child has to stop the key blinking, once the request is cancelled.
   private static let timeToStop = Duration.milliseconds(700)
 
+  /// The argument with which a child connects to pcscd before it confines itself.
+  package static let cardsArgument = "cards"
+  /// Only the child knows of cards, and none is known again at its next tap.
+  private static let card = KeyNode(path: "", product: "", plugID: KeyNode.cardPrefix)
+
   private let child: SandboxedChild
   private let caller: Caller
   private let bus: any KeyBus
@@ -23,9 +28,12 @@ package final class SandboxedAsker {
   /// An asker for one try.
   package init(
     in sandbox: any Sandbox, for caller: Caller, on bus: any KeyBus = HidrawBus(),
-    handing agent: Descriptor? = nil
+    handing agent: Descriptor? = nil, withCardReaders: Bool = false
   ) throws {
-    child = try sandbox.start(.asker, handing: [agent].compactMap { $0 })
+    child = try sandbox.start(
+      .asker, arguments: withCardReaders ? [Self.cardsArgument] : [],
+      handing: [agent].compactMap { $0 })
+    if withCardReaders { openedKeys = [Self.card] }
     self.caller = caller
     self.bus = bus
   }
@@ -44,6 +52,9 @@ package final class SandboxedAsker {
     }
     var answer = Answer(keyID: keyID, assertion: assertion, strength: strength, node: node)
     answer.secret = try fields.optional { try $0.secret(atMost: 32) }
+    answer.habit = try fields.optional {
+      try ModelHabit(model: $0.text(atMost: 128), blinksForStrangers: $0.flag())
+    }
     answer.typedPIN = strength == .verify && mayHaveSentPIN ? pin : nil
     return answer
   }
@@ -161,6 +172,9 @@ package final class SandboxedAsker {
     case .fingerprint: .fingerprint
     case .confirmOnKey: .confirmOnKey
     case .chooseKey: .chooseKey
+    case .tap: .tap
+    case .tapAgain: .tapAgain
+    case .holdCard: .holdCard
     case .pin: .pin
     }
   }
@@ -173,7 +187,16 @@ extension Session {
     on bus: any KeyBus = HidrawBus()
   ) throws -> Proof {
     try approve(among: keys ?? store.keys.enrolled()) { question, cost in
-      try SandboxedAsker(in: sandbox, for: caller, on: bus).answer(to: question, for: purpose, cost)
+      func ask(withCardReaders: Bool) throws -> Answer {
+        try SandboxedAsker(in: sandbox, for: caller, on: bus, withCardReaders: withCardReaders)
+          .answer(to: question, for: purpose, cost)
+      }
+      // pcscd can take a second to start, so it is left alone while a USB key will do.
+      do { return try ask(withCardReaders: false) } catch let error as KeyGateError
+        where error.cause == .needsCardReaders
+      {
+        return try ask(withCardReaders: true)
+      }
     }
   }
 }

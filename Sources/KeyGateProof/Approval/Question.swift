@@ -33,6 +33,8 @@ package struct Answer: Sendable {
   package var typedPIN: SecretBytes?
   /// For the log: the PIN was not typed for this request.
   package var usedRememberedPIN = false
+  /// What was learnt of the key's model on the way.
+  package var habit: ModelHabit?
 
   package init(keyID: String, assertion: Assertion, strength: Policy, node: KeyNode) {
     self.keyID = keyID

@@ -83,9 +83,13 @@ package final class Session {
 
   private func record(_ proof: Proof, in ledger: inout Ledger) {
     ledger.restoreAttempts()
-    ledger.record(
-      Ledger.Use(
-        key: proof.key.id, counter: proof.facts.counter, time: Int64(store.now().wall),
-        plug: proof.answer.node.plugID))
+    let answer = proof.answer
+    let last = ledger.lastUse(of: proof.key)
+    var use = Ledger.Use(
+      key: proof.key.id, counter: proof.facts.counter, time: Int64(store.now().wall),
+      plug: answer.node.plugID)
+    use.habit = answer.habit ?? last?.habit
+    use.tookFinger = answer.strength == .touch ? last?.tookFinger : answer.strength == .fingerprint
+    ledger.record(use)
   }
 }

@@ -10,6 +10,9 @@ package struct Ledger: StoredDocument, Equatable {
     package let time: Int64
     /// The `KeyNode.plugID` that answered.
     package let plug: String
+    package var habit: ModelHabit?
+    /// Whether the key took a finger when it last verified the person.
+    package var tookFinger: Bool?
 
     package init(key: String, counter: UInt32, time: Int64, plug: String) {
       self.key = key

@@ -67,6 +67,10 @@ public struct KeyGateError: Error, Equatable, Sendable {
     case refusedByPerson
     case remoteLogin
     case shownNowhere
+    /// It is about a card reader, and its own words say what to do.
+    case atReader
+    /// An asker that has no card readers would look at them next.
+    case needsCardReaders
   }
 
   public let code: Code

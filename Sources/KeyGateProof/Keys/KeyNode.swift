@@ -11,4 +11,9 @@ package struct KeyNode: Codable, Hashable, Sendable {
     self.product = product
     self.plugID = plugID
   }
+
+  /// How the `plugID` of a card on a reader starts.
+  package static let cardPrefix = "card:"
+
+  package var isCard: Bool { plugID.hasPrefix(Self.cardPrefix) }
 }

@@ -40,12 +40,16 @@ package struct KeyRecord: Codable, Equatable, Sendable {
   package let enrolledAt: Int64
   package var aaguid = Data()
   /// By name, so that one from a later release is written back as it was.
-  package private(set) var abilities: [String] = []
+  package var abilities: [String] = []
   /// The key shows the credential only after verification (credProtect 3).
   package var isHidden = false
+  /// It was enrolled on a card reader, so a request waits for it to be tapped.
+  package var isCard: Bool?
   package var vault: VaultAccess?
   /// The one in use comes first.
   package var ageRecipients: [AgeRecipient]?
+  /// Its age identity for a touch alone, encrypted to the one that it gives after verifying.
+  package var sealedAgeIdentity: Data?
   /// A reset retired it. That needs no approval, so it says nothing about other machines.
   package var isForgotten: Bool?
 

@@ -24,6 +24,7 @@ package struct Action: Codable, Equatable, Sendable {
     case removeKey = "remove_key"
     case remoteEnroll = "remote_enroll"
     case setPIN = "set_pin"
+    case manageFingerprints = "manage_fingerprints"
     case sealPassword = "seal_password"
     case sshLogin = "ssh_login"
     case sshSign = "ssh_sign"

@@ -13,6 +13,12 @@ public enum AuthenticationProgress: Equatable, Sendable {
   case confirmOnKey
   /// Several keys could serve, and a touch picks one.
   case chooseKey
+  /// A card is awaited on a reader.
+  case tap
+  /// The card was on the reader already, which is no touch, or it left too soon.
+  case tapAgain
+  /// The card is answering, and must stay on the reader.
+  case holdCard
   /// The key's PIN is being asked for.
   case pin
   /// Something failed, and the request goes on: a finger missed, or the PIN is asked for again.
@@ -27,6 +33,7 @@ public enum AuthenticationProgress: Equatable, Sendable {
     switch self {
     case .insertKey(let error):
       switch error.code {
+      case _ where error.cause == .atReader: error.description
       case .noKey: "Plug in your security key."
       case .unplugged: "\(error.message) Plug it back in."
       case _ where error.cause == .onlyStrangersAttached: "\(error.message) Plug in one that is."
@@ -36,6 +43,9 @@ public enum AuthenticationProgress: Equatable, Sendable {
     case .fingerprint: "Put your finger on the key's sensor."
     case .confirmOnKey: "Unlock your security key and confirm on its screen."
     case .chooseKey: "Touch the key that you want to use."
+    case .tap: "Tap your card on the reader."
+    case .tapAgain: "Lift your card off the reader, and tap it again."
+    case .holdCard: "Keep your card on the reader."
     case .pin: "Enter the key's PIN."
     case .retrying(let error): error.messageWithAttempts
     case .queued(let cause): "\(cause.message) This one waits its turn."

@@ -9,6 +9,7 @@ final class Authenticator {
   var hasBeenTouched = false
   /// What is left of a list that credential management has begun.
   var unlisted: [CBOR] = []
+  var unfinishedFinger: UnfinishedFinger?
 
   init(port: Port) {
     self.port = port
@@ -20,6 +21,7 @@ final class Authenticator {
 
   func run() {
     transport.serve { call in
+      if call.message.code == .powerUp { return powerUp() }
       if call.message.code == .u2f { return answerU2F(call.message.payload) }
       if call.operation == .getInfo, configuration.habits.infoAnswer == .unsorted {
         let entries: [CBOR] = [3, .bytes(configuration.aaguid), 1, .array(["U2F_V2", "FIDO_2_0"])]
@@ -33,11 +35,27 @@ final class Authenticator {
     }
   }
 
+  /// A reader has reset the card, which loses what unplugging would.
+  private func powerUp() -> Bytes {
+    agreementKey = KeyPair(.es256)
+    token = nil
+    wrongPINsInARow = 0
+    hasAcceptedPIN = false
+    hasBeenTouched = false
+    unfinishedFinger = nil
+    return []
+  }
+
   private func answer(_ call: Call) throws(Status) -> CBOR? {
     guard call.message.payload.count <= configuration.limits.maxMsgSize ?? .max else {
       throw .requestTooLarge
     }
     guard let parameters = call.parameters else { throw .invalidCBOR }
+    if configuration.habits.blocksTouchWithPIN,
+      [.makeCredential, .getAssertion].contains(call.operation)
+    {
+      try checkPINIsNotBlocked()
+    }
     switch call.operation {
     case .getInfo: return configuration.info
     case .makeCredential: return try makeCredential(parameters)
@@ -46,6 +64,12 @@ final class Authenticator {
     case .credentialManagement where configuration.listsResidentCredentials,
       .credentialManagementPreview where configuration.listsResidentCredentials:
       return try credentialManagement(parameters)
+    case .bioEnrollment where configuration.bioCommands.contains(.standard),
+      .bioEnrollmentPreview where configuration.bioCommands.contains(.preview):
+      return try bioEnrollment(parameters)
+    case .config where configuration.takesConfigCommand:
+      try toggleAlwaysUv(parameters)
+      return nil
     case .selection where configuration.kind == .ctap21:
       try awaitTouch()
       return nil
@@ -60,6 +84,7 @@ final class Authenticator {
     guard list.count <= configuration.limits.maxCredentialCountInList ?? .max,
       ids.allSatisfy({ $0.count <= configuration.maxCredentialIDLength ?? .max })
     else { throw .limitExceeded }
+    if configuration.habits.locksUntilPIN, configuration.hasPIN, !hasAcceptedPIN { return nil }
     for id in ids {
       let credential = Credential(id: id, relyingParty: relyingParty, memory: memory)
       if let credential, verified || credential.protection < 3 { return credential }

@@ -5,8 +5,11 @@ struct Call {
     case getAssertion = 0x02
     case getInfo = 0x04
     case clientPIN = 0x06
+    case bioEnrollment = 0x09
     case credentialManagement = 0x0a
     case selection = 0x0b
+    case config = 0x0d
+    case bioEnrollmentPreview = 0x40
     case credentialManagementPreview = 0x41
   }
 
@@ -34,6 +37,9 @@ struct Call {
         up: parameters?[5]?["up"]?.bool ?? true, credentials: parameters?[3]?.array?.count ?? 0)
     case (_, .clientPIN):
       parameters?[2]?.int.flatMap(VirtualKey.PINCommand.init).map { .clientPIN($0) } ?? .other
+    case (_, .bioEnrollment), (_, .bioEnrollmentPreview):
+      parameters?[2]?.int.flatMap(VirtualKey.BioSubcommand.init).map { .bioEnrollment($0) }
+        ?? .other
     default: .other
     }
   }

@@ -10,6 +10,7 @@ extension Authenticator {
       _ = try pinProtocol(request[1])
       return [1: agreementKey.cose(label: -25)]
     case .getPINRetries where configuration.supportsPIN:
+      if configuration.habits.hangsOnRetriesWithoutPIN, !configuration.hasPIN { transport.hang() }
       let needsReplug = configuration.kind == .ctap21 ? CBOR.bool(wrongPINsInARow >= 3) : nil
       return [3: .int(memory.update { $0.pinTries }), 4: needsReplug]
     case .getUVRetries where configuration.fingerprint != .noSensor:
@@ -33,7 +34,10 @@ extension Authenticator {
       let secret = try secret()
       try checkPIN(secret.decrypt(required(request[6]?.bytes)))
       if configuration.forcePINChange { throw .pinInvalid }
-      return issueToken(under: secret, for: [.makeCredential, .getAssertion], relyingParty: nil)
+      // Before CTAP 2.1 a token had no permissions, and served for everything.
+      let permissions: Token.Permissions =
+        configuration.hasTokenPermissions ? [.makeCredential, .getAssertion] : .all
+      return issueToken(under: secret, for: permissions, relyingParty: nil)
     case .getTokenUsingPIN where configuration.hasTokenPermissions:
       let secret = try secret()
       let permissions = try required(request[9]?.int)
@@ -53,11 +57,15 @@ extension Authenticator {
     }
   }
 
+  func checkPINIsNotBlocked() throws(Status) {
+    guard memory.update({ $0.pinTries }) > 0 else { throw .pinBlocked }
+    guard wrongPINsInARow < 3 else { throw .pinAuthBlocked }
+  }
+
   private func checkPIN(_ hash: Bytes) throws(Status) {
     memory.update { $0.record.pins += 1 }
     guard configuration.supportsPIN, let pin = configuration.pin else { throw .pinNotSet }
-    guard memory.update({ $0.pinTries }) > 0 else { throw .pinBlocked }
-    guard wrongPINsInARow < 3 else { throw .pinAuthBlocked }
+    try checkPINIsNotBlocked()
     guard hash.elementsEqual(Crypto.sha256(Bytes(pin.utf8)).prefix(16)) else {
       agreementKey = KeyPair(.es256)
       wrongPINsInARow += 1

@@ -52,9 +52,6 @@ extension Authenticator {
 
   private func checkProof(of request: CBOR, _ subcommand: Subcommand) throws(Status) {
     let signed = [UInt8(subcommand.rawValue)] + (request[2]?.encoded ?? [])
-    let version = try pinProtocol(request[3])
-    guard let token, token.permissions.contains(.credentialManagement),
-      request[4]?.bytes == version.authenticate(signed, key: token.value)
-    else { throw .pinAuthInvalid }
+    try checkProof(request[4], version: request[3], over: signed, for: .credentialManagement)
   }
 }

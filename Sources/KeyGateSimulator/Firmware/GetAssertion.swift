@@ -9,6 +9,9 @@ extension Authenticator {
     let wantsTouch = request[5]?["up"]?.bool ?? true
     let saltRequest = configuration.hmacSecret ? request[4]?["hmac-secret"] : nil
     if saltRequest != nil, !wantsTouch { throw .unsupportedOption }
+    if !wantsTouch, configuration.habits.announcesTouchWhenSilent {
+      transport.announce(.awaitingTouch)
+    }
     if !wantsTouch, let answer = try unsignedSilentAnswer() { return answer }
 
     var flags = try verifyUser(
@@ -20,6 +23,7 @@ extension Authenticator {
     let blinksForStrangers =
       configuration.kind == .ctap20 || configuration.habits.blinksForStrangers
     if wantsTouch, !flags.contains(.present), credential != nil || blinksForStrangers {
+      if credential == nil { try awaitQuickCancel() }
       try awaitTouch()
     }
     guard let credential else { throw .noCredentials }

@@ -17,7 +17,9 @@ extension Authenticator {
     if isResident, !configuration.listsResidentCredentials { throw .unsupportedOption }
     if options?["up"]?.bool == false { throw .invalidOption }
 
-    let isWaived = configuration.kind == .ctap21 && configuration.makeCredUvNotRqd
+    let isWaived =
+      (configuration.kind == .ctap21 || configuration.declaration != nil)
+      && configuration.makeCredUvNotRqd && !configuration.reportsAlwaysUv
     let hasSensor = configuration.hasFingerprint && !configuration.habits.verifiesOnScreen
     let isProtected = configuration.hasPIN || hasSensor
     let proven = try verifyUser(

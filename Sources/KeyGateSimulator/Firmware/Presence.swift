@@ -1,10 +1,12 @@
 /// Waiting for a person.
 extension Authenticator {
   func awaitTouch(onSensor: Bool = false) throws(Status) {
-    let isJustPluggedIn =
-      .monotonicNow < port.pluggedInAt + configuration.habits.pluggingCountsAsTouch
+    if configuration.isCard, !onSensor {
+      guard takeTap() else { throw .upRequired }
+      return
+    }
     defer { hasBeenTouched = true }
-    if isJustPluggedIn, !hasBeenTouched { return }
+    if isTouchedByPlugging { return }
     _ = port.blink()
     defer { port.stopBlinking() }
     transport.announce(.awaitingTouch)
@@ -22,8 +24,35 @@ extension Authenticator {
     }
   }
 
+  /// No finger is quicker than a client that cancels as soon as the key blinks.
+  func awaitQuickCancel() throws(Status) {
+    guard configuration.touch == .now, !configuration.isCard, !isTouchedByPlugging else { return }
+    let end = port.blink().start + .milliseconds(500)
+    transport.announce(.awaitingTouch)
+    do {
+      while .monotonicNow < end { try transport.attend(.awaitingTouch, until: end) }
+    } catch {
+      port.stopBlinking()
+      throw error
+    }
+  }
+
+  private var isTouchedByPlugging: Bool {
+    !hasBeenTouched
+      && .monotonicNow < port.pluggedInAt + configuration.habits.pluggingCountsAsTouch
+  }
+
+  /// CTAP has a card count being powered as a touch, for one request.
+  private func takeTap() -> Bool {
+    guard !hasBeenTouched else { return false }
+    hasBeenTouched = true
+    memory.update { $0.record.touches += 1 }
+    return true
+  }
+
   /// U2F's way: answers at once, and blinks for as long as the client keeps asking.
   func pollTouch() -> Bool {
+    if configuration.isCard { return takeTap() }
     guard let time = touchTime(port.blink(for: .milliseconds(500))), time <= .monotonicNow else {
       return false
     }

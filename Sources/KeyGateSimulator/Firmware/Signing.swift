@@ -59,6 +59,10 @@ extension Authenticator {
   }
 
   func spendSigningTime() throws(Status) {
+    // Such a key reads no CANCEL while it signs.
+    guard !configuration.habits.announcesTouchWhenSilent else {
+      return port.pause(configuration.latency.perSignature)
+    }
     let end = Duration.monotonicNow + configuration.latency.perSignature
     while .monotonicNow < end { try transport.attend(.processing, until: end) }
   }

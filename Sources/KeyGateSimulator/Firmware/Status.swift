@@ -9,6 +9,7 @@ enum Status: UInt8, Error {
   case invalidCBOR = 0x12
   case missingParameter = 0x14
   case limitExceeded = 0x15
+  case fingerprintDatabaseFull = 0x17
   case credentialExcluded = 0x19
   case unsupportedAlgorithm = 0x26
   case operationDenied = 0x27
@@ -27,6 +28,7 @@ enum Status: UInt8, Error {
   case pinPolicyViolation = 0x37
   case requestTooLarge = 0x39
   case actionTimeout = 0x3a
+  case upRequired = 0x3b
   case uvBlocked = 0x3c
   case invalidSubcommand = 0x3e
   case uvInvalid = 0x3f

@@ -14,6 +14,9 @@ struct Token {
     static let makeCredential = Self(rawValue: 1)
     static let getAssertion = Self(rawValue: 2)
     static let credentialManagement = Self(rawValue: 4)
+    static let bioEnrollment = Self(rawValue: 8)
+    static let config = Self(rawValue: 32)
+    static let all = Self(rawValue: 63)
   }
 
   let value = Crypto.random(32)
@@ -59,8 +62,11 @@ extension Authenticator {
     {
       throw .missingParameter
     }
-    guard isAsked || isDemanded else { return [] }
-    guard configuration.hasFingerprint, isAsked || configuration.alwaysUv else {
+    let isUnasked =
+      configuration.habits.verifiesUnasked && configuration.hasFingerprint
+      && options?["up"]?.bool != false
+    guard isAsked || isDemanded || isUnasked else { return [] }
+    guard configuration.hasFingerprint, isAsked || configuration.alwaysUv || isUnasked else {
       throw .pinRequired
     }
     do {
@@ -71,6 +77,17 @@ extension Authenticator {
       throw .pinRequired
     }
     return [.verified, .present]
+  }
+
+  /// Throws unless `proof` shows that the client has the token, and the token allows this.
+  func checkProof(
+    _ proof: CBOR?, version: CBOR?, over message: Bytes, for permission: Token.Permissions
+  ) throws(Status) {
+    guard let proof = proof?.bytes else { throw .pinRequired }
+    let version = try pinProtocol(version)
+    guard let token, token.permissions.contains(permission),
+      proof == version.authenticate(message, key: token.value)
+    else { throw .pinAuthInvalid }
   }
 
   func pinProtocol(_ number: CBOR?) throws(Status) -> VirtualKey.PINProtocol {

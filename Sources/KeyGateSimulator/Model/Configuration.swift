@@ -31,6 +31,13 @@ extension VirtualKey {
     /// CTAP 2.1 only. Without it, a key that has a PIN needs it to make any credential.
     package var makeCredUvNotRqd = true
     package var alwaysUv = false
+    package var sensor = Sensor()
+    /// It has no button. Being powered by a reader counts as one touch.
+    package var isCard = false
+    /// Without it the card is of another kind, such as a bank's.
+    package var hasFIDOApplet = true
+    /// What getInfo says in place of the usual. See `Declaration.apply`.
+    var declaration: Declaration?
 
     /// It takes the option `rk`, and lists those credentials for whoever has its PIN.
     package var listsResidentCredentials = false
@@ -62,7 +69,13 @@ extension VirtualKey {
     var offeredPINProtocols: [PINProtocol] {
       pinProtocols ?? (kind == .ctap21 ? [.two, .one] : [.one])
     }
-    var hasTokenPermissions: Bool { kind == .ctap21 && pinUvAuthToken }
+    var hasTokenPermissions: Bool { (kind == .ctap21 || declaration != nil) && pinUvAuthToken }
+    var reportsAlwaysUv: Bool { alwaysUv || (habits.locksUntilPIN && hasPIN) }
+    var takesConfigCommand: Bool { kind == .ctap21 && hasTokenPermissions }
+    var bioCommands: [BioCommand] {
+      guard fingerprint != .noSensor, !habits.verifiesOnScreen else { return [] }
+      return sensor.commands ?? (kind == .ctap21 ? [.standard, .preview] : [.preview])
+    }
     var hasPIN: Bool { supportsPIN && pin != nil }
     var hasFingerprint: Bool {
       habits.verifiesOnScreen || (fingerprint != .noSensor && fingerprint != .notEnrolled)
@@ -105,6 +118,20 @@ extension VirtualKey {
     case neverPresented
   }
 
+  /// How the sensor learns a finger.
+  package struct Sensor: Sendable {
+    /// Nil is the preview's command on CTAP 2.0, and both on CTAP 2.1.
+    package var commands: [BioCommand]?
+    package var samplesPerFinger = 4
+    package var capacity = 5
+    package var longestName = 64
+    /// CTAP's statuses for the next samples, each used once. The samples after those are good.
+    package var nextSamples: [Int] = []
+  }
+
+  /// The two forms of authenticatorBioEnrollment.
+  package enum BioCommand: Sendable, CaseIterable { case standard, preview }
+
   /// A signature scheme, by its COSE number.
   package enum Algorithm: Int, Sendable, CaseIterable {
     case es256 = -7
@@ -132,6 +159,8 @@ extension VirtualKey {
     package var maxCredentialIdLength: Int? = 128
     package var maxMsgSize: Int? = 1200
     package var areAdvertised = true
+    /// The limit on an id is not raised, so the key may refuse a credential that it has made.
+    package var holdsOwnIdsToLimit = false
   }
 
   /// Whether the key answers.

@@ -38,6 +38,19 @@ extension VirtualKey {
     package var callsPINAParameter = false
     /// Says that it can verify, and does so on its own screen if it has a PIN.
     package var verifiesOnScreen = false
+    /// Once it has a PIN it reports alwaysUv for good, and knows none of its credentials until it has
+    /// been given the PIN since plugging in. From then on a touch is enough.
+    package var locksUntilPIN = false
+    /// With no PIN set, a request for the count of tries hangs it until it is replugged.
+    package var hangsOnRetriesWithoutPIN = false
+    /// Once it knows a finger, a touch verifies the person whether or not that was asked for.
+    package var verifiesUnasked = false
+    /// How many CANCELs it ignores while it waits for a touch.
+    package var ignoredCancels = 0
+    /// Says "touch needed" during a silent request, and does not wait.
+    package var announcesTouchWhenSilent = false
+    /// While its PIN is blocked, for good or until replugging, it refuses a touch too.
+    package var blocksTouchWithPIN = false
     /// How long it answers "channel busy" after a finger that did not match.
     package var busyAfterMiss = Duration.zero
     /// For how long being plugged in counts as one touch.

@@ -16,11 +16,26 @@ final class Memory: Sendable {
     var pinTries = Memory.pinTries
     var fingerprintTries = Memory.fingerprintTries
     var residentCredentials: [ResidentCredential] = []
+    /// The fingers that were learnt or named here. See `fingers`.
+    fileprivate var learntFingers: [Finger] = []
     /// Starts high enough to leave room for going back.
     var counter: UInt32 = 100
     var lastClockCount = Memory.clockCount
     /// The last honest assertions, for replaying. Silent ones are kept apart from the others.
     var lastAssertions: [Bool: Assertion] = [:]
+
+    /// A key that is configured to know a finger starts with one that has no name.
+    var fingers: [Finger] {
+      get {
+        guard configuration.hasFingerprint else { return [] }
+        return learntFingers.isEmpty ? [Finger(id: [0, 0])] : learntFingers
+      }
+      set {
+        learntFingers = newValue
+        guard newValue.isEmpty == configuration.hasFingerprint else { return }
+        configuration.fingerprint = newValue.isEmpty ? .notEnrolled : .match
+      }
+    }
   }
 
   private let contents: Mutex<Contents>

@@ -46,6 +46,8 @@ extension VirtualKey {
         key.minCredentialIDLength = 241
       case .picoFido:
         key.habits.silentAnswer = .madeUp
+        key.habits.locksUntilPIN = true
+        key.habits.hangsOnRetriesWithoutPIN = true
         key.habits.blinksForStrangers = true
         key.habits.timeoutAnswer = .denied
       case .solo3, .solo4:
@@ -53,6 +55,9 @@ extension VirtualKey {
         key.habits.timeoutAnswer = .actionTimeout
         key.habits.hasOneSecret = self == .solo3
         key.habits.claimsPreview = self == .solo4
+        key.habits.ignoredCancels = self == .solo3 ? 2 : 0
+        key.habits.announcesTouchWhenSilent = true
+        key.habits.blocksTouchWithPIN = true
       case .trezor, .trezorLocked:
         key.kind = .ctap20
         key.supportsPIN = false

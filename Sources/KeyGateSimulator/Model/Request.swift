@@ -5,6 +5,7 @@ extension VirtualKey {
     case getAssertion(up: Bool, credentials: Int)
     case clientPIN(PINCommand)
     case u2f(U2FCommand)
+    case bioEnrollment(BioSubcommand)
     /// Anything else, such as a wink or a ping.
     case other
 
@@ -17,7 +18,7 @@ extension VirtualKey {
       case .getAssertion: .getAssertion
       case .clientPIN: .clientPIN
       case .u2f: .u2f
-      case .other: .other
+      case .bioEnrollment, .other: .other
       }
     }
   }
@@ -32,6 +33,12 @@ extension VirtualKey {
     case getPINRetries = 1
     case getKeyAgreement, setPIN, changePIN, getPINToken, getTokenUsingUV, getUVRetries
     case getTokenUsingPIN = 9
+  }
+
+  /// The subcommands of CTAP's authenticatorBioEnrollment.
+  package enum BioSubcommand: Int, Sendable {
+    case begin = 1
+    case nextSample, cancel, list, rename, remove, describeSensor
   }
 
   /// The requests of U2F. `check` asks, with no touch, whether a key handle is the key's own.

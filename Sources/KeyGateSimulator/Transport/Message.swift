@@ -10,6 +10,8 @@ struct Message {
     static let cancel = Self(rawValue: 0x91)
     static let keepalive = Self(rawValue: 0xbb)
     static let error = Self(rawValue: 0xbf)
+    /// A vendor's command, by which a `CardInterface` passes on a reset.
+    static let powerUp = Self(rawValue: 0xc0)
   }
 
   static let broadcast: Bytes = [0xff, 0xff, 0xff, 0xff]

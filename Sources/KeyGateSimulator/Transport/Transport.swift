@@ -13,6 +13,9 @@ final class Transport {
   /// An INIT that cut a transaction short.
   private var interruption: Call?
   private var hungAt: VirtualKey.Command?
+  private var hasHung = false
+  /// The CANCELs that have come during this transaction.
+  private var cancels = 0
   /// Until then, the key answers all but INIT with "channel busy".
   var busyUntil = Duration.zero
   private var lastKeepalive = Duration.zero
@@ -25,7 +28,7 @@ final class Transport {
     switch configuration.responsiveness {
     case .hung: true
     case .hangs(let command): hungAt == command
-    case .normal, .busy: false
+    case .normal, .busy: hasHung
     }
   }
 
@@ -35,6 +38,7 @@ final class Transport {
       guard let call = interruption.take() ?? receive(until: nil) else { continue }
       let message = call.message
       owner = message.channel
+      cancels = 0
       switch message.code {
       case .cancel: port.stopBlinking()
       case .initialize: initialize(call)
@@ -44,10 +48,14 @@ final class Transport {
       case .wink: reply(to: call, [])
       case .cbor where configuration.kind != .u2f: reply(to: call, answer(call))
       case .u2f: reply(to: call, answer(call))
+      case .powerUp where configuration.isCard: reply(to: call, answer(call))
       default: send(.error(.invalidCommand, on: message.channel))
       }
     }
   }
+
+  /// The key answers nothing more until it is replugged.
+  func hang() { hasHung = true }
 
   /// Says at once what the key is doing.
   func announce(_ activity: Activity) {
@@ -61,7 +69,9 @@ final class Transport {
     if .monotonicNow >= lastKeepalive + interval { announce(activity) }
     if let call = receive(until: min(deadline, lastKeepalive + interval)) {
       switch call.message.code {
-      case .cancel: if call.message.channel == owner { throw .keepaliveCancel }
+      case .cancel:
+        if call.message.channel == owner { cancels += 1 }
+        if cancels > configuration.habits.ignoredCancels { throw .keepaliveCancel }
       case .initialize: (interruption, owner) = (call, nil)
       default: send(.error(.channelBusy, on: call.message.channel))
       }

@@ -23,15 +23,15 @@ package enum AgeKeyUse: SecretRequest {
     switch self {
     case .derive(let wanted):
       return Requirement(
-        policy: wanted ?? key.ageAccess(0, on: device.info).policy, wantsSecret: true)
+        policy: wanted ?? key.ageAccess(0, on: device.info).policy, secret: .asGiven)
     case .open(let position):
       return try Self.access(key.ageAccess(position, on: device.info))
         .requirement(of: key, on: device, atLeast: policy)
+    // Either output serves, since the one after verifying unseals the other.
+    case .access(let access) where !access.verified && key.sealedAgeIdentity != nil:
+      return Requirement(policy: policy, secret: .asGiven)
     case .access(let access):
-      guard let requirement = access.requirement(on: device, atLeast: policy) else {
-        throw KeyGateError.ageIdentityOutOfReach(device.node.path)
-      }
-      return requirement
+      return try access.requirement(on: device, atLeast: policy, orElse: .ageIdentityOutOfReach)
     }
   }
 }
@@ -46,10 +46,9 @@ extension KeyRecord {
 }
 
 extension KeyGateError {
-  static func ageIdentityOutOfReach(_ device: String) -> Self {
-    Self(
-      .vaultOutOfReach,
-      "This key's age identity is by touch alone, but alwaysUv now makes it verify you, which changes its secret.",
-      hint: "Turn alwaysUv off with `fido2-token -D -u \(device)`.")
-  }
+  static let ageIdentityOutOfReach = Self(
+    .vaultOutOfReach,
+    "This key's age identity is by touch alone, but the key now always verifies you (alwaysUv), "
+      + "which changes its secret.",
+    hint: "Run `keygate pin always off`. `keygate pin always on` then carries the identity across.")
 }

@@ -38,7 +38,7 @@ extension KeySession {
       proof = try signAgain()
     }
     guard let secret = proof.answer.secret, proof.facts.userVerified == access.verified else {
-      throw KeyGateError.alwaysVerifies(proof.answer.node.path)
+      throw KeyGateError.alwaysVerifies
     }
     // The vault's salt is always the first.
     return VaultIdentity(secret: secret[0..<32])

@@ -47,7 +47,7 @@ package final class KeyTouches {
       try ask(access.verified ? .openVault : .openVaultByTouch, VaultKeyUse.openWithAgeIdentity)
     }
     guard let touch = touches.first(where: { $0.isVerified == access.verified }) else {
-      throw KeyGateError.alwaysVerifies(first.answer.node.path)
+      throw KeyGateError.alwaysVerifies
     }
     let opened = try VaultFile(engine).read(with: touch.vaultIdentity)
     AgeCopyIndex.note(opened.contents, on: engine)
@@ -67,7 +67,7 @@ package final class KeyTouches {
     if let secret = ageSecret(for: access) { return secret }
     try ask(step, AgeKeyUse.access(access))
     guard let secret = ageSecret(for: access) else {
-      throw KeyGateError.ageIdentityOutOfReach(first.answer.node.path)
+      throw KeyGateError.ageIdentityOutOfReach
     }
     return secret
   }
@@ -76,7 +76,17 @@ package final class KeyTouches {
     let fitting = touches.filter {
       $0.isVerified == access.verified && $0.strength >= access.policy
     }
-    return fitting.compactMap(\.ageSecret).first
+    if let secret = fitting.compactMap(\.ageSecret).first { return secret }
+    return access.verified ? nil : unsealedAgeSecret()
+  }
+
+  /// The secret for a touch alone, of a key that has verified the person instead.
+  private func unsealedAgeSecret() -> SecretBytes? {
+    guard let sealed = key.sealedAgeIdentity,
+      let secret = touches.filter(\.isVerified).compactMap(\.ageSecret).first
+    else { return nil }
+    return try? Age(engine.waitLimit).decrypt(
+      SecretBytes(sealed), with: VaultIdentity(secret: secret))
   }
 
   private func ask(_ step: Request.Step, _ secret: any SecretRequest) throws {

@@ -20,27 +20,35 @@ package enum VaultKeyUse: SecretRequest {
   package func requirement(of key: KeyRecord, on device: any Authenticator, atLeast policy: Policy)
     throws -> Requirement
   {
-    if case .join(let wanted) = self {
-      guard key.has(.secrets) else {
-        throw KeyGateError.secretsUnsupported(key.name)
-      }
+    switch self {
+    case .join(let wanted):
+      guard key.has(.secrets) else { throw device.info.obstacleToSecrets(key.name) }
       let vaultPolicy = wanted ?? (device.info.canVerify ? .verify : .touch)
-      return Requirement(policy: vaultPolicy, wantsSecret: true)
+      return Requirement(policy: vaultPolicy, secret: .asGiven)
+    case .open, .openWithAgeIdentity:
+      guard let access = key.vault else { throw KeyGateError.notAReader(key) }
+      return try access.requirement(on: device, atLeast: policy, orElse: .alwaysVerifies)
+    case .openIfAble:
+      return try key.vault?.requirement(on: device, atLeast: policy, orElse: nil)
+        ?? Requirement(policy: policy, secret: .none)
     }
-    if let requirement = key.vault?.requirement(on: device, atLeast: policy) { return requirement }
-    guard case .openIfAble = self else {
-      throw key.vault == nil ? KeyGateError.notAReader(key) : .alwaysVerifies(device.node.path)
-    }
-    return Requirement(policy: policy, wantsSecret: false)
   }
 }
 
 extension KeyRecord.VaultAccess {
-  /// What a key must do to give the same output again. Nil if alwaysUv now keeps it from that.
-  func requirement(on device: any Authenticator, atLeast least: Policy) -> Requirement? {
-    if verified { return Requirement(policy: max(policy, .verify), wantsSecret: true) }
-    guard !device.info.alwaysVerifies else { return nil }
-    // With verification the key gives another output, so getting this one takes a second touch.
-    return Requirement(policy: least, wantsSecret: least == .touch)
+  /// What a key must do to give the same output again. `error` is for a key that now insists on
+  /// verifying the person, and so gives another. With none, that key signs and gives no output.
+  func requirement(on device: any Authenticator, atLeast least: Policy, orElse error: KeyGateError?)
+    throws -> Requirement
+  {
+    if verified { return Requirement(policy: max(policy, .verify), secret: .asGiven) }
+    // Such a key would not refuse a touch alone, but take it for a finger.
+    let verifiesUnasked = device.info.alwaysVerifies && device.info.hasFingerprint
+    if verifiesUnasked, let error { throw error }
+    // Where the request itself needs verification, getting this output takes a second touch.
+    guard least == .touch, !verifiesUnasked else {
+      return Requirement(policy: least, secret: .none)
+    }
+    return Requirement(policy: .touch, secret: .forTouchAlone(orElse: error))
   }
 }

@@ -25,14 +25,12 @@ extension KeyGateError {
       hint: "Use a key that has, and add this one with `keygate secret add-key`.")
   }
 
-  package static func alwaysVerifies(_ device: String) -> Self {
-    Self(
-      .vaultOutOfReach,
-      "This key joined the vault by touch alone, but alwaysUv now makes it verify you, "
-        + "which changes its secret. Nothing is lost.",
-      hint: "Either turn alwaysUv off with `fido2-token -D -u \(device)`, "
-        + "or add the key again with `keygate secret recover FILE`.")
-  }
+  package static let alwaysVerifies = Self(
+    .vaultOutOfReach,
+    "This key joined the vault by touch alone, but it now always verifies you (alwaysUv), "
+      + "which changes its secret. Nothing is lost.",
+    hint: "Run `keygate pin always off`; `keygate pin always on` then carries the vault across. "
+      + "Or add the key again with `keygate secret recover FILE`.")
 
   static func wouldLose(_ readers: [AbsentReader], under policy: Policy) -> Self {
     Self(

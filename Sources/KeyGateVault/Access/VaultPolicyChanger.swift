@@ -83,7 +83,7 @@ package struct VaultPolicyChanger {
   {
     let results = try engine.source.survey(cancellation) { [policy] device in
       guard let match = try device.match(among: keys) else { throw KeyGateError.keyNotEnrolled }
-      try device.info.checkCanMeet(policy, at: device.node.path)
+      try device.info.checkCanMeet(policy)
       return match.keys
     }
     let able = results.flatMap { (try? $0.outcome.get()) ?? [] }

@@ -43,7 +43,7 @@ extension KeyTouches {
   /// All of them, for as many touches as their policies ask.
   package func copiedAgeIdentities() throws -> [SecretBytes] {
     guard let (copies, contents) = try copiesOfOthers() else { return [] }
-    let able = copies.filter { (try? info.checkCanMeet($0.policy, at: "")) != nil }
+    let able = copies.filter { (try? info.checkCanMeet($0.policy)) != nil }
     try verify(able.map(\.policy).max() ?? .touch)
     return try able.compactMap { try secret(of: $0, in: contents) }
   }

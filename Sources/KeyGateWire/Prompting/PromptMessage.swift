@@ -29,7 +29,7 @@ package enum PromptAnswer: Codable, CaseIterable, Sendable {
 
 /// An `AuthenticationProgress` in a `PromptMessage`.
 package enum RelayedProgress: Codable, Sendable {
-  case touch, fingerprint, confirmOnKey, chooseKey, pin
+  case touch, fingerprint, confirmOnKey, chooseKey, tap, tapAgain, holdCard, pin
   case insertKey(RelayedError)
   case retrying(RelayedError)
   case queued(RelayedError)
@@ -42,6 +42,9 @@ package enum RelayedProgress: Codable, Sendable {
       case .fingerprint: .fingerprint
       case .confirmOnKey: .confirmOnKey
       case .chooseKey: .chooseKey
+      case .tap: .tap
+      case .tapAgain: .tapAgain
+      case .holdCard: .holdCard
       case .pin: .pin
       case .insertKey(let error): .insertKey(RelayedError(error))
       case .retrying(let error): .retrying(RelayedError(error))

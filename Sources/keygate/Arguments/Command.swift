@@ -4,6 +4,10 @@ enum Command: String, CaseIterable {
   case list, rename, remove, lost, reset
   case pinSet = "pin set"
   case pinChange = "pin change"
+  case pinAlways = "pin always"
+  case fingerprintAdd = "fingerprint add"
+  case fingerprintList = "fingerprint list"
+  case fingerprintRemove = "fingerprint remove"
   case wrap, unwrap, log
   case secretInit = "secret init"
   case secretSet = "secret set"
@@ -108,6 +112,14 @@ enum Command: String, CaseIterable {
     case .reset: Entry("Forget every key; secrets are kept", [], [.yes] + Option.store)
     case .pinSet: Entry("Give the attached key its first PIN", [], [.timeout, .wait])
     case .pinChange: Entry("Change the attached key's PIN", [], [.timeout, .wait])
+    case .pinAlways:
+      Entry(
+        "Have the attached key verify you for every program, or not", ["on|off"], [.timeout, .wait])
+    case .fingerprintAdd: Entry("Teach the attached key a finger", ["[NAME]"], [.timeout, .wait])
+    case .fingerprintList:
+      Entry("Show the fingers that the attached key knows", [], [.timeout, .wait, .json])
+    case .fingerprintRemove:
+      Entry("Have the attached key forget a finger", ["NAME"], [.timeout, .wait, .yes])
     case .wrap:
       Entry(
         "Make a program need approval whenever it is run", ["[NAME]", "[ARG...]"],

@@ -1,10 +1,10 @@
 import KeyGate
 
-// `pin set` and `pin change`.
+// `pin set`, `pin change` and `pin always`.
 extension Run {
   func pinSet() async throws {
     _ = try foregroundTerminal()
-    try await prompting(context()) { context in
+    try await prompting(contextForChange(.pin)) { context in
       try await context.setPIN { try await self.askNewPIN(minimumLength: $0) }
     }
     try Output.success("The key has its PIN. Keep it safe: a forgotten PIN means erasing the key.")
@@ -16,6 +16,16 @@ extension Run {
       try await context.changePIN { try await self.askNewPIN(minimumLength: $0) }
     }
     try Output.success("The key's PIN was changed, for every program that uses the key.")
+  }
+
+  func pinAlways() async throws {
+    guard let isOn = ["on": true, "off": false][operand.lowercased()] else {
+      throw invocation.misuse("\(operand.shortened(to: 40).quoted) is neither on nor off.")
+    }
+    let context = isOn ? try await contextForChange(.alwaysUv) : try context()
+    let hasChanged = try await prompting(context) { try await $0.setAlwaysVerifies(isOn) }
+    let state = isOn ? "verifies you at every request" : "takes a touch alone where that is enough"
+    try Output.success(hasChanged ? "The key now \(state)." : "The key already \(state).")
   }
 
   private func askNewPIN(minimumLength: Int) throws -> SecretBytes {

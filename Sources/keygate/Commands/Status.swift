@@ -25,6 +25,7 @@ private struct StatusJSON: Encodable {
   }
 
   let availability: String
+  var fingerprintSensor = FingerprintSensor.notAvailable.rawValue
   var attemptsRemaining = 0
   var lockoutSeconds = 0
   var graceSeconds = 0
@@ -57,6 +58,7 @@ extension Run {
 
     if invocation.has(.json) {
       var json = StatusJSON(status.obstacle)
+      json.fingerprintSensor = status.fingerprintSensor.rawValue
       json.attemptsRemaining = status.attempts.remaining
       json.lockoutSeconds = status.attempts.lockout.wholeSeconds
       json.graceSeconds = window?.timeLeft.wholeSeconds ?? 0

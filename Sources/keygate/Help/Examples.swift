@@ -43,6 +43,13 @@ extension Command {
     case .reset: ("Start again after losing every key", "keygate reset --yes")
     case .pinSet: ("Type a new PIN twice, for a key that has none", "keygate pin set")
     case .pinChange: ("Type the old PIN, and the new one twice", "keygate pin change")
+    case .pinAlways:
+      ("Make a found key useless without its PIN or your finger", "keygate pin always on")
+    case .fingerprintAdd:
+      ("Use a finger in place of the PIN", "keygate fingerprint add 'right index'")
+    case .fingerprintList: ("See which fingers the key takes", "keygate fingerprint list")
+    case .fingerprintRemove:
+      ("Stop the key taking one finger", "keygate fingerprint remove 'right index'")
     case .wrap:
       ("Make restarts with kubectl need a touch", "keygate wrap kubectl --match 'rollout restart'")
     case .unwrap: ("Let kubectl run with no touch again", "keygate unwrap kubectl")

@@ -17,7 +17,11 @@ enum Topic: String, CaseIterable {
         .sshAgent, .status, .lock,
       ]
     case .settingUp: [.setup, .config, .doctor, .log, .completions, .help, .version]
-    case .keys: [.enroll, .list, .lost, .rename, .remove, .pinSet, .pinChange, .importU2F, .reset]
+    case .keys:
+      [
+        .enroll, .list, .lost, .rename, .remove, .pinSet, .pinChange, .pinAlways, .fingerprintAdd,
+        .fingerprintList, .fingerprintRemove, .importU2F, .reset,
+      ]
     case .secrets:
       [
         .secretGenerate, .secretRename, .secretRemove, .secretHistory, .secretUndo, .secretImport,

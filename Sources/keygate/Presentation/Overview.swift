@@ -61,8 +61,10 @@ struct Overview {
     // No key is asked during a lockout or another request.
     let wasChecked = ![.lockedOut, .promptBusy].contains(status.obstacle?.code)
     let absent = wasChecked ? "not attached" : "not checked"
-    return status.keys.map {
-      "Key \($0.name.quoted): \(status.attachedKeyNames.contains($0.name) ? "attached" : absent)"
+    return status.keys.map { key in
+      let away = key.isCard ? "a card, to tap when asked" : absent
+      return
+        "Key \(key.name.quoted): \(status.attachedKeyNames.contains(key.name) ? "attached" : away)"
     }
   }
 
@@ -117,6 +119,9 @@ struct Overview {
       return "Make a vault for secrets with `keygate setup`."
     }
     if let gap = inventory.gaps.first { return gap.messageWithFix }
+    if status.fingerprintSensor == .noFinger {
+      return "Your key has a sensor. Teach it a finger with `keygate fingerprint add`."
+    }
     if !hasChosenHowOften { return "Choose how often KeyGate asks, with `keygate setup`." }
     return remembered.leases.isEmpty && remembered.pins.isEmpty && window == nil
       ? "Nothing to do." : "When you leave, lock the screen or run `keygate lock`."

@@ -44,7 +44,7 @@ struct SelfTest {
     self.run = run
     terminal = try run.foregroundTerminal()
     home = try makeTemporaryFolder(named: "keygate-self-test")
-    var context = KeyGateContext(source: HIDAuthenticators()) { [home] in
+    var context = KeyGateContext(source: LocalAuthenticators()) { [home] in
       try .user { $0 == "HOME" ? home : nil }
     }
     context.host = try run.context().host
@@ -73,11 +73,20 @@ struct SelfTest {
         try await step("Touch: touch it once more.") {
           try await $0.evaluatePolicy(.touch, localizedReason: "")
         })
-      outcomes.append(try await cancel())
+      outcomes.append(attached.node.isCard ? .skipped("a card does not wait") : try await cancel())
       outcomes.append(try await verify(info))
       outcomes.append(try await secret(info))
     }
-    try await printRow(for: attached.node, outcomes)
+    let report = try await context.keyReports().first
+    try printRow(for: attached.node, report?.info, outcomes)
+    // A card may have been lifted by now.
+    let isStillThere = try await context.attachedKeys(onlyNew: false).contains {
+      $0.outcome.failure == nil
+    }
+    guard isStillThere || attached.node.isCard else {
+      terminal.line("The key stopped answering at the end. Please say so with the row.", .bad)
+      return .failed(status: 1)
+    }
     return outcomes.contains(where: \.isFailure) ? .failed(status: 1) : .done
   }
 
@@ -165,8 +174,9 @@ struct SelfTest {
     return ["", "y", "yes"].contains(typed?.line.unprotectedText.trimmed.lowercased())
   }
 
-  private func printRow(for node: KeyNode, _ outcomes: [Outcome]) async throws {
-    let description = try await context.keyReports().first?.info
+  private func printRow(for node: KeyNode, _ description: KeyDescription?, _ outcomes: [Outcome])
+    throws
+  {
     let system = SystemReport(within: WaitLimit(timeout: .seconds(5)))
     let firmware = description.flatMap {
       $0.firmwareVersion == 0 ? nil : "0x" + String($0.firmwareVersion, radix: 16)

@@ -11,8 +11,9 @@ extension Setup {
   func firstKey() async throws {
     if let key = try await context.keys().first {
       say("\(key.name.quoted) is enrolled already.")
-      return try await offerPIN(
+      try await offerPINAndFinger(
         to: context.attachedKeys(onlyNew: false).compactMap { try? $0.outcome.get() })
+      return
     }
     guard !isAwaitingSync else { return say("Skipped, since it is to come with the vault.") }
     guard let keys = try await findKeys() else { return }
@@ -24,9 +25,12 @@ extension Setup {
       name = try await askForName(of: "key", usual: "main")
       guard name != nil else { return }
     }
-    try await offerPIN(to: keys)
+    let verifies = try await offerPINAndFinger(to: keys)
     let canHaveVault = !isForSystem && keys.contains(where: \.hasHMACSecret)
     let recovery = try await canHaveVault ? offerVault() : nil
+    if recovery != nil, verifies, keys.contains(where: { !$0.isModern && !$0.alwaysVerifies }) {
+      say("This key takes three touches. The third tests that its secret needs more than a touch.")
+    }
     var extras = EnrollmentExtras()
     extras.keepRecoveryKey = recovery?.keep
     try await enroll(as: name, with: extras)
@@ -59,7 +63,7 @@ extension Setup {
   /// Returns false if the person gives up.
   private func prepareNewKey() async throws -> Bool {
     guard let attached = try await findKeys() else { return false }
-    try await offerPIN(to: attached)
+    try await offerPINAndFinger(to: attached)
     return true
   }
 
@@ -88,13 +92,30 @@ extension Setup {
     try run.report(finished.enrollment)
   }
 
-  private func offerPIN(to keys: [KeyInfo]) async throws {
-    guard !isForSystem, keys.contains(where: { $0.supportsPIN && !$0.hasPIN }) else { return }
+  /// Returns whether one of the keys can then verify the person.
+  @discardableResult
+  private func offerPINAndFinger(to keys: [KeyInfo]) async throws -> Bool {
+    let hasPIN = try await offerPIN(to: keys) || keys.contains(where: \.hasPIN)
+    if !isForSystem, hasPIN, keys.contains(where: { $0.canLearnFingers && !$0.hasFingerprint }) {
+      say(
+        "The key has a fingerprint sensor. With a finger, you need its PIN only when that misses.")
+      if try agrees("Teach it a finger now?") { try await run.fingerprintAdd(named: nil) }
+    }
+    return hasPIN || keys.contains(where: \.canVerify)
+  }
+
+  /// Returns whether it set one.
+  private func offerPIN(to keys: [KeyInfo]) async throws -> Bool {
+    guard !isForSystem,
+      keys.contains(where: { $0.supportsPIN && !$0.hasPIN && !$0.lacksPINProtocol })
+    else { return false }
     say("The key has no PIN. A PIN stops whoever finds the key, wherever the policy is `verify`.")
     if try await context.keys().contains(where: { $0.vaultPolicy == .touch }) {
       say("Your vault has the policy `touch`. It will still open on a touch alone.")
     }
-    if try agrees("Set a PIN now?") { try await run.pinSet() }
+    guard try agrees("Set a PIN now?") else { return false }
+    try await run.pinSet()
+    return true
   }
 
   /// The keys that can be enrolled, once there is one. Nil if the person gives up.
@@ -109,6 +130,7 @@ extension Setup {
         try await explainPermissions()
       } else {
         say(obstacle.hint)
+        if obstacle == .noKey, PCSCService.isInstalled { say("For a card, lay it on the reader.") }
       }
       guard try agrees("Look again?") else { return nil }
     }

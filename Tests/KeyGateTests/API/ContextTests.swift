@@ -53,7 +53,7 @@ import Testing
   }
 
   @Test func aGraceWindowCoversCommandsUntilALock() async throws {
-    let context = KeyGateContext(source: HIDAuthenticators(virtualKeys: [key])) {
+    let context = KeyGateContext(source: LocalAuthenticators(virtualKeys: [key])) {
       [home = desk.home] in
       try .user { home.variables[$0] }
     }

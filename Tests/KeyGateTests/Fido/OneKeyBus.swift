@@ -9,7 +9,7 @@ extension VirtualKey {
   /// Opens this key through real libfido2, for the calling thread.
   func openAuthenticator(_ cancellation: Cancellation) throws -> any Authenticator {
     let bus = OneKeyBus(key: self)
-    return try HIDAuthenticators(on: bus).open(bus.scan()[0], cancellation: cancellation)
+    return try LocalAuthenticators(on: bus).open(bus.scan()[0], cancellation: cancellation)
   }
 }
 

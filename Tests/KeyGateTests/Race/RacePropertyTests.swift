@@ -47,7 +47,7 @@ import Testing
         case .start(let node): try #require(open.insert(node).inserted, "seed \(race.seed)")
         case .stop(let node): try #require(open.remove(node) != nil, "seed \(race.seed)")
         case .finish: try #require(open.isEmpty, "seed \(race.seed)")
-        case .tell, .show: break
+        case .lookForCards, .tell, .show: break
         }
       }
     }

@@ -3,8 +3,7 @@ import KeyGateOS
 import KeyGateProof
 import Synchronization
 
-/// Sets or changes the PIN of an attached key, enrolled or not. Where several could be meant, a touch
-/// picks one.
+/// Sets or changes the PIN of an attached key, and whether the key always asks for it.
 package struct PINChanger {
   /// Asks the person for the new PIN, given the fewest characters that the key takes.
   package typealias Ask = @Sendable (_ minimumLength: Int) throws -> SecretBytes
@@ -13,20 +12,62 @@ package struct PINChanger {
 
   package init(_ engine: Engine) { self.engine = engine }
 
-  package func setFirstPIN(for caller: Caller, ask: Ask) throws {
-    let session = try KeySession(.setPIN, for: caller, on: engine)
-    let chosen = try session.race(on: nil, absence: .noKey) { key in
-      try Self.checkTakesPIN(key)
-      guard !key.info.hasPIN else {
+  package func setFirstPIN(for caller: Caller, notify: @escaping KeyChange.Notify, ask: Ask) throws
+  {
+    let change = try KeyChange(.setPIN, for: caller, on: engine, notify: notify) { info in
+      try Self.checkTakesPIN(info)
+      guard !info.hasPIN else {
         throw KeyGateError(
           .conflict, "The key has a PIN already.", hint: "Change it with `keygate pin change`.")
       }
-      key.reportMatch()
-      try key.selectAmongRivals()
-      return (node: key.node, minimum: key.info.minimumPINLength)
     }
-    let new = try Self.checked(ask(chosen.minimum), minimum: chosen.minimum)
-    try session.race(on: chosen.node) { try Self.send(new, to: $0, old: .none) }
+    try change.keepingSecretsOpen(done: "The key has its PIN") {
+      let minimum = change.info.minimumPINLength
+      let new = try Self.checked(ask(minimum), minimum: minimum)
+      let node = try change.session.race(on: change.node) { [held = change.key?.credential] key in
+        // A card may have been lifted while the person typed, and another tapped.
+        if key.node.isCard, let held { _ = try key.authenticator.probe([held]) }
+        try Self.send(new, to: key, old: .none)
+        return key.node
+      }
+      change.session.note(AcceptedPIN(new, by: node, holding: change.key?.credential))
+      change.note(.pin, isPresent: true)
+    }
+  }
+
+  /// Sets CTAP's alwaysUv. Returns false if it was so already.
+  package func setAlwaysVerifies(
+    _ isOn: Bool, for caller: Caller, notify: @escaping KeyChange.Notify
+  )
+    throws -> Bool
+  {
+    let change = try KeyChange(.setAlwaysUv(isOn), for: caller, on: engine, notify: notify) {
+      info in
+      guard info.alwaysVerifies != isOn else { return }
+      guard info.canToggleAlwaysUv else { throw KeyGateError.alwaysUvIsFixed }
+      try info.checkPINIsUsable()
+    }
+    guard change.info.alwaysVerifies != isOn else { return false }
+    func toggle() throws {
+      try change.withPIN { key, pin in
+        // A card that left too soon may have made the change already.
+        guard key.info.alwaysVerifies != isOn else { return }
+        do { try key.settings.toggleAlwaysUv(pin) } catch let status as FidoStatus
+          where status == .denied
+        {
+          throw KeyGateError.alwaysUvIsFixed
+        }
+      }
+      let isDone = try change.session.race(on: change.node) { $0.info.alwaysVerifies == isOn }
+      guard isDone else { throw KeyGateError.alwaysUvIsFixed }
+    }
+    if isOn {
+      try change.keepingSecretsOpen(
+        isSureToShut: true, done: "The key now always verifies you", toggle)
+    } else {
+      try toggle()
+    }
+    return true
   }
 
   /// The current PIN is asked for, counted and guarded like any other.
@@ -37,7 +78,7 @@ package struct PINChanger {
 
     caller.isUnattended = true
     try KeySession(.changePIN, for: caller, on: engine).attempt { key in
-      try Self.checkTakesPIN(key)
+      try Self.checkTakesPIN(key.info)
       guard key.info.hasPIN else {
         throw KeyGateError(
           .pinNotSet, "The key has no PIN yet.", hint: KeyGateError.pinNotSet.hint)
@@ -64,8 +105,9 @@ package struct PINChanger {
     return pin
   }
 
-  private static func checkTakesPIN(_ key: OpenKey) throws {
-    guard key.info.supportsPIN else {
+  private static func checkTakesPIN(_ info: KeyInfo) throws {
+    guard !info.supportsPIN || !info.lacksPINProtocol else { throw KeyGateError.noPINProtocol }
+    guard info.supportsPIN else {
       throw KeyGateError(
         .policyUnsupported, "The key takes no PIN from a computer.",
         hint: "Use it with a touch alone, or set its PIN on its own screen if it has one.")
@@ -81,6 +123,12 @@ package struct PINChanger {
         hint: "Try a longer or less regular one, and not the same as before.")
     }
   }
+}
+
+extension KeyGateError {
+  fileprivate static let alwaysUvIsFixed = Self(
+    .policyUnsupported, "This key does not let its alwaysUv setting be changed. It is as it was.",
+    hint: "To have KeyGate ask for the PIN each time, run `keygate config policy verify`.")
 }
 
 /// The new PIN, which is asked for once however often the current one is mistyped.

@@ -1,0 +1,104 @@
+import KeyGateKeys
+import KeyGateOS
+import KeyGateProof
+import KeyGateVault
+
+/// What the person is told of the things that a change to their key could shut.
+package enum KeyChangeNotice: Sendable {
+  /// It comes first, before any touch or PIN.
+  case willChange(OpenedByTouch?)
+  case stillOpensByTouch(OpenedByTouch)
+  case carriedAcross(OpenedByTouch)
+}
+
+/// One change to one attached key, enrolled or not. Where several could be meant, a touch picks one.
+package final class KeyChange {
+  package typealias Notify = @Sendable (KeyChangeNotice) -> Void
+
+  let session: KeySession
+  let node: KeyNode
+  let info: KeyInfo
+  private let match: CredentialMatch?
+  private let notify: Notify
+
+  /// `check` throws for a key that the change does not suit.
+  init(
+    _ action: Action, for caller: Caller, on engine: Engine, notify: @escaping Notify,
+    check: @escaping @Sendable (KeyInfo) throws -> Void
+  ) throws {
+    var caller = caller
+    // No touch here approves anything, so a missed one is no failed attempt.
+    caller.isUnattended = true
+    session = try KeySession(action, for: caller, on: engine)
+    self.notify = notify
+    let enrolled = try engine.keys.load().keys
+    // A credential that can open secrets comes first, since a key may hold an imported one too.
+    let keys = enrolled.filter { $0.has(.secrets) } + enrolled.filter { !$0.has(.secrets) }
+    (node, info, match) = try session.race(on: nil, absence: .noKey) { key in
+      try check(key.info)
+      key.reportMatch()
+      try key.selectAmongRivals()
+      return (key.node, key.info, try key.authenticator.match(among: keys))
+    }
+  }
+
+  /// The enrolled credential that the key has named.
+  var key: KeyRecord? { match?.namedKey }
+
+  /// Makes a change after which the key may verify the person always, and so give another secret.
+  /// `done` says what has happened by the time that only the check can fail.
+  func keepingSecretsOpen<Value>(
+    isSureToShut: Bool = false, done: String, _ change: () throws -> Value
+  ) throws -> Value {
+    let candidates = match?.keys ?? []
+    let atRisk = try candidates.compactMap { key in
+      try OpenedByTouch(by: key, on: session.engine).map { (key: key, opened: $0) }
+    }
+    notify(.willChange(atRisk.first?.opened))
+    guard !atRisk.isEmpty,
+      let carryOver = try CarryOver(from: atRisk.map(\.key), on: node, in: session)
+    else { return try change() }
+
+    if isSureToShut { try carryOver.carry() }
+    let value = try change()
+    do { try carryOver.check() } catch {
+      throw KeyGateError(error).afterChange(done, to: carryOver)
+    }
+    let opened = carryOver.opened
+    notify(carryOver.isCarried ? .carriedAcross(opened) : .stillOpensByTouch(opened))
+    return value
+  }
+
+  /// Does `work` with the key's PIN, which is asked for, counted and guarded like any other.
+  func withPIN<Value: Sendable>(_ work: @escaping VerifiedWork<Value>) throws -> Value {
+    let recipient = match?.evidence == .signature ? key : nil
+    return try session.attempt(on: node) { [aaguid = info.aaguid] key in
+      guard key.info.aaguid == aaguid else { throw KeyGateError.keyNotEnrolled }
+      key.reportMatch()
+      return try key.pausingForPIN(as: recipient.map(PINRecipient.proven) ?? .beingSetUp, work)
+    }
+  }
+
+  /// Keeps `list` true. The key has changed already, so a failure to note that is passed over.
+  func note(_ ability: KeyAbility, isPresent: Bool) {
+    guard let key, key.has(ability) != isPresent else { return }
+    let order: [KeyAbility] = [.pin, .fingerprint, .secrets]
+    let known = order.filter { $0 == ability ? isPresent : key.has($0) }.map(\.rawValue)
+    let unknown = key.abilities.filter { !order.map(\.rawValue).contains($0) }
+    try? session.engine.keys.update { keyring in
+      keyring.changeKeys { if $0.id == key.id { $0.abilities = known + unknown } }
+    }
+  }
+}
+
+extension KeyGateError {
+  fileprivate func afterChange(_ done: String, to carryOver: CarryOver) -> Self {
+    var error = Self(
+      code,
+      "\(done), but it was not checked that it still opens \(carryOver.opened.text). \(message)",
+      hint: "Try them now. If the key no longer opens them, `keygate secret recover FILE` "
+        + "and `keygate age recover FILE` do, with the recovery key.")
+    error.attempts = attempts
+    return error
+  }
+}

@@ -1,0 +1,53 @@
+import KeyGateKeys
+import KeyGateOS
+import KeyGateProof
+import Synchronization
+
+/// A reader in this process, in place of pcscd. A card lies on it while that key is plugged in.
+package final class VirtualReader: CardService {
+  private struct State {
+    var cards: [VirtualKey] = []
+    /// Which card was there at the last look, and for which time it had been plugged in.
+    var present: [Int]?
+    /// A reader that has been in use, so a tap counts from the first moment.
+    var events = 2
+  }
+
+  private let state = Mutex(State())
+
+  package init() {}
+
+  package func add(_ card: VirtualKey) {
+    card.configuration.isCard = true
+    state.withLock { $0.cards.append(card) }
+  }
+
+  package func readers(_: Cancellation) -> [ReaderState] {
+    state.withLock { state in
+      let index = state.cards.firstIndex(where: \.isPluggedIn)
+      let present = index.map { [$0, state.cards[$0].pluggings] }
+      if present != state.present { state.events += 1 }
+      state.present = present
+      return [ReaderState(name: "Virtual reader", hasCard: present != nil, events: state.events)]
+    }
+  }
+
+  package func connect(to _: String, _: Cancellation) throws -> any CardConnection {
+    let key = state.withLock { $0.cards.first(where: \.isPluggedIn) }
+    guard let card = key.flatMap(CardInterface.init) else { throw KeyGateError.cardLeft }
+    card.reset()
+    return card
+  }
+}
+
+extension CardInterface: CardConnection {
+  func transmit(_ command: [UInt8], by _: ContinuousClock.Instant?, _: Cancellation) throws
+    -> [UInt8]
+  {
+    guard let reply = answer(command) else { throw KeyGateError.cardLeft }
+    return reply
+  }
+
+  /// The reader resets it at each connection.
+  func resetOnRelease() {}
+}

@@ -1,0 +1,82 @@
+import KeyGate
+import KeyGateEnrollment
+import KeyGateInventory
+import KeyGateVault
+
+/// What is said before and after a change that can alter the secret that a key gives.
+struct KeyChangeWording: Sendable {
+  enum Change { case pin, finger, alwaysUv }
+
+  let change: Change
+  /// Other machines have a copy of the vault.
+  let isSynced: Bool
+  /// Root's vault for rules has a key that opens it by touch alone.
+  let hasSystemVaultByTouch: Bool
+
+  func lines(for notice: KeyChangeNotice) -> [String] {
+    switch notice {
+    case .willChange(let opened):
+      return (opened.map(warnings) ?? []) + otherWarnings
+    case .stillOpensByTouch(let opened):
+      return ["Checked: \(opened.keyName.quoted) still opens \(opened.text) by touch alone."]
+    case .carriedAcross(let opened):
+      let done =
+        "Carried across and checked: \(opened.keyName.quoted) opens \(opened.text) once it has verified you."
+      return isSynced
+        ? [done, "Run `keygate sync` here, and then on your other machines."] : [done]
+    }
+  }
+
+  private func warnings(about opened: OpenedByTouch) -> [String] {
+    let effect =
+      switch change {
+      case .pin: "On some keys a PIN shuts that way in"
+      case .finger: "On some keys a finger shuts that way in"
+      case .alwaysUv: "This shuts that way in"
+      }
+    let warning =
+      "\(opened.keyName.quoted) opens \(opened.text) by touch alone. \(effect), "
+      + "so KeyGate carries them across and checks. Stay until it has finished."
+    guard isSynced, opened.hasVault, change == .alwaysUv else { return [warning] }
+    return [
+      warning,
+      "Your other machines need the touch to sync this. Sync each of them with `keygate pin always off`, "
+        + "after this one, and then turn it on again.",
+    ]
+  }
+
+  private var otherWarnings: [String] {
+    var warnings: [String] = []
+    if change == .alwaysUv {
+      warnings.append(
+        "Every program will then need the PIN or a finger, sudo and screen lockers too. "
+          + "What another program opens by touch alone, such as a disk, stays shut while this is on."
+      )
+    }
+    if hasSystemVaultByTouch {
+      let remedy =
+        change == .pin
+        ? "If it shuts, run `sudo keygate secret recover --system FILE`."
+        : "To keep it open, first run `sudo keygate secret policy verify --system`."
+      warnings.append("Root's vault for rules opens by touch alone, and is not carried. \(remedy)")
+    }
+    return warnings
+  }
+}
+
+extension Run {
+  /// A context that tells the person what `change` could shut, and what came of that.
+  func contextForChange(_ change: KeyChangeWording.Change) async throws -> KeyGateContext {
+    var context = try context()
+    let systemKeys = try? await context.storedInventory().system?.keys
+    let wording = KeyChangeWording(
+      change: change, isSynced: (try? await context.vault.syncStatus()) != nil,
+      hasSystemVaultByTouch: systemKeys?.contains { $0.vault?.verified == false } == true)
+    context.host.onKeyChange = { [terminal] notice in
+      for line in wording.lines(for: notice) {
+        if let terminal { terminal.line(line) } else { Output.note(line) }
+      }
+    }
+    return context
+  }
+}
