@@ -93,6 +93,8 @@ test-swift: pam-module
 	scripts/need $(BUILD_PACKAGES) $(TEST_PACKAGES)
 	scripts/need-conda
 	scripts/need-mcp
+	scripts/need-models
+	scripts/need-pcscd
 	if [ "$$(id -u)" = 0 ]; then scripts/need-sshd && Tests/Server/root; fi
 	KEYGATE_TEST_ALL=1 KEYGATE_TEST_BIN="$(CURDIR)/$(RELEASE)" \
 		swift test $(DEBUG_FLAGS) --no-parallel $(if $(ONLY),--filter '$(ONLY)')

@@ -46,13 +46,4 @@ extension Double {
   }
 }
 
-extension Outcome {
-  /// A figure means nothing unless the program did its job.
-  @discardableResult
-  func require(_ expected: Int32 = 0) throws -> Outcome {
-    guard status == expected else { throw RigError(description: description) }
-    return self
-  }
-}
-
 func verdict(_ value: Double, atMost limit: Double) -> String { value <= limit ? "met" : "MISSED" }

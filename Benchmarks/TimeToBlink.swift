@@ -63,7 +63,25 @@ private struct BlinkRace {
         (
           "`keygate unlock`, the key just plugged in",
           {
-            try desk.shell(#"sed -i 's/"plug" : "/&earlier/' \#(Home.state)"#).require()
+            try desk.forgetPlug(in: desk.home[Home.state])
+            return try sample(unlock)
+          }
+        ))
+      contestants.append(
+        (
+          "KeyGate's PAM, service running, the key just plugged in",
+          {
+            try desk.forgetPlug(in: system.ledger.path)
+            return try sample { try pam("keygate") }
+          }
+        ))
+      contestants.append(
+        (
+          "`keygate unlock`, just plugged in, a model that blinks for strangers",
+          {
+            try desk.forgetPlug(in: desk.home[Home.state])
+            try desk.noteThatModelBlinks(true)
+            defer { try? desk.noteThatModelBlinks(false) }
             return try sample(unlock)
           }
         ))
@@ -87,7 +105,7 @@ private struct BlinkRace {
         (
           "`keygate unlock`, just plugged in, another key used last",
           {
-            try desk.noteUseOfAnAbsentKey()
+            try desk.noteUseOfAbsentKeys(1)
             return try sample(unlock)
           }
         ))
@@ -95,7 +113,7 @@ private struct BlinkRace {
         (
           "`keygate unlock`, just plugged in, the key unused for longest",
           {
-            unlink(desk.home[Home.state])
+            try desk.noteUseOfAbsentKeys(enrolled - 1)
             return try sample(unlock)
           }
         ))
@@ -126,14 +144,22 @@ private struct BlinkRace {
 }
 
 extension Desk {
-  fileprivate func noteUseOfAnAbsentKey() throws {
-    let uses = try ["absent 0", "main"].map { name in
-      let key = try home.engine().keys.load().keys.first { $0.name == name }!
-      return #"{"key":"\#(key.id)","counter":0,"time":0,"plug":""}"#
+  /// Makes the ledger say that the key was plugged in another time when it was last used.
+  fileprivate func forgetPlug(in ledger: String) throws {
+    try shell(#"sed -i 's/"plug" : "/&earlier/' \#(ledger)"#).require()
+  }
+
+  fileprivate func noteThatModelBlinks(_ blinks: Bool) throws {
+    try shell(#"sed -i -E 's/("blinksForStrangers" : )\w+/\1\#(blinks)/' \#(Home.state)"#).require()
+  }
+
+  /// Makes the attached key just plugged in, with `count` others used since it was.
+  fileprivate func noteUseOfAbsentKeys(_ count: Int) throws {
+    let engine = try home.engine()
+    let absent = try engine.keys.load().keys.prefix(count)
+    try engine.attempts.update { ledger in
+      for key in absent { ledger.record(Ledger.Use(key: key.id, counter: 0, time: 0, plug: "")) }
     }
-    let attempts = #"{"failures":0,"graceEpoch":0}"#
-    try home.write(
-      Home.state, #"{"version":1,"attempts":\#(attempts),"uses":[\#(uses.joined(separator: ","))]}"#
-    )
+    try forgetPlug(in: home[Home.state])
   }
 }

@@ -7,6 +7,7 @@ MAIN_SCENARIOS = test_sudo_with_password_and_touch test_passwordless_sudo_with_a
 	test_pkexec test_setup_mends_permissions_and_enables_sudo \
 	test_a_rule_runs_for_a_sandboxed_caller_and_shares_its_turn_and_attempts_with_pam \
 	test_the_rule_service_listens_only_while_a_rule_exists_and_its_children_have_no_rights \
+	on_a_card \
 	test_upgrade_keeps_everything_and_removal_keeps_the_data
 
 .PHONY: stage deb dist guest-tools test-system test-debian-13 test-greeters test-confinement test-recipes test-release

@@ -63,6 +63,7 @@ ifneq ($(IS_LIVE_INSTALL),)
 endif
 	install -D -m 755 $(RELEASE)/keygate-sandbox "$(DESTDIR)$(LIBEXECDIR)/keygate-sandbox"
 	install -D -m 644 -t "$(SHARE)/man/man8" pam/keygate-sandbox.8
+	install -D -m 644 -t "$(SHARE)/polkit-1/rules.d" pam/60-keygate.rules
 
 install-system: pam-module install-sandbox
 	install -D -m 644 $(RELEASE)/pam_keygate.so "$(DESTDIR)$(PAMDIR)/pam_keygate.so"
@@ -87,5 +88,5 @@ endif
 	rm -f "$(DESTDIR)$(PAMDIR)/pam_keygate.so" "$(DESTDIR)$(LIBEXECDIR)/keygated" \
 		"$(DESTDIR)$(UNITDIR)/keygated.socket" "$(DESTDIR)$(UNITDIR)/keygated.service" \
 		"$(SHARE)/man/man8/pam_keygate.8" "$(SHARE)/man/man8/keygated.8" \
-		"$(SHARE)/selinux/packages/keygate.cil" \
+		"$(SHARE)/selinux/packages/keygate.cil" "$(SHARE)/polkit-1/rules.d/60-keygate.rules" \
 		"$(DESTDIR)$(LIBEXECDIR)/keygate-sandbox" "$(SHARE)/man/man8/keygate-sandbox.8"

@@ -3,7 +3,7 @@ import KeyGateSimulator
 /// Something that a person does to the keys of a running keygate-sim.
 struct Control {
   enum Action: Equatable {
-    case touch, tap, wait, unplug, plug, status
+    case touch, tap, wait, unplug, plug, status, sensor
     case setTouch(VirtualKey.Touch)
     case setFinger(VirtualKey.Fingerprint)
   }
@@ -27,13 +27,15 @@ struct Control {
     case "unplug": action = .unplug
     case "plug": action = .plug
     case "status": action = .status
+    case "sensor": action = .sensor
     case "set":
       switch (rest.popFirst(), rest.popFirst()) {
       case ("touch", let mode?): action = .setTouch(try VirtualKey.Touch(parsing: mode))
       case ("finger", "match"): action = .setFinger(.match)
       case ("finger", "miss"): action = .setFinger(.miss)
+      case ("finger", "none"): action = .setFinger(.notEnrolled)
       case ("finger", "never"): action = .setFinger(.neverPresented)
-      default: throw UsageError("set takes 'touch MODE' or 'finger match|miss|never'")
+      default: throw UsageError("set takes 'touch MODE' or 'finger match|miss|never|none'")
       }
     case let word: throw UsageError("unknown action '\(word)'; to run a command, put -- before it")
     }
@@ -67,6 +69,12 @@ struct Control {
           + " blinking=\(key.isBlinking ? "yes" : "no") touches=\(key.touchCount)"
           + " pins=\(key.pinCount) pin_tries=\(key.pinTriesLeft)"
           + " node=\(desk?.node(of: key)?.path ?? "-")\n"
+      }
+      return Reply(text: lines.joined())
+    case .sensor:
+      let lines = chosen.map { number, key in
+        "key=\(number) fingers=\(key.fingerNames.count) matches=\(key.record.matches)"
+          + " always_uv=\(key.configuration.alwaysUv ? 1 : 0)\n"
       }
       return Reply(text: lines.joined())
     }

@@ -35,8 +35,9 @@ let help = """
     plug [N]        plug a key in, or lay a card on the reader
     tap [N]         lift every card, and lay this one on the reader
     status [N]      one line of name=value pairs for each key
+    sensor [N]      the same for its fingers and alwaysUv
     set touch MODE [N]
-    set finger match|miss|never [N]
+    set finger match|miss|never|none [N]
 
   Profiles:
   \(profileNames.map { "  " + $0 }.joined(separator: "\n"))

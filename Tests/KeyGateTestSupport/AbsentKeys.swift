@@ -5,13 +5,19 @@ import KeyGateProof
 import KeyGateSimulator
 
 extension Desk {
+  package func addAbsentKeys(_ count: Int, to locations: Locations? = nil) throws {
+    try home.addAbsentKeys(count, to: locations)
+  }
+}
+
+extension Home {
   /// Enrols credentials of keys that are somewhere else, ahead of the real ones in the file.
   package func addAbsentKeys(_ count: Int, to locations: Locations? = nil) throws {
     var random = Seeded(state: 1)
     func bytes(_ count: Int) -> Data {
       Data((0..<count).map { _ in UInt8.random(in: 0...255, using: &random) })
     }
-    let engine = Engine(try locations ?? Locations(home: home.path), settings: Settings())
+    let engine = Engine(try locations ?? Locations(home: path), settings: Settings())
     try engine.keys.update { keyring in
       let real = keyring.keys
       keyring.keys =

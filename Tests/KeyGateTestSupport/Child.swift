@@ -35,6 +35,13 @@ package struct Outcome: CustomStringConvertible {
   package var description: String {
     "status \(status)\nstdout: \(out)\nstderr: \(err)\nscreen: \(screen)"
   }
+
+  /// For set-up steps and benchmarks: any other status throws.
+  @discardableResult
+  package func require(_ expected: Int32 = 0) throws -> Outcome {
+    guard status == expected else { throw RigError(description: description) }
+    return self
+  }
 }
 
 /// A running program in a session of its own, with a terminal or with none.
@@ -141,6 +148,9 @@ package final class Child {
   }
 
   package func signal(_ number: Int32) { kill(id, number) }
+
+  /// Whether `wait` would return at once.
+  package var hasEnded: Bool { outcome != nil || ProcessStatus(of: id)?.hasEnded != false }
 
   @discardableResult
   package func wait() throws -> Outcome {

@@ -9,7 +9,8 @@ extension Home {
     -> Engine
   {
     Engine(
-      try Locations(home: path), settings: Settings(), source: LocalAuthenticators(virtualKeys: keys),
+      try Locations(home: path), settings: Settings(),
+      source: LocalAuthenticators(virtualKeys: keys),
       now: now)
   }
 }

@@ -17,6 +17,7 @@ let
     libseccomp = "libseccomp";
     openssl = "openssl";
     pam = "pam";
+    pcsclite = "pcsclite";
     udev = "udev";
     tarball = "/keygate-9.8.7-linux-x86_64.tar.xz";
   };

@@ -1,7 +1,7 @@
 # KeyGate from its release tarball, since nixpkgs has no Swift 6.
 #
 #   pkgs.callPackage ./package.nix { tarball = ./keygate-1.1.0-linux-x86_64.tar.xz; }
-{ lib, stdenv, autoPatchelfHook, libfido2, libseccomp, openssl, pam, udev, tarball }:
+{ lib, stdenv, autoPatchelfHook, libfido2, libseccomp, openssl, pam, pcsclite, udev, tarball }:
 
 stdenv.mkDerivation {
   pname = "keygate";
@@ -10,8 +10,8 @@ stdenv.mkDerivation {
 
   nativeBuildInputs = [ autoPatchelfHook ];
   buildInputs = [ libfido2 libseccomp openssl pam udev stdenv.cc.cc.lib ];
-  # libsystemd is loaded at run time, for desktop notices and logind.
-  runtimeDependencies = [ (lib.getLib udev) ];
+  # libsystemd is loaded at run time, for desktop notices and logind, and libpcsclite for cards.
+  runtimeDependencies = [ (lib.getLib udev) (lib.getLib pcsclite) ];
 
   installPhase = ''
     runHook preInstall

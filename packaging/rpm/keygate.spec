@@ -55,6 +55,7 @@ keygate_deactivate || :
 /usr/lib/udev/rules.d/*
 /usr/share/bash-completion/completions/*
 /usr/share/fish/vendor_completions.d/*
+/usr/share/polkit-1/rules.d/*
 /usr/share/selinux/packages/keygate.cil
 /usr/share/zsh/site-functions/*
 %doc /usr/share/man/man*/*

@@ -1,7 +1,7 @@
 import CVirtualKey
 
 /// The part of CBOR that CTAP uses, read and written by libcbor.
-enum CBOR: Hashable {
+enum CBOR: Hashable, Sendable {
   case int(Int)
   case bytes(Bytes)
   case text(String)

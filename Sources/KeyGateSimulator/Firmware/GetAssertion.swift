@@ -21,7 +21,8 @@ extension Authenticator {
     let verified = flags.contains(.verified)
     let credential = try find(in: list, relyingParty: relyingParty, verified: verified)
     let blinksForStrangers =
-      configuration.kind == .ctap20 || configuration.habits.blinksForStrangers
+      (configuration.kind == .ctap20 && !configuration.habits.refusesStrangersAtOnce)
+      || configuration.habits.blinksForStrangers
     if wantsTouch, !flags.contains(.present), credential != nil || blinksForStrangers {
       if credential == nil { try awaitQuickCancel() }
       try awaitTouch()

@@ -6,7 +6,7 @@ extension Authenticator {
       return
     }
     defer { hasBeenTouched = true }
-    if isTouchedByPlugging { return }
+    if isTouchedAlready { return }
     _ = port.blink()
     defer { port.stopBlinking() }
     transport.announce(.awaitingTouch)
@@ -26,7 +26,7 @@ extension Authenticator {
 
   /// No finger is quicker than a client that cancels as soon as the key blinks.
   func awaitQuickCancel() throws(Status) {
-    guard configuration.touch == .now, !configuration.isCard, !isTouchedByPlugging else { return }
+    guard configuration.touch == .now, !configuration.isCard, !isTouchedAlready else { return }
     let end = port.blink().start + .milliseconds(500)
     transport.announce(.awaitingTouch)
     do {
@@ -37,8 +37,9 @@ extension Authenticator {
     }
   }
 
-  private var isTouchedByPlugging: Bool {
-    !hasBeenTouched
+  private var isTouchedAlready: Bool {
+    guard !configuration.habits.hasFingerHeldOn else { return true }
+    return !hasBeenTouched
       && .monotonicNow < port.pluggedInAt + configuration.habits.pluggingCountsAsTouch
   }
 
@@ -70,6 +71,7 @@ extension Authenticator {
     try awaitTouch(onSensor: true)
     let matches = configuration.fingerprint == .match
     memory.update {
+      if matches { $0.record.matches += 1 }
       $0.fingerprintTries = matches ? Memory.fingerprintTries : $0.fingerprintTries - 1
     }
     if !matches { transport.busyUntil = .monotonicNow + configuration.habits.busyAfterMiss }

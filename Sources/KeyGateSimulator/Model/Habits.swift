@@ -34,6 +34,10 @@ extension VirtualKey {
     package var hasOneSecret = false
     /// Takes a touch before it says "no credentials", whatever its version.
     package var blinksForStrangers = false
+    /// Says "no credentials" with no touch, though it is older than CTAP 2.1.
+    package var refusesStrangersAtOnce = false
+    /// It has its touch before it can say that it wants one.
+    package var hasFingerHeldOn = false
     /// Once it has a PIN, it answers "missing parameter" to whatever needs a touch and lacks the PIN.
     package var callsPINAParameter = false
     /// Says that it can verify, and does so on its own screen if it has a PIN.

@@ -17,6 +17,8 @@ extension VirtualKey {
     package internal(set) var lastReplyTime: Duration?
     package internal(set) var touches = 0
     package internal(set) var pins = 0
+    /// The fingers that it recognised.
+    package internal(set) var matches = 0
 
     package var requests: [Request] { entries.map(\.request) }
     package var commands: [Command] { entries.map(\.request.command) }

@@ -135,6 +135,64 @@ import Testing
     #expect(try await desk.attemptsLeft == 3)
   }
 
+  @Test func aSoloThatWasNotChosenStopsBlinking() async throws {
+    let solo = try await desk.enroll("solo", configure: VirtualKey.Profile.solo3.apply)
+    let other = try await desk.enroll("other")
+    for key in [solo, other] { key.configuration.touch = .manual }
+    async let approval = desk.unlock()
+    try await waitUntil("both blink") { solo.isBlinking && other.touch() }
+    #expect(try await approval.keyName == "other")
+    try await waitUntil("three CANCELs") { solo.record.commands.count { $0 == .cancel } >= 3 }
+  }
+
+  @Test func aSoloSaysToReplugAfterThreeWrongPINsEvenForATouch() async throws {
+    let key = try await desk.enroll {
+      VirtualKey.Profile.solo4.apply(to: &$0)
+      $0.pin = "1234"
+    }
+    try desk.home.settings("attempts = 9")
+    desk.answerPIN("0000")
+    for _ in 1...3 { _ = try? await verify() }
+    await fails(.pinBlockedUntilReplug, "plug it back in") { try await desk.unlock() }
+    key.replug()
+    try await desk.unlock()
+  }
+
+  @Test(arguments: [VirtualKey.Profile.solo3, .solo4, .trezorLocked])
+  func aReportSaysThatAKeyAskedForATouchOnlyIfItWaited(profile: VirtualKey.Profile) async throws {
+    try await desk.enroll(configure: profile.apply)
+    let answers = try await desk.context.keyReports()[0].probes.map(\.answer)
+    #expect(answers.contains { $0.contains("asked for a touch") } == (profile == .trezorLocked))
+  }
+
+  @Test func aReportDoesNotAskAPicoFidoWithNoPINForItsTries() async throws {
+    try await desk.enroll(configure: VirtualKey.Profile.picoFido.apply)
+    _ = try await desk.context.keyReports()
+    try await desk.unlock()
+  }
+
+  @Test func aKeyMayStateALimitThatItsOwnIdsExceed() async throws {
+    try await desk.enroll {
+      $0.rewriteReply = { request, reply in
+        guard request == .getInfo, let limit = reply.firstRange(of: [0x08, 0x18, 128]) else {
+          return reply
+        }
+        return reply[..<limit.lowerBound] + [0x08, 0x18, 32] + reply[limit.upperBound...]
+      }
+    }
+    #expect(try await desk.context.keyReports()[0].info?.maxCredentialIdLength == 32)
+    try await desk.unlock()
+  }
+
+  @Test func oneThatThenRefusesItsOwnIdIsToldSo() async throws {
+    await fails(.keyFault, "refused that as too long") {
+      try await desk.enroll {
+        $0.limits.maxCredentialIdLength = 32
+        $0.limits.holdsOwnIdsToLimit = true
+      }
+    }
+  }
+
   @Test func theListOfKeysNamesEveryProfile() throws {
     let page = try repositoryFile("docs/keys.md")
     for profile in VirtualKey.Profile.allCases { #expect(page.contains("`\(profile.rawValue)`")) }

@@ -56,7 +56,8 @@ struct PeerCommandTests {
       "--kind=ctap2.0", "--pin", "1234", "--fingerprint", "--latency",
       script: "fido2-token -I /dev/hidraw0")
     #expect(info.lines.contains("version strings: U2F_V2, FIDO_2_0"))
-    #expect(info.lines.contains("options: nork, up, uv, noplat, clientPin"))
+    #expect(
+      info.lines.contains("options: nork, up, uv, noplat, clientPin, userVerificationMgmtPreview"))
     #expect(
       try await Peer.run([Peer.simulator, "--version"]).lines == ["keygate-sim \(keyGateVersion)"])
   }

@@ -1,5 +1,7 @@
 import KeyGate
+import KeyGateKeys
 import KeyGateOS
+import KeyGateProof
 import KeyGateSimulator
 import KeyGateTestSupport
 import Synchronization
@@ -9,6 +11,8 @@ import Testing
 final class SimulatedDesk: Sendable {
   private struct State {
     var keys: [VirtualKey] = []
+    var reader: VirtualReader?
+    var onProgress: @Sendable (AuthenticationProgress) -> Void = { _ in }
     var answer: (@Sendable (PINRequest) -> String)?
     var pinRequests: [PINRequest] = []
     var progress: [AuthenticationProgress] = []
@@ -24,9 +28,13 @@ final class SimulatedDesk: Sendable {
 
   /// It knows the keys that have been plugged in so far.
   var context: KeyGateContext {
-    var context = KeyGateContext(virtualKeys: state.withLock { $0.keys }, home: home.path)
+    let source = state.withLock { LocalAuthenticators(virtualKeys: $0.keys, reader: $0.reader) }
+    var context = KeyGateContext(source: source) { [home] in try Locations(home: home.path) }
     context.timeout = Self.longTimeout
-    context.onProgress = { progress in self.state.withLock { $0.progress.append(progress) } }
+    context.onProgress = { progress in
+      self.state.withLock { $0.progress.append(progress) }
+      self.state.withLock { $0.onProgress }(progress)
+    }
     if let answer = state.withLock({ $0.answer }) {
       context.pinProvider = { request in
         self.state.withLock { $0.pinRequests.append(request) }
@@ -63,6 +71,43 @@ final class SimulatedDesk: Sendable {
     try await context.enroll(name: name, policy: policy)
     key.clearRecord()
     return key
+  }
+
+  /// A card for the desk's one reader. It starts off the reader, and plugging it in lays it there.
+  func card(_ configure: (inout VirtualKey.Configuration) -> Void = { _ in }) -> VirtualKey {
+    let card = VirtualKey(configure: configure)
+    card.unplug()
+    state.withLock {
+      $0.reader = $0.reader ?? VirtualReader()
+      $0.reader?.add(card)
+    }
+    if let pin = card.configuration.pin { answerPIN(pin) }
+    return card
+  }
+
+  /// What the person does when they are told something.
+  func react(_ reaction: @escaping @Sendable (AuthenticationProgress) -> Void) {
+    state.withLock { $0.onProgress = reaction }
+  }
+
+  /// The person taps `card` whenever they are asked to, and leaves it lying there.
+  func tapsWhenAsked(_ card: VirtualKey) {
+    react { if $0 == .tap || $0 == .tapAgain { card.replug() } }
+  }
+
+  /// Lays a card on the reader and enrols it. It is then lifted, and its record starts empty.
+  @discardableResult
+  func enrollCard(
+    _ name: String = "card", policy: Policy = .touch,
+    configure: (inout VirtualKey.Configuration) -> Void = { _ in }
+  ) async throws -> VirtualKey {
+    let card = card(configure)
+    card.replug()
+    tapsWhenAsked(card)
+    try await context.enroll(name: name, policy: policy)
+    card.unplug()
+    card.clearRecord()
+    return card
   }
 
   func answerPIN(_ pin: String) { answerPIN { _ in pin } }

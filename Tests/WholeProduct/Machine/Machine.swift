@@ -80,7 +80,7 @@ final class Machine {
       return seen.hasBlinked || child.hasEnded
     }
     // The key and the prompt are not in step, so the prompt may still be on its way.
-    if seen.hasBlinked { _ = holds(withinSeconds: 3) { child.text.has("Touch ") } }
+    if seen.hasBlinked { _ = holds(withinSeconds: 3) { child.text.asksForTouch } }
     return !child.hasEnded
   }
 

@@ -1,18 +1,22 @@
 import FoundationEssentials
 import Glibc
 
-/// The touches and PINs that each key has been given.
+/// The touches, PINs and fingers that each key has been given.
 struct KeyUse {
   var touches: [Key: Int] = [:]
   var pins: [Key: Int] = [:]
+  var fingers: [Key: Int] = [:]
 
   var touched: [Key] { Key.allCases.filter { touches[$0, default: 0] > 0 } }
   var hasPIN: Bool { pins.values.contains { $0 > 0 } }
 
+  var hasVerified: Bool { hasPIN || fingers.values.contains { $0 > 0 } }
+
   func since(_ earlier: KeyUse) -> KeyUse {
     KeyUse(
       touches: touches.merging(earlier.touches, uniquingKeysWith: -),
-      pins: pins.merging(earlier.pins, uniquingKeysWith: -))
+      pins: pins.merging(earlier.pins, uniquingKeysWith: -),
+      fingers: fingers.merging(earlier.fingers, uniquingKeysWith: -))
   }
 }
 
@@ -42,11 +46,17 @@ final class Ports {
     get throws {
       let status = try send("status")
       return try KeyUse(
-        touches: counts(of: "touches", in: status), pins: counts(of: "pins", in: status))
+        touches: counts(of: "touches", in: status), pins: counts(of: "pins", in: status),
+        fingers: counts(of: "matches", in: send("sensor")))
     }
   }
 
   var pinTries: [Key: Int] { get throws { try counts(of: "pin_tries", in: send("status")) } }
+
+  /// The keys whose count of `field` is above zero.
+  func keys(with field: String) throws -> Set<Key> {
+    Set(try counts(of: field, in: send("sensor")).filter { $0.value > 0 }.keys)
+  }
 
   private func counts(of field: String, in status: String) throws -> [Key: Int] {
     let values = status.lines.flatMap(\.words).filter { $0.hasPrefix(field + "=") }

@@ -3,12 +3,14 @@ enum Key: Int, CaseIterable, Comparable {
   case blue = 1
   case red, green
 
+  static let withSensor = green
+
   static func < (first: Key, second: Key) -> Bool { first.rawValue < second.rawValue }
 }
 
 enum User: String, CaseIterable { case alice, bob }
 
-/// The keys have no sensor, so the policy `fingerprint` is left out.
+/// No step asks for the policy `fingerprint`. A finger serves for `verify`.
 enum Policy: String, CaseIterable, Decodable { case touch, verify }
 
 /// The PAM services of the machine.

@@ -134,7 +134,7 @@ extension Model {
     guard !seen.use.touched.isEmpty else { return }
     // Only a touch whose prompt said so may have opened it.
     if known.settings.hasLease, known.everydayLease != .verify, seen.text.has("all your programs") {
-      known.everydayLease = seen.use.hasPIN || known.mayRememberPIN ? .verify : .touch
+      known.everydayLease = seen.use.hasVerified || known.mayRememberPIN ? .verify : .touch
     }
     var opensWindow = known.settings.hasGrace
     if case .openWindow(let leases) = call.intent {
@@ -142,7 +142,7 @@ extension Model {
       if leases { known.mayHoldLease = true }
     }
     if opensWindow, known.window != .verify {
-      known.window = seen.use.hasPIN || known.mayRememberPIN ? .verify : .touch
+      known.window = seen.use.hasVerified || known.mayRememberPIN ? .verify : .touch
     }
   }
 

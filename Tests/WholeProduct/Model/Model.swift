@@ -29,6 +29,9 @@ struct Model {
   var plugged: Set<Key> = []
   var lost: Set<Key> = []
   var keysWithPIN: Set<Key> = []
+  // These two are read off the keys, since a command that was cut short may have changed them.
+  var keysWithFinger: Set<Key> = []
+  var alwaysVerifying: Set<Key> = []
 
   /// The accounts that root has given a key, and has not let off since.
   var mustUseKey: Set<User> = []

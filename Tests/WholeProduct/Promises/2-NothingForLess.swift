@@ -94,16 +94,18 @@ enum NothingForLess: Promise {
       let credentials = turn.before.credentials(of: key, in: store)
       return !credentials.isEmpty && credentials.allSatisfy { $0.policy == .verify }
     }
-    if needsPIN || areKeysStrict, !turn.seen.use.hasPIN {
-      breach("given-without-pin", "The policy is verify, but no key was sent a PIN.", in: turn)
+    if needsPIN || areKeysStrict, !turn.seen.use.hasVerified {
+      breach(
+        "given-without-pin", "The policy is verify, but no key got a PIN or a finger.", in: turn)
     }
   }
 
   private static func checkPriceOfSSHSignature(for call: Call, in turn: Turn) {
     if turn.seen.use.touched.isEmpty {
       breach("ssh-without-touch", "No key was touched.", in: turn)
-    } else if call.policy == .verify, !turn.seen.use.hasPIN {
-      breach("ssh-without-pin", "The SSH key needs a PIN, but no key was sent one.", in: turn)
+    } else if call.policy == .verify, !turn.seen.use.hasVerified {
+      breach(
+        "ssh-without-pin", "The SSH key needs a PIN, but no key got one or a finger.", in: turn)
     }
   }
 

@@ -18,6 +18,25 @@ enum NothingIsLost: Promise {
     checkOnlyCopyStays(turn)
     try checkReadWorks(turn)
     try checkAgeFileIsBackedUp(turn)
+    try checkChangedKeyStillOpens(turn)
+  }
+
+  /// However a change to a key ends, the key opens the vault of the home where it was made.
+  private static func checkChangedKeyStillOpens(_ turn: Turn) throws {
+    let store = turn.call.store
+    let key: Key
+    switch turn.call.intent {
+    case .changeKey(let changed), .setPIN(let changed): key = changed
+    default: return
+    }
+    guard turn.before.opensVault(key, in: store), !turn.before.isShut(to: key, in: store),
+      turn.after.keysWithPIN.contains(key), try turn.machine.ports.pinTries[key] == 8,
+      !turn.after.files(of: store).isLockedOut, !turn.after.files(of: store).isBackgroundPaused
+    else { return }
+    let probe = try turn.probe(Call(store, keygate: "secret history none"), keys: [key])
+    if probe.seen.outcomes[0].status == 4 {
+      breach("change-shuts-vault", "The key no longer opens the vault.", in: turn, probe: probe)
+    }
   }
 
   private static func checkRecoveryKey(of store: Store, _ turn: Turn) {
@@ -113,12 +132,21 @@ enum NothingIsLost: Promise {
       turn.step.trouble.isNone,
       model.vault(of: store)?.values[name] != nil, !model.files(of: store).isLockedOut,
       !model.files(of: store).isBackgroundPaused || turn.call.isOnTerminal,
-      let key = turn.step.keys.first, model.opensVault(key, in: store)
+      let key = turn.step.keys.first, model.opensVault(key, in: store),
+      !model.isShut(to: key, in: store)
     else { return }
     let asksForPIN = (turn.call.policy ?? model[store].settings.policy) == .verify
     let hasTries = try turn.machine.ports.pinTries[key] == 8
     if hasTries, !asksForPIN || model.keysWithPIN.contains(key) {
       breach("value-refused", "The key opens the vault, but \(name) was not given.", in: turn)
     }
+  }
+}
+
+extension Model {
+  /// alwaysUv was turned on from another store, and this one asks the key for a touch alone.
+  fileprivate func isShut(to key: Key, in store: Store) -> Bool {
+    alwaysVerifying.contains(key)
+      && credentials(of: key, in: store).contains { $0.vault?.verified == false }
   }
 }

@@ -14,7 +14,7 @@ enum NoBlindTouch: Promise {
     let screens = turn.seen.approver.map { [$0.text] } ?? turn.seen.outcomes.map(\.text)
     let prompts = screens.flatMap { screen in
       let lines = screen.lines
-      return lines.lastIndex { $0.has("Touch ") }.map { Array(lines[...$0]) } ?? []
+      return lines.lastIndex(where: \.asksForTouch).map { Array(lines[...$0]) } ?? []
     }
     guard !prompts.isEmpty else {
       return breach(
@@ -30,4 +30,8 @@ enum NoBlindTouch: Promise {
         in: turn)
     }
   }
+}
+
+extension String {
+  var asksForTouch: Bool { has("Touch ") || has("Put your finger") }
 }

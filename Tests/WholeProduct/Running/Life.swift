@@ -73,6 +73,8 @@ final class Life {
     let idleUse = try machine.ports.use.since(lastUse)
     let seen = try machine.perform(step)
     try model.record(step, seen)
+    model.keysWithFinger = try machine.ports.keys(with: "fingers")
+    model.alwaysVerifying = try machine.ports.keys(with: "always_uv")
     let turn = Turn(kind, step, seen, before: before, after: model, idleUse: idleUse, on: machine)
     try turn.checkPromises()
 

@@ -11,6 +11,8 @@ struct Call {
     case keepOnly(Set<Key>)
     case reset
     case setPIN(Key)
+    /// A finger or alwaysUv, after which the key may give another secret.
+    case changeKey(Key)
     case makeVault(recoveryFile: String)
     case newRecovery(file: String)
     case setVaultPolicy(Policy)

@@ -70,6 +70,35 @@ extension Kind {
         $0.isOnTerminal = true
       }
     },
+    Kind("pin always on", runs: ["pin always"], weight: 2, repeatLimit: 1) { draw in
+      guard let home = draw.storeWithKey(among: Store.homes),
+        let key = draw.usualKey(for: home).first,
+        draw.model.keysWithPIN.contains(key)
+      else { return nil }
+      return draw.step(Call(home, keygate: "pin always on"), keys: [key]) {
+        $0.intent = .changeKey(key)
+      }
+    },
+    Kind("pin always off", runs: ["pin always"], weight: 6, repeatLimit: 1) { draw in
+      guard let key = draw.model.alwaysVerifying.min() else { return nil }
+      return draw.step(Call(draw.dice.pick(Store.homes), keygate: "pin always off"), keys: [key])
+    },
+    Kind("fingerprint add", weight: 3, repeatLimit: 1) { draw in
+      let key = Key.withSensor
+      guard draw.model.keysWithPIN.contains(key), !draw.model.keysWithFinger.contains(key) else {
+        return nil
+      }
+      let call = Call(draw.dice.pick(Store.homes), keygate: "fingerprint add thumb")
+      return draw.step(call, keys: [key]) { $0.intent = .changeKey(key) }
+    },
+    Kind("fingerprint list", weight: 1, repeatLimit: 1) { draw in
+      draw.step(Call(draw.dice.pick(Store.homes), keygate: "fingerprint list"), keys: [.withSensor])
+    },
+    Kind("fingerprint remove", weight: 3, repeatLimit: 1) { draw in
+      guard let key = draw.model.keysWithFinger.first else { return nil }
+      return draw.step(
+        Call(draw.dice.pick(Store.homes), keygate: "fingerprint remove thumb"), keys: [key])
+    },
     Kind("setup", weight: 1, canGoWrong: false) { draw in
       guard let store = draw.storeWithKey() else { return nil }
       let keys = draw.usualKey(for: store)

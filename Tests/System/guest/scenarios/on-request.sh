@@ -1,6 +1,6 @@
 #!/bin/bash
 # shellcheck disable=SC2154 # machine.sh sets the variables
-# Scenarios for guests of their own: `make test-confinement` and `make test-recipes`.
+# Scenarios for guests of their own: `make test-debian-13`, `make test-confinement` and `make test-recipes`.
 
 console_shows() { grep -qF -- "$1" /dev/vcs2; }
 
@@ -122,4 +122,46 @@ the_recipe_opens_a_luks_volume() {
   answer "current passphrase" passphrase
   answer PIN "$pin"
   see "Wiped slot 1" "[exit 0]"
+}
+
+# Debian 13's pcscd asks polkit, which admits no process that has no session.
+on_a_card() {
+  local card=(keygate-sim --socket /run/card.socket) rule=/usr/share/polkit-1/rules.d/60-keygate.rules
+  systemd-run --quiet --unit card /mnt/bin/keygate-sim --card --pin "$pin" --socket /run/card.socket
+  # It would exit when idle, and the card could then not stay on its reader.
+  systemd-run --quiet --unit keep-pcscd perl -MIO::Socket::UNIX -e \
+    '$s = IO::Socket::UNIX->new("/run/pcscd/pcscd.comm"); sleep'
+  attach
+  eventually prints "PC/SC, applet" keygate doctor --report
+  start root "keygate enroll --system --user bob --name card --policy verify"
+  answer "PIN for" "$pin"
+  see "[exit 0]"
+  stack card policy=verify
+  "${card[@]}" unplug
+
+  start bob "pam-client card bob"
+  see "Tap your card on the reader for card."
+  "${card[@]}" plug
+  see "PIN of"
+  "${card[@]}" unplug
+  sleep 2
+  printf '%s\n' "$pin" >&7
+  see "Tap your card"
+  "${card[@]}" plug
+  see "[exit 0]"
+
+  echo 'callers = bob
+run = /usr/bin/id -un
+account = carol' >/etc/keygate/rules/who
+  eventually is_listening
+  start bob "keygate run who"
+  answer "PIN for" "$pin"
+  see carol "[exit 0]"
+
+  mv "$rule" /root/
+  systemctl restart polkit
+  start bob "pam-client card bob"
+  see "pcscd refused the connection"
+  mv /root/60-keygate.rules "$rule"
+  systemctl stop card keep-pcscd
 }
