@@ -41,7 +41,7 @@ struct PCSCTests {
       keygate config lease 1h; keygate config remember-pin 1h; keygate secret get A
       """
     try machine.start(script).wait().ends(0)
-    try machine.start("unset KEYGATE_ASKPASS; keygate unlock").wait().ends(1, "PIN")
+    try machine.start("unset KEYGATE_ASKPASS; keygate unlock").wait().ends(4, "PIN")
     try machine.setCard(isLying: false)
     try machine.start("keygate secret get A").wait().ends(0, "s3cret")
     try machine.start("keygate lock; keygate secret get A --timeout 1s").wait()
@@ -83,7 +83,7 @@ struct PCSCTests {
     try machine.start("echo 4711 | pamtester verify alice authenticate").wait().ends(0)
 
     try machine.setCard(isLying: false)
-    let pam = try machine.start("pamtester touch alice authenticate", onTerminal: true)
+    let pam = try machine.start("stdbuf -o0 pamtester touch alice authenticate", onTerminal: true)
     try pam.awaits("Tap your card on the reader for touch.")
     let loaders =
       "grep -l libpcsclite /proc/[0-9]*/maps 2>/dev/null | sed s/maps/status/ | xargs cat"

@@ -60,7 +60,7 @@ import Testing
   @Test(arguments: [0, 1, 3]) func ctrlCLeavesNoHalfMadeFinger(samples: Int) throws {
     let key = try enroll()
     key.configuration.touch = .manual
-    let add = try desk.onTerminal("fingerprint", "add")
+    let add = try desk.onTerminal("fingerprint", "add").answer(["PIN for": "1234"])
     for count in 0..<samples {
       try key.awaitBlink()
       key.touch()
@@ -76,7 +76,7 @@ import Testing
   @Test func aLastSampleThatWinsAgainstCtrlCIsTakenBack() throws {
     let key = try enroll { $0.sensor.samplesPerFinger = 2 }
     key.configuration.touch = .manual
-    let add = try desk.onTerminal("fingerprint", "add")
+    let add = try desk.onTerminal("fingerprint", "add").answer(["PIN for": "1234"])
     try key.awaitBlink()
     key.touch()
     try add.awaits("1 of 2")

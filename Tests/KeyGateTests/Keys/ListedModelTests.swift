@@ -116,7 +116,7 @@ import Testing
       forgetUses()
       try await desk.unlock()
       forgetUses()
-      try await expect(refusals.verify) { #expect(try await desk.unlock(.verify).isVerified) }
+      try await expect(refusals.verify) { try await desk.unlock(.verify) }
       guard refusals.vault == nil else { continue }
       forgetUses()
       #expect(

@@ -21,7 +21,7 @@ import Testing
     try await token("-S", "-e").ends(0, "Sample ok", "Sample too high", "1 sample left")
     let id = try #require(
       try await token("-L", "-e").ends(0).out.split(separator: " ").dropFirst().first)
-    try await token("-S", "-i", String(id), "-n", "thumb").ends(0)
+    try await token("-S", "-e", "-i", String(id), "-n", "thumb").ends(0)
     try await token("-L", "-e").ends(0, "\(id) thumb")
     try await token("-I").ends(0, "sensor type: 1 (touch)", "max samples: 4")
     #expect(bench.key.configuration.fingerprint == .match)
