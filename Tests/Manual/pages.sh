@@ -272,6 +272,19 @@ page_ssh() {
   done
 }
 
+page_fingerprints() {
+  keygate enroll
+  example 'fingerprint add'
+  example 'fingerprint list' | grep 'right index'
+  example 'always on'
+}
+
+page_cards() {
+  stand_in apt
+  example 'keygate enroll'
+  example 'config policy'
+}
+
 page_keys() {
   elsewhere 'doctor --self-test' $swift_tests/Doctor/SelfTestTests.swift '"doctor", "--self-test"'
   example '--profile trezor'

@@ -41,7 +41,7 @@ extension KeyGateError {
       case .refused:
         (
           "pcscd refused the connection",
-          "Its polkit rule may admit only a login at the machine itself. See \"Cards\" in the manual."
+          "Its polkit rule may admit only a login at the machine itself. The manual's page on cards has the fix."
         )
       }
     return Self(

@@ -38,7 +38,7 @@ import Testing
     return try! JSONDecoder().decode(List.self, from: bytes).entries.compactMap { entry in
       guard let declaration = entry.metadataStatement?.authenticatorGetInfo else { return nil }
       let ways = Set(
-        (declaration.transports ?? []) + (entry.metadataStatement?.attachmentHint ?? []))
+        declaration.transports ?? entry.metadataStatement?.attachmentHint ?? [])
       let isUSB = !ways.isDisjoint(with: ["usb", "wired"])
       guard isUSB || !ways.isDisjoint(with: ["nfc", "smart-card"]) else { return nil }
       return Model(declaration: declaration, isCard: !isUSB)
