@@ -24,6 +24,8 @@ typedef long (*pcsc_get_status_change)(long context, unsigned long milliseconds,
                                        pcsc_reader_state *readers, unsigned long count);
 typedef long (*pcsc_connect)(long context, const char *reader, unsigned long sharing,
                              unsigned long protocols, long *card, unsigned long *protocol);
+typedef long (*pcsc_reconnect)(long card, unsigned long sharing, unsigned long protocols,
+                               unsigned long initialization, unsigned long *protocol);
 typedef long (*pcsc_begin_transaction)(long card);
 typedef long (*pcsc_transmit)(long card, const pcsc_io_request *request,
                               const unsigned char *command, unsigned long command_length,

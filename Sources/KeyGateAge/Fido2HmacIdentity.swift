@@ -28,7 +28,7 @@ package struct Fido2HmacIdentity: Hashable, Sendable {
 
   /// Whether an attached key holds the credential, or will not say. It takes no touch.
   package func mayBeAttached(to engine: Engine, _ cancellation: Cancellation) throws -> Bool {
-    let results = try engine.source.survey(cancellation) { try $0.probe([credential]) }
+    let results = try engine.survey(cancellation) { try $0.probe([credential]) }
     return results.contains { $0.outcome.failure == nil }
   }
 

@@ -165,7 +165,7 @@ package struct KeyAgeIdentities {
     guard !keys.isEmpty else { return [] }
     // Among all keys, so that one which proves to be another is not taken for a hidden one of these.
     let enrolled = try engine.keys.enrolled()
-    let results = try engine.source.survey(cancellation) {
+    let results = try engine.survey(cancellation) {
       try $0.match(among: enrolled)?.keys ?? []
     }
     let found = results.flatMap { (try? $0.outcome.get()) ?? [] }.map(\.id)

@@ -5,6 +5,7 @@ import KeyGateMonitor
 import KeyGateOS
 import KeyGateProof
 import KeyGateRemote
+import KeyGateStore
 import KeyGateVault
 import Synchronization
 
@@ -13,6 +14,7 @@ import Synchronization
 final class Asker: Sendable {
   private let monitor: MonitorLink
   private let mayAskAgain = Atomic(false)
+  private let hasPrompted = Atomic(false)
 
   init(_ monitor: MonitorLink) { self.monitor = monitor }
 
@@ -43,8 +45,11 @@ final class Asker: Sendable {
       case .openKeyring(let keyIDs): KeyringKeyUse(keyIDs: keyIDs)
       case .approve, .approveRemotely: nil
       }
-    let source = LocalAuthenticators(on: MonitorBus(monitor), hearsOfArrivals: false) { _ in
-      try cards.service()
+    let hasCard = job.question.keys.contains(where: job.question.ledger.isCard)
+    let source = LocalAuthenticators(on: MonitorBus(monitor), hearsOfArrivals: false) { [self] _ in
+      // Another asker would start over, and have a USB key blink once more.
+      guard hasCard || !hasPrompted.load(ordering: .relaxed) else { return nil }
+      return try cards.service()
     }
     let answer = try KeyAsker(source, for: caller)
       .answer(to: job.question, secret: secret, cost: self)
@@ -61,6 +66,7 @@ extension Asker: Interaction {
   func begin(_: Prompt) {}
 
   func report(_ progress: AuthenticationProgress) {
+    hasPrompted.store(true, ordering: .relaxed)
     func tell(_ word: AskerProgress, _ error: KeyGateError? = nil) {
       try? monitor.tell(.progress, [word.rawValue] + (error?.fields ?? []))
     }

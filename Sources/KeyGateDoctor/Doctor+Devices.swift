@@ -22,7 +22,7 @@ extension Doctor {
       )
     }
     let keys = keysToProbe
-    let results = try engine.source.survey(cancellation) { try KeyState(of: $0, among: keys) }
+    let results = try engine.survey(cancellation) { try KeyState(of: $0, among: keys) }
 
     let readers = try cardReaders(for: keys, isAnyKeyAttached: !results.isEmpty)
     var findings = readers.map { [$0] } ?? []

@@ -36,7 +36,7 @@ extension Doctor {
   package func keyReports() throws -> [KeyReport] {
     guard try PromptLock.obstacle(at: engine.locations.promptLock) == nil else { return [] }
     let keys = keysToProbe
-    let results = try engine.source.survey(cancellation) { try $0.report(probing: keys) }
+    let results = try engine.survey(cancellation) { try $0.report(probing: keys) }
     return results.map { result in
       var failed = KeyReport(result.node)
       failed.failure = result.outcome.failure?.message

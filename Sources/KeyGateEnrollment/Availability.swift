@@ -91,7 +91,7 @@ package struct AvailabilityCheck {
     try engine.attempts.checkCanRecord()
     try engine.log.checkCanRecord()
     let ordered = ledger.lastUsedFirst(keys)
-    let outcomes = try engine.source.survey(cancellation, isEnough: { $0.obstacle == nil }) {
+    let outcomes = try engine.survey(cancellation, isEnough: { $0.obstacle == nil }) {
       try Self.examine($0, ordered, policy)
     }.map(\.outcome)
     let attachedKeys = outcomes.compactMap { try? $0.get() }

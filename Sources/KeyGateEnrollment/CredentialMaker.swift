@@ -56,7 +56,7 @@ package struct CredentialMaker: Sendable {
         return .done(try make(on: key, .none, excluding: excluded))
       } catch let status as FidoStatus where status.wantsPIN {}
     }
-    return try key.verifying(max(policy, .verify), as: .beingSetUp) { key, verification in
+    return try key.verifying(max(policy, .verify), as: .beingEnrolled) { key, verification in
       // The card that approved the enrolment may have been tapped in place of the new one.
       if key.node.isCard { _ = try checkIsNew(key.authenticator) }
       return try make(on: key, verification, excluding: excluded)
@@ -64,8 +64,9 @@ package struct CredentialMaker: Sendable {
   }
 
   /// Spares a request that cannot wait for a swap from an approval that would lead nowhere.
-  func checkForNewKey(on source: any AuthenticatorSource, _ cancellation: Cancellation) throws {
-    let results = try source.survey(cancellation, isEnough: { _ in true }, { try checkIsNew($0) })
+  func checkForNewKey(on engine: Engine, _ cancellation: Cancellation) throws {
+    let results = try engine.survey(
+      cancellation, isCardWanted: true, isEnough: { _ in true }, { try checkIsNew($0) })
     let failures = results.compactMap(\.outcome.failure)
     if failures.count == results.count, let error = failures.mostTelling { throw error }
   }

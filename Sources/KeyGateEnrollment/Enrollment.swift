@@ -119,7 +119,7 @@ package struct KeyEnroller {
     var approval = try extras.approval?.holds(in: engine) == true ? extras.approval : nil
     if approval == nil, !keyring.keys.isEmpty {
       if caller.patience == .none {
-        try maker(policy ?? .touch).checkForNewKey(on: engine.source, caller.cancellation)
+        try maker(policy ?? .touch).checkForNewKey(on: engine, caller.cancellation)
       }
       approval = try approve(in: session)
     }

@@ -29,7 +29,8 @@ package struct AttachedDevice: Sendable {
       return engine.source.attachedKeys().map { Self(node: $0, failure: .lockedOut(attempts)) }
     }
     let ledger = try engine.attempts.load()
-    let results = try engine.source.survey(cancellation) { device in
+    let results = try engine.survey(cancellation, isCardWanted: keys.contains(where: ledger.isCard))
+    { device in
       var found = AttachedDevice(node: device.node)
       var rest = keys
       while let match = try device.match(among: rest) {

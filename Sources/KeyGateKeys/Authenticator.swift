@@ -26,6 +26,8 @@ package protocol Authenticator: AnyObject {
   func describeModel() throws -> KeyDescription?
   /// The PIN tries that the key has left. Asking spends none.
   func pinTries() throws -> Int
+  /// Powers a card anew, which it takes for another touch. Only a typed PIN may stand in for that.
+  func resetCard() throws
   /// Gives the key a new PIN. `old` is `none` for a key that has none yet.
   func setPIN(_ new: SecretBytes, old: Verification) throws
 
@@ -42,6 +44,7 @@ package protocol Authenticator: AnyObject {
 
 extension Authenticator {
   package var settings: (any KeySettings)? { nil }
+  package func resetCard() throws {}
 }
 
 /// How the person proves who they are, beyond the touch.

@@ -96,9 +96,12 @@ package final class KeySession {
   /// Runs work that gives no proof on the keys, and keeps the count of attempts.
   @discardableResult
   package func attempt<Value: Sendable>(
-    on node: KeyNode? = nil, _ work: @escaping KeyWork<KeyOutcome<Value>>
+    on node: KeyNode? = nil, mayBeTappedAgain: Bool = true,
+    _ work: @escaping KeyWork<KeyOutcome<Value>>
   ) throws -> Value {
-    try session.attempt { try asker.run(work, on: node, cost: $0) }
+    try session.attempt {
+      try asker.run(work, on: node, mayBeTappedAgain: mayBeTappedAgain, cost: $0)
+    }
   }
 
   /// Spares the person typing a PIN that they have just given a key as its new one.
@@ -109,11 +112,13 @@ package final class KeySession {
     if asker.acceptedPIN?.node == node { asker.acceptedPIN?.credential = credential }
   }
 
-  /// Runs `work` on every attached key, or on `node` alone, and returns the first success.
+  /// Runs `work` on every attached key, or on `node` alone, and returns the first success. For a card,
+  /// see `KeyAsker.race`.
   package func race<Value: Sendable>(
-    on node: KeyNode?, absence: KeyGateError = .unplugged, _ work: @escaping KeyWork<Value>
+    on node: KeyNode?, absence: KeyGateError = .unplugged, mayBeTappedAgain: Bool = true,
+    _ work: @escaping KeyWork<Value>
   ) throws -> Value {
-    try asker.race(on: node, absence: absence, work)
+    try asker.race(on: node, absence: absence, mayBeTappedAgain: mayBeTappedAgain, work)
   }
 }
 

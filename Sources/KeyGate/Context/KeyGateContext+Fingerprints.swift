@@ -26,8 +26,10 @@ extension KeyGateContext {
   /// - Parameters:
   ///   - name: As ``fingerprints()`` gives it.
   ///   - evenIfNeeded: Remove a last finger although something has the policy `fingerprint`.
+  /// - Returns: The fingers that are left.
+  @discardableResult
   public func removeFingerprint(named name: String, evenIfNeeded: Bool = false)
-    async throws(KeyGateError)
+    async throws(KeyGateError) -> [Fingerprint]
   {
     try await perform {
       try $0.fingers.remove(named: name, evenIfNeeded: evenIfNeeded, for: $0.caller())

@@ -47,7 +47,7 @@ extension KeyGateContext {
   package func attachedKeys(onlyNew: Bool) async throws(KeyGateError) -> [SurveyResult<KeyInfo>] {
     try await perform { call in
       let enrolled = onlyNew ? try KeyEnroller(call.engine).ownKeys() : []
-      return try call.engine.source.survey(call.cancellation) { device in
+      return try call.engine.survey(call.cancellation, isCardWanted: onlyNew) { device in
         if let key = try device.match(among: enrolled)?.namedKey {
           throw KeyGateError.alreadyEnrolled(key.name)
         }

@@ -40,12 +40,17 @@ package struct FingerprintManager {
     }
   }
 
-  /// It keeps a last finger that the policy `fingerprint` needs, unless `evenIfNeeded`.
-  package func remove(named name: String, evenIfNeeded: Bool, for caller: Caller) throws {
+  /// It keeps a last finger that the policy `fingerprint` needs, unless `evenIfNeeded`. Returns the
+  /// fingers that are left.
+  package func remove(named name: String, evenIfNeeded: Bool, for caller: Caller) throws
+    -> [Fingerprint]
+  {
     let change = try begin(.removeFingerprint(named: name), for: caller, needsPIN: false)
     let fingers = try fingerprints(on: change)
     let finger = try Self.finger(named: name, among: fingers)
-    let needs = fingers.count == 1 ? change.key.map(thingsThatNeedFinger) ?? [] : []
+    let needs =
+      fingers.count == 1
+      ? try change.candidates.map(thingsThatNeedFinger).first { !$0.isEmpty } ?? [] : []
     guard needs.isEmpty || evenIfNeeded else {
       throw KeyGateError(
         .conflict,
@@ -55,6 +60,7 @@ package struct FingerprintManager {
     }
     try change.withPIN { key, pin in try key.settings.remove(finger, pin) }
     change.note(.fingerprint, isPresent: fingers.count > 1)
+    return fingers.filter { $0 != finger }
   }
 
   private func begin(_ action: Action, for caller: Caller, needsPIN: Bool) throws -> KeyChange {

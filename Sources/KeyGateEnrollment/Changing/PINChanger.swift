@@ -24,13 +24,12 @@ package struct PINChanger {
     try change.keepingSecretsOpen(done: "The key has its PIN") {
       let minimum = change.info.minimumPINLength
       let new = try Self.checked(ask(minimum), minimum: minimum)
-      let node = try change.session.race(on: change.node) { [held = change.key?.credential] key in
-        // A card may have been lifted while the person typed, and another tapped.
-        if key.node.isCard, let held { _ = try key.authenticator.probe([held]) }
-        try Self.send(new, to: key, old: .none)
+      let node = try change.ask { [first = change.node] key in
+        // A card that left too soon may have taken the PIN already.
+        if !key.info.hasPIN || key.node == first { try Self.send(new, to: key, old: .none) }
         return key.node
       }
-      change.session.note(AcceptedPIN(new, by: node, holding: change.key?.credential))
+      change.session.note(AcceptedPIN(new, by: node, holding: change.provenKey?.credential))
       change.note(.pin, isPresent: true)
     }
   }
@@ -58,7 +57,7 @@ package struct PINChanger {
           throw KeyGateError.alwaysUvIsFixed
         }
       }
-      let isDone = try change.session.race(on: change.node) { $0.info.alwaysVerifies == isOn }
+      let isDone = try change.ask { $0.info.alwaysVerifies == isOn }
       guard isDone else { throw KeyGateError.alwaysUvIsFixed }
     }
     if isOn {
@@ -76,19 +75,23 @@ package struct PINChanger {
     var caller = caller
     caller.interaction = AskingForBothPINs(base: caller.interaction, wish: wish)
 
-    caller.isUnattended = true
-    try KeySession(.changePIN, for: caller, on: engine).attempt { key in
-      try Self.checkTakesPIN(key.info)
-      guard key.info.hasPIN else {
+    let change = try KeyChange(.changePIN, for: caller, on: engine, notify: { _ in }) { info in
+      try Self.checkTakesPIN(info)
+      guard info.hasPIN else {
+        throw KeyGateError(.pinNotSet, "The key has no PIN yet.", hint: KeyGateError.pinNotSet.hint)
+      }
+    }
+    wish.minimumLength.withLock { $0 = change.info.minimumPINLength }
+    try change.withPIN { key, old in
+      // Asking for another tap would send the old PIN to a card that may have the new one.
+      do { try Self.send(wish.answer(), to: key, old: old) } catch let error as KeyGateError
+        where error == .cardLeft && key.authenticator.pinStatus == .sent
+      {
         throw KeyGateError(
-          .pinNotSet, "The key has no PIN yet.", hint: KeyGateError.pinNotSet.hint)
+          .keyFault,
+          "The card left the reader too soon, so it has either the old PIN or the new one.",
+          hint: "Try the new one with `keygate unlock --policy verify`.")
       }
-      key.reportMatch()
-      let outcome = try key.pausingForPIN(as: .beingSetUp) { key, old in
-        try Self.send(wish.answer(), to: key, old: old)
-      }
-      wish.minimumLength.withLock { $0 = key.info.minimumPINLength }
-      return outcome
     }
   }
 

@@ -94,3 +94,14 @@ extension Authenticator {
     throw FidoStatus.noCredentials
   }
 }
+
+extension OpenKey {
+  /// Throws unless this is the key that was on `node`. A card that has been tapped again must sign for
+  /// `credential` to show that.
+  package func checkIsStill(_ node: KeyNode, holding credential: Credential?) throws {
+    guard self.node != node else { return }
+    guard let credential, try authenticator.probe([credential]) == .proves(credential) else {
+      throw KeyGateError.otherCard
+    }
+  }
+}

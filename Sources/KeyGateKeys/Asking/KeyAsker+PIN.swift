@@ -14,16 +14,14 @@ package struct PendingPIN<Value: Sendable>: Sendable {
   package let info: KeyInfo
   /// The credential that the key proved it holds, to be proved again before the PIN leaves.
   let proven: Credential?
-  let isBeingSetUp: Bool
+  /// A card need not stay on its reader meanwhile.
+  let mayBeTappedAgain: Bool
   /// Why the fingerprint did not serve.
   let fingerprintFailure: KeyGateError?
   package let work: VerifiedWork<Value>
 
   /// A key that demands a new PIN may have one that is shorter than it now allows.
   fileprivate var minimumLength: Int { info.mustChangePIN ? 4 : info.minimumPINLength }
-
-  /// Whether a card may be lifted while its PIN is typed, since the next tap can be checked.
-  fileprivate var mayBeTappedAgain: Bool { proven != nil || isBeingSetUp }
 
   /// Checks that this is still the key that asked, and gives it each spelling until one is right.
   fileprivate func resume(on key: OpenKey, with spellings: [SecretBytes], cost: WatchedCost) throws
@@ -33,10 +31,16 @@ package struct PendingPIN<Value: Sendable>: Sendable {
     if let proven, try device.probe([proven]) != .proves(proven) {
       throw KeyGateError.keyNotEnrolled
     }
-    guard key.info.aaguid == info.aaguid, key.info.hasPIN else { throw KeyGateError.otherCard }
-    key.reportMatch()
+    let isUnprovenTap = proven == nil && key.node != node
+    if isUnprovenTap,
+      key.node.path != node.path || key.info.aaguid != info.aaguid || !key.info.hasPIN
+    {
+      throw KeyGateError.otherCard
+    }
     // Another program may have spent tries while the person typed.
     let tries = try device.pinTries()
+    if isUnprovenTap, !cost.isSpent, tries != request.triesLeft { throw KeyGateError.otherCard }
+    key.reportMatch()
     // A card can leave before it has said that the PIN was wrong. That PIN is not sent again.
     guard !cost.isSpent || tries >= request.triesLeft else {
       throw KeyGateError.wrongPIN(triesLeft: tries)

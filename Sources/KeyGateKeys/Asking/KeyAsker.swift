@@ -43,11 +43,12 @@ package final class KeyAsker {
 
   /// Does `work`, and asks for the PIN if a key wants it.
   func run<Value: Sendable>(
-    _ work: @escaping KeyWork<KeyOutcome<Value>>, on node: KeyNode?, cost: any PINCost
+    _ work: @escaping KeyWork<KeyOutcome<Value>>, on node: KeyNode?, mayBeTappedAgain: Bool = true,
+    cost: any PINCost
   ) throws -> Value {
     var absence = KeyGateError.noKey
     while true {
-      switch try race(on: node, absence: absence, work) {
+      switch try race(on: node, absence: absence, mayBeTappedAgain: mayBeTappedAgain, work) {
       case .done(let value): return value
       case .needsPIN(let pending):
         let watched = WatchedCost(cost)

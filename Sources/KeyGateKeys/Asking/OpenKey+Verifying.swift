@@ -10,14 +10,19 @@ package enum PINRecipient {
   case proven(KeyRecord)
   /// It has stayed plugged in since it signed for the credential that is wanted, and has this name.
   case stayedIn(name: String?)
-  /// The person is enrolling it, or changing its PIN.
-  case beingSetUp
+  case beingEnrolled
+  /// The person is changing its PIN or its fingers.
+  case beingChanged
   /// It has proved nothing yet, and may hold one of these.
   case unproven([KeyRecord])
 
-  fileprivate var isBeingSetUp: Bool {
-    guard case .beingSetUp = self else { return false }
-    return true
+  /// Whether a card may be lifted while its PIN is typed. One that is being enrolled has nothing to
+  /// prove itself with, and gets only what checks there are.
+  fileprivate var mayBeTappedAgain: Bool {
+    switch self {
+    case .proven, .beingEnrolled: true
+    case .stayedIn, .beingChanged, .unproven: false
+    }
   }
 }
 
@@ -52,7 +57,7 @@ extension OpenKey {
     switch recipient {
     case _ where isAlreadyChosen: break
     case .unproven(let keys): name = try identifyByTouch(among: keys)?.name
-    case .proven, .stayedIn, .beingSetUp:
+    case .proven, .stayedIn, .beingEnrolled, .beingChanged:
       // A finger on the sensor has picked this key already.
       if fingerprintFailure?.code != .fingerprintMismatch { try selectAmongRivals() }
     }
@@ -64,7 +69,7 @@ extension OpenKey {
     return .needsPIN(
       PendingPIN(
         node: node, request: PINRequest(keyName: shown.shortened(to: 64).escaped, triesLeft: tries),
-        info: info, proven: proven?.credential, isBeingSetUp: recipient.isBeingSetUp,
+        info: info, proven: proven?.credential, mayBeTappedAgain: recipient.mayBeTappedAgain,
         fingerprintFailure: fingerprintFailure, work: work))
   }
 

@@ -83,11 +83,20 @@ package struct OpenKey {
   ) throws -> Value {
     reportMatch()
     guard !isRestingCard || verification.isTyped else { throw KeyGateError.cardWasNotTapped }
-    do { return try prompting(.holdCard, isSureToBlink: true, ask) } catch let status as FidoStatus
-      where status.wantsAnotherTap || status == .denied
-    {
-      throw KeyGateError.cardWasNotTapped
+    // A card counts being powered as a touch for one request, and only for a while.
+    func askOnce() throws -> Value? {
+      do { return try prompting(.holdCard, isSureToBlink: true, ask) } catch let status
+        as FidoStatus
+        where status.wantsAnotherTap
+      {
+        return nil
+      }
     }
+    if let value = try askOnce() { return value }
+    guard authenticator.pinStatus == .accepted else { throw KeyGateError.cardWasNotTapped }
+    try authenticator.resetCard()
+    guard let value = try askOnce() else { throw KeyGateError.cardWasNotTapped }
+    return value
   }
 
   func prompting<Value>(

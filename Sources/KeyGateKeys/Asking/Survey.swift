@@ -1,6 +1,7 @@
 import KeyGateOS
 import KeyGateProcess
 import KeyGateProof
+import KeyGateStore
 
 /// What came of asking one key something that needs no person.
 package struct SurveyResult<Value: Sendable>: Sendable {
@@ -8,21 +9,30 @@ package struct SurveyResult<Value: Sendable>: Sendable {
   package let outcome: Result<Value, KeyGateError>
 }
 
-extension AuthenticatorSource {
+extension Engine {
   /// Asks every attached key at once, and then every FIDO card that lies on a reader. Once one answer
   /// `isEnough`, a key that lags gets only a little longer, and no card is looked for.
+  ///
+  /// Beside a USB key, the readers are left alone unless a card is enrolled, or `isCardWanted`.
   package func survey<Value: Sendable>(
-    _ cancellation: Cancellation, isEnough: (Value) -> Bool = { _ in false },
+    _ cancellation: Cancellation, isCardWanted: Bool = false,
+    isEnough: (Value) -> Bool = { _ in false },
     _ ask: @escaping @Sendable (any Authenticator) throws -> Value
   ) throws -> [SurveyResult<Value>] {
-    let keys = try survey(attachedKeys(), cancellation, isEnough, ask)
-    guard !keys.compactMap({ try? $0.outcome.get() }).contains(where: isEnough) else { return keys }
+    let plugged = try source.survey(source.attachedKeys(), cancellation, isEnough, ask)
+    guard !plugged.compactMap({ try? $0.outcome.get() }).contains(where: isEnough) else {
+      return plugged
+    }
+    let hasCard = (try? keys.load().keys.contains(where: attempts.load().isCard)) == true
+    guard plugged.isEmpty || hasCard || isCardWanted else { return plugged }
     let readers: CardReaders?
-    do { readers = try cardReaders(cancellation) } catch is ReaderTrouble { return keys }
-    guard let readers else { return keys }
+    do { readers = try source.cardReaders(cancellation) } catch is ReaderTrouble { return plugged }
+    guard let readers else { return plugged }
     let nodes = readers.readers(cancellation).filter(\.hasCard).map(readers.card)
+    // A card that another program holds may be an enrolled one.
+    let foreign: [KeyGateError?] = hasCard ? [.notAFIDOCard] : [.notAFIDOCard, .cardIsTaken]
     let cards = try readers.survey(nodes, cancellation, isEnough, ask)
-    return keys + cards.filter { $0.outcome.failure?.isAboutForeignCard != true }
+    return plugged + cards.filter { !foreign.contains($0.outcome.failure) }
   }
 }
 

@@ -78,14 +78,28 @@ final class CardLink: KeyLink {
     }
   }
 
-  /// Selects the FIDO applet, and makes up the reply to CTAPHID's INIT that libfido2 expects.
-  private func select(echoing nonce: [UInt8]) throws -> [UInt8] {
-    let answer = try fetchRest(after: transmit(Self.selectFIDO))
+  func resetCard() throws {
+    try card.reset(state.cancellation)
+    try selectApplet()
+  }
+
+  private func selectApplet() throws {
+    let answer: [UInt8]
+    // Readers fail in the same way for a card that has left, and for one that takes no commands.
+    do { answer = try fetchRest(after: transmit(Self.selectFIDO)) } catch let error as KeyGateError
+      where error == .cardLeft
+    {
+      throw KeyGateError.notAFIDOCard
+    }
     appletVersion = String(decoding: answer.dropLast(2), as: UTF8.self)
     guard answer.suffix(2) == Self.success, ["U2F_V2", "FIDO_2_0"].contains(appletVersion) else {
       throw KeyGateError.notAFIDOCard
     }
-    card.resetOnRelease()
+  }
+
+  /// Selects the FIDO applet, and makes up the reply to CTAPHID's INIT that libfido2 expects.
+  private func select(echoing nonce: [UInt8]) throws -> [UInt8] {
+    try selectApplet()
     let channel: [UInt8] = [0, 0, 0, 1]
     let versions: [UInt8] = [2, 0, 0, 0]
     // A card that knows U2F alone refuses getInfo, and libfido2 then falls back by itself.

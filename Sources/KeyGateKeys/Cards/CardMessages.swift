@@ -18,16 +18,17 @@ extension KeyGateError {
     .unplugged, "The card left the reader too soon.",
     hint: "Tap it again, and hold it there for a moment.", cause: .atReader)
   static let cardMustStay = Self(
-    .noKey, "The card left the reader, and cannot show that it is the same one. It got no PIN.",
+    .noKey, "The card left the reader, and cannot show that it is the same one.",
     hint: "Try again, and leave it on the reader while you type.", cause: .atReader)
   static let cardNotEnrolled = Self(
     .keyNotEnrolled, "That card is not enrolled.", hint: "Tap one that `keygate list` shows.",
     cause: .atReader)
-  static let otherCard = Self(
-    .keyNotEnrolled, "That is another card, so it got no PIN.", hint: "Tap the first one again.",
+  package static let otherCard = Self(
+    .keyNotEnrolled, "That is another card.", hint: "Tap the first one again.",
     cause: .atReader)
   package static let notAFIDOCard = Self(
-    .noKey, "The card on the reader is no FIDO key.", hint: "Tap one that is.", cause: .atReader)
+    .noKey, "The card did not answer as a FIDO key.",
+    hint: "Tap one that is, and hold it there for a moment.", cause: .atReader)
   static let cardIsTaken = Self(
     .noKey, "Another program, such as gpg, has the card to itself.",
     hint: "Close that program, and tap the card again.", cause: .atReader)

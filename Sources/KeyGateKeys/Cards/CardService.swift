@@ -11,17 +11,22 @@ package protocol CardService: Sendable {
 
 /// One reader at one moment.
 package struct ReaderState: Equatable, Sendable {
+  /// What it holds. pcscd says neither while it cannot reach the reader.
+  package enum Content: Sendable { case card, nothing, unknown }
+
   /// Untrusted text.
   package let name: String
-  package let hasCard: Bool
+  package let content: Content
   /// How often a card has come or gone since pcscd found the reader.
   package let events: Int
 
-  package init(name: String, hasCard: Bool, events: Int) {
+  package init(name: String, content: Content, events: Int) {
     self.name = name
-    self.hasCard = hasCard
+    self.content = content
     self.events = events
   }
+
+  var hasCard: Bool { content == .card }
 }
 
 /// One card on a reader.
@@ -31,8 +36,8 @@ package protocol CardConnection: AnyObject {
     _ command: [UInt8], by deadline: ContinuousClock.Instant?, _ cancellation: Cancellation
   )
     throws -> [UInt8]
-  /// Has the card reset when it is let go. A card counts being powered as a touch only once.
-  func resetOnRelease()
+  /// Powers the card anew, which it takes for another touch.
+  func reset(_ cancellation: Cancellation) throws
 }
 
 /// Why a machine offers no readers. It matters only to someone who has a card.

@@ -13,7 +13,7 @@ final class FidoDevice: Authenticator {
   let node: KeyNode
   let link: any KeyLink
   private(set) var info = KeyInfo()
-  private(set) var pinStatus = PINStatus.notSent
+  var pinStatus = PINStatus.notSent
   private(set) var handle = fido_dev_new()
 
   /// Opens the key with two round trips, INIT and getInfo.
@@ -123,6 +123,8 @@ final class FidoDevice: Authenticator {
     try outwaitingBusy { try promptly { try call { fido_dev_get_retry_count(handle, &count) } } }
     return Int(count)
   }
+
+  func resetCard() throws { try (link as? CardLink)?.resetCard() }
 
   /// `fido_dev_get_touch_begin`.
   func waitForSelection(onWaiting: @escaping OnWaiting) throws -> Bool {

@@ -39,7 +39,9 @@ package struct FidoStatus: DescribedError, Hashable {
   }
 
   /// From a card: it has used up the touch that being tapped gave it, or that has lapsed.
-  var wantsAnotherTap: Bool { code == FIDO_ERR_UP_REQUIRED || error.code == .timedOut }
+  var wantsAnotherTap: Bool {
+    [FIDO_ERR_UP_REQUIRED, FIDO_ERR_OPERATION_DENIED].contains(code) || error.code == .timedOut
+  }
 
   /// To some FIPS keys, the proof of a PIN is a parameter that a request must have.
   package var wantsPIN: Bool { [FIDO_ERR_PIN_REQUIRED, FIDO_ERR_MISSING_PARAMETER].contains(code) }

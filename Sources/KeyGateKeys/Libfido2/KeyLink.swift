@@ -52,11 +52,13 @@ final class LinkState {
     if failure?.code == .keyBusy { failure = nil }
   }
 
-  /// Lets calls through again after a failure or a cancel, for `limit`, to undo what was begun.
-  func beginCleaningUp(within limit: Duration) throws {
-    cancellation = try Cancellation()
-    failure = nil
-    deadline = .now + limit
+  /// Lets the calls of `body` through after a failure or a cancel, for `limit`, to undo what was begun.
+  func cleaningUp(within limit: Duration, _ body: () -> Void) {
+    guard let never = try? Cancellation() else { return }
+    let before = (cancellation, failure, deadline)
+    defer { (cancellation, failure, deadline) = before }
+    (cancellation, failure, deadline) = (never, nil, .now + limit)
+    body()
   }
 
   /// Notes a CTAP2 message as it leaves. `message` starts at the command byte.

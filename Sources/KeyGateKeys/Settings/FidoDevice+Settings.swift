@@ -42,6 +42,8 @@ extension FidoDevice: KeySettings {
         try call(with: pin, onWaiting: onWaiting) {
           fido_bio_dev_enroll_begin(handle, template, progress, milliseconds, $0)
         }
+        // The samples that follow are all part of the request that had the PIN.
+        defer { pinStatus = .accepted }
         var taken = 0
         for _ in 0..<Self.sampleLimit {
           let sample = try Self.sample(in: progress, after: taken)
@@ -83,11 +85,14 @@ extension FidoDevice: KeySettings {
 
   /// Best effort: a key that is pulled out drops an unfinished finger by itself.
   private func forgetUnfinished(_ template: OpaquePointer, _ verification: Verification) {
-    guard (try? link.state.beginCleaningUp(within: Self.timeToUndo)) != nil else { return }
-    try? call { fido_bio_dev_enroll_cancel(handle) }
-    // The last sample can win against a cancel. A template has an id only once the PIN was right.
-    guard case .pin(let pin) = verification, fido_bio_template_id_len(template) > 0 else { return }
-    try? call { pin.withCString { fido_bio_dev_enroll_remove(handle, template, $0) } }
+    link.state.cleaningUp(within: Self.timeToUndo) {
+      try? call { fido_bio_dev_enroll_cancel(handle) }
+      // The last sample can win against a cancel. A template has an id only once the PIN was right.
+      guard case .pin(let pin) = verification, fido_bio_template_id_len(template) > 0 else {
+        return
+      }
+      try? call { pin.withCString { fido_bio_dev_enroll_remove(handle, template, $0) } }
+    }
   }
 
   private func withTemplate<Result>(

@@ -26,16 +26,19 @@ package final class VirtualReader: CardService {
     state.withLock { state in
       let index = state.cards.firstIndex(where: \.isPluggedIn)
       let present = index.map { [$0, state.cards[$0].pluggings] }
-      if present != state.present { state.events += 1 }
-      state.present = present
-      return [ReaderState(name: "Virtual reader", hasCard: present != nil, events: state.events)]
+      if present != state.present {
+        state.events += 1
+        // One card is lifted before the next is laid down, however quickly that follows.
+        state.present = state.present == nil ? present : nil
+      }
+      let content: ReaderState.Content = state.present == nil ? .nothing : .card
+      return [ReaderState(name: "Virtual reader", content: content, events: state.events)]
     }
   }
 
   package func connect(to _: String, _: Cancellation) throws -> any CardConnection {
     let key = state.withLock { $0.cards.first(where: \.isPluggedIn) }
     guard let card = key.flatMap(CardInterface.init) else { throw KeyGateError.cardLeft }
-    card.reset()
     return card
   }
 }
@@ -48,6 +51,5 @@ extension CardInterface: CardConnection {
     return reply
   }
 
-  /// The reader resets it at each connection.
-  func resetOnRelease() {}
+  func reset(_: Cancellation) { reset() }
 }

@@ -10,8 +10,8 @@ import KeyGateProof
 /// finger or alwaysUv can make it verify always, which shuts these.
 package struct OpenedByTouch: Equatable, Sendable {
   package let keyName: String
-  package let hasVault: Bool
-  package let hasAgeFiles: Bool
+  package fileprivate(set) var hasVault: Bool
+  package fileprivate(set) var hasAgeFiles: Bool
 
   /// Nil if there is nothing of the kind.
   package init?(by key: KeyRecord, on engine: Engine) throws {
@@ -44,25 +44,25 @@ package final class CarryOver {
   private var engine: Engine { session.engine }
 
   /// Takes a touch, before the change. `keys` are the credentials that the key on `node` may hold.
-  /// Nil if it holds none of them, or opens nothing by touch alone even now.
+  /// Nil if it opens nothing by touch alone even now.
   package init?(from keys: [KeyRecord], on node: KeyNode, in session: KeySession) throws {
-    let proof: Proof
     session.ask(.holdForChange, policy: .touch)
-    do {
-      proof = try session.approve(
-        among: keys, secret: AgeKeyUse.access(.byTouch), on: node, saving: { $0 })
-      guard let opened = try OpenedByTouch(by: proof.key, on: session.engine) else { return nil }
-      let touches = KeyTouches(after: proof, in: session)
-      // Opening the vault also gives it a copy of the age identity, for the recovery key.
-      vault = opened.hasVault ? try touches.openVault() : nil
-      ageSecret =
-        opened.hasAgeFiles ? try touches.ageIdentity(for: .byTouch, step: .holdForChange) : nil
-      self.opened = opened
-    } catch let error as KeyGateError
-      where [.vaultOutOfReach, .keyNotEnrolled].contains(error.code)
-    {
+    let proof = try unlessShut {
+      try session.approve(among: keys, secret: AgeKeyUse.access(.byTouch), on: node, saving: { $0 })
+    }
+    guard let proof, var opened = try OpenedByTouch(by: proof.key, on: session.engine) else {
       return nil
     }
+    let touches = KeyTouches(after: proof, in: session)
+    // Opening the vault also gives it a copy of the age identity, for the recovery key.
+    vault = opened.hasVault ? try unlessShut(touches.openVault) : nil
+    ageSecret =
+      opened.hasAgeFiles
+      ? try unlessShut { try touches.ageIdentity(for: .byTouch, step: .holdForChange) } : nil
+    guard vault != nil || ageSecret != nil else { return nil }
+    opened.hasVault = vault != nil
+    opened.hasAgeFiles = ageSecret != nil
+    self.opened = opened
     self.session = session
     self.node = node
     key = proof.key
@@ -92,19 +92,20 @@ package final class CarryOver {
     }
   }
 
-  /// What is held here may be the last way in, so a missed touch is asked for again.
+  /// What is held here may be the last way in, so a key that is missed or pulled out is asked again.
   private func askKey(_ step: Request.Step, policy: Policy) throws -> Proof {
     session.ask(step, policy: policy)
-    var triesLeft = 3
-    while true {
-      triesLeft -= 1
-      do {
-        return try session.approve(
-          among: [key], secret: VaultKeyUse.join(policy), on: node, saving: { $0 })
-      } catch let error as KeyGateError where error.code == .timedOut && triesLeft > 0 {
+    func ask(on node: KeyNode?) throws -> Proof {
+      try session.approve(among: [key], secret: VaultKeyUse.join(policy), on: node, saving: { $0 })
+    }
+    for node in [node, nil] {
+      do { return try ask(on: node) } catch let error as KeyGateError
+        where [.timedOut, .unplugged, .noKey].contains(error.code)
+      {
         session.caller.interaction.report(.retrying(error))
       }
     }
+    return try ask(on: nil)
   }
 
   /// `proof` holds the key's secrets after verifying: the vault's, and then age's.
@@ -126,6 +127,13 @@ package final class CarryOver {
       try VaultReaders(engine).admit(reader, to: vault, replacingTouchIdentity: true)
     }
     isCarried = true
+  }
+}
+
+/// Nil if the key no longer gives the secret that `open` needs.
+private func unlessShut<Value>(_ open: () throws -> Value) throws -> Value? {
+  do { return try open() } catch let error as KeyGateError where error.code == .vaultOutOfReach {
+    return nil
   }
 }
 

@@ -40,6 +40,8 @@ extension KeySession {
       randomBytes(32), credentials: [proof.key.credential], needsTouch: true,
       salts: [salt])
     return try race(on: proof.answer.node) { key in
+      // Another card would give nothing, and so pass the test. The right one need not sign in silence.
+      if key.node.isCard { _ = try key.authenticator.probe([proof.key.credential]) }
       key.reportMatch()
       do {
         return try key.sign(request).secret

@@ -81,7 +81,7 @@ package struct VaultPolicyChanger {
   private func attachedAndAble(among keys: [KeyRecord], _ cancellation: Cancellation) throws
     -> [KeyRecord]
   {
-    let results = try engine.source.survey(cancellation) { [policy] device in
+    let results = try engine.survey(cancellation) { [policy] device in
       guard let match = try device.match(among: keys) else { throw KeyGateError.keyNotEnrolled }
       try device.info.checkCanMeet(policy)
       return match.keys

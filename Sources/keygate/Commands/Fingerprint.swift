@@ -45,10 +45,14 @@ extension Run {
   }
 
   func fingerprintRemove() async throws {
-    try await prompting(context()) {
+    let left = try await prompting(context()) {
       try await $0.removeFingerprint(named: operand, evenIfNeeded: invocation.has(.yes))
     }
     try Output.success("The key has forgotten \(operand.quoted).")
+    guard left.isEmpty else { return }
+    Output.note(
+      "note: It knows no finger now, and asks for its PIN instead. A PAM line or a rule "
+        + "with the policy `fingerprint` refuses it until you add one.")
   }
 
   private func learnFinger(named name: String?) async throws -> Fingerprint {

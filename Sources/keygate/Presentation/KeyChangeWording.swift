@@ -22,26 +22,41 @@ struct KeyChangeWording: Sendable {
     case .carriedAcross(let opened):
       let done =
         "Carried across and checked: \(opened.keyName.quoted) opens \(opened.text) once it has verified you."
-      return isSynced
-        ? [done, "Run `keygate sync` here, and then on your other machines."] : [done]
+      return isSynced && opened.hasVault ? [done, syncAdvice] : [done]
+    case .carriedForNothing(let opened):
+      guard opened.hasVault else { return [] }
+      return [
+        "Your vault had been carried across already, and now asks this key to verify you. "
+          + "`keygate secret policy touch` undoes that."
+      ]
+    case .shutAlready(let opened):
+      return ["The key does not open \(opened.text) even now, so there is nothing to carry."]
     }
+  }
+
+  private var syncAdvice: String {
+    let remedy =
+      change == .alwaysUv
+      ? "run `keygate pin always off`, sync on each of them, and turn it on again"
+      : "sync on each of them. Where the key is refused, first run `keygate secret recover FILE` there"
+    return
+      "Your other machines still ask it for a touch alone. Run `keygate sync` here. Then \(remedy)."
   }
 
   private func warnings(about opened: OpenedByTouch) -> [String] {
     let effect =
       switch change {
-      case .pin: "On some keys a PIN shuts that way in"
-      case .finger: "On some keys a finger shuts that way in"
-      case .alwaysUv: "This shuts that way in"
+      case .pin: "On some keys a PIN ends that"
+      case .finger: "On some keys a finger ends that"
+      case .alwaysUv: "This change ends that"
       }
     let warning =
       "\(opened.keyName.quoted) opens \(opened.text) by touch alone. \(effect), "
-      + "so KeyGate carries them across and checks. Stay until it has finished."
-    guard isSynced, opened.hasVault, change == .alwaysUv else { return [warning] }
+      + "so KeyGate hands access on to the key's other secret, and checks it. Stay until it has finished."
+    guard isSynced, opened.hasVault else { return [warning] }
     return [
       warning,
-      "Your other machines need the touch to sync this. Sync each of them with `keygate pin always off`, "
-        + "after this one, and then turn it on again.",
+      "That does not reach the copies of the vault on your other machines until they sync.",
     ]
   }
 

@@ -145,6 +145,86 @@ import Testing
     #expect(first.pinTriesLeft == 8 && spare.pinTriesLeft == 8)
   }
 
+  @Test func aCardThatHasUsedUpItsTapIsResetOnlyForATypedPIN() async throws {
+    let card = try await desk.enrollCard { $0.pin = "1234" }
+    try await desk.unlock()
+    desk.react { _ in }
+    #expect(try await desk.unlock(.verify).isVerified)
+    #expect(desk.progress == [.pin, .holdCard] && card.pinTriesLeft == 8)
+  }
+
+  @Test(arguments: [true, false]) func onlyTheSameCardHasItsPINChanged(isEnrolled: Bool)
+    async throws
+  {
+    let configure = { (card: inout VirtualKey.Configuration) in card.pin = "1234" }
+    let card = isEnrolled ? try await desk.enrollCard(configure: configure) : desk.card(configure)
+    let twin = desk.card(configure)
+    card.replug()
+    let change = {
+      try await desk.context.changePIN { _ in
+        card.unplug()
+        twin.replug()
+        return SecretBytes("5678")
+      }
+    }
+    if isEnrolled {
+      desk.react { progress in
+        guard progress == .tap else { return }
+        twin.unplug()
+        card.replug()
+      }
+      try await change()
+    } else {
+      await fails(.noKey, "leave it on the reader", body: change)
+    }
+    #expect(twin.pinCount == 0 && card.configuration.pin == (isEnrolled ? "5678" : "1234"))
+  }
+
+  @Test func aPINChangeThatWasCutOffIsNotSentAgain() async throws {
+    let card = try await desk.enrollCard { $0.pin = "1234" }
+    card.replug()
+    card.configuration.rewriteReply = { [weak card] request, reply in
+      if request == .clientPIN(.changePIN) { card?.unplug() }
+      return reply
+    }
+    await fails(.keyFault, "either the old PIN or the new one") {
+      try await desk.context.changePIN { _ in SecretBytes("5678") }
+    }
+    #expect(card.pinCount == 1 && card.pinTriesLeft == 8)
+  }
+
+  @Test(.needs("age")) func anotherCardCannotPassTheTestOfASecretForThisOne() async throws {
+    let card = try await desk.enrollCard {
+      VirtualKey.Profile.canokey1.apply(to: &$0)
+      $0.pin = "1234"
+    }
+    let other = desk.card { $0.kind = .ctap20 }
+    card.replug()
+    desk.react { progress in
+      guard progress != .pin, progress != .holdCard else { return }
+      let next = other.record.requests.isEmpty ? other : card
+      for each in [card, other] { each.unplug() }
+      next.replug()
+    }
+    try await desk.makeVault(policy: .verify)
+    #expect(try await desk.context.keys()[0].opensVaultUnverified && !other.record.requests.isEmpty)
+  }
+
+  @Test(.needs("age")) func aWrongCardNeverMakesAChangeGoAheadWithoutTheVault() async throws {
+    let card = try await desk.enrollCard { $0.pin = "1234" }
+    try await desk.makeVault(policy: .touch)
+    let other = desk.card()
+    desk.react { progress in
+      guard progress == .tapAgain else { return }
+      card.unplug()
+      other.replug()
+    }
+    var context = desk.context
+    context.timeout = .seconds(2)
+    await fails(.keyNotEnrolled) { try await context.setAlwaysVerifies(true) }
+    #expect(!desk.progress.suffix(2).contains(.pin) && !card.configuration.alwaysUv)
+  }
+
   @Test func aKeyThatIsPluggedInLeavesTheReadersAlone() async throws {
     let key = try await desk.enroll()
     let source = LocalAuthenticators(on: VirtualBus(keys: [key])) { _ in
@@ -154,6 +234,7 @@ import Testing
     let context = KeyGateContext(source: source) { [desk] in try Locations(home: desk.home.path) }
     try await context.evaluatePolicy(.touch, localizedReason: "")
     #expect(await context.canEvaluatePolicy(.touch))
+    _ = try await (context.inventory(), context.diagnose())
   }
 
   @Test func withNoCardEnrolledAReaderMakesNoRequestWait() async throws {

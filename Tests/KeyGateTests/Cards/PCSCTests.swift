@@ -83,7 +83,8 @@ struct PCSCTests {
     try machine.start("echo 4711 | pamtester verify alice authenticate").wait().ends(0)
 
     try machine.setCard(isLying: false)
-    let pam = try machine.start("stdbuf -o0 pamtester touch alice authenticate >/dev/tty", onTerminal: true)
+    let pam = try machine.start(
+      "stdbuf -o0 pamtester touch alice authenticate >/dev/tty", onTerminal: true)
     try pam.awaits("Tap your card on the reader for touch.")
     let loaders =
       "grep -l libpcsclite /proc/[0-9]*/maps 2>/dev/null | sed s/maps/status/ | xargs cat"

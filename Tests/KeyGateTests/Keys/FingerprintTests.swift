@@ -87,6 +87,25 @@ import Testing
     #expect(key.touchCount == 2 && key.fingerNames.isEmpty)
   }
 
+  @Test func ctrlCWorksAfterAPINsFirstSpellingWasRefused() throws {
+    let key = try enroll()
+    key.configuration.pin = "ole\u{301}-42"
+    key.configuration.touch = .manual
+    let add = try desk.onTerminal("fingerprint", "add").answer(["PIN for": "ole\u{301}-42"])
+    try key.awaitBlink()
+    #expect(try add.type("\u{3}").wait().status == -SIGINT)
+    #expect(key.record.requests.last == .bioEnrollment(.cancel))
+  }
+
+  @Test func aSensorThatGivesUpIsATimeoutAndThePINIsNotSentAgain() throws {
+    let key = try enroll { $0.touchTimeout = .milliseconds(1200) }
+    key.configuration.onRequest = { [weak key] in
+      if $0 == .bioEnrollment(.nextSample) { key?.configuration.touch = .manual }
+    }
+    try desk.run("fingerprint", "add").ends(1, "not touched in time")
+    #expect(key.record.requests.count { $0 == .bioEnrollment(.begin) } == 1)
+  }
+
   @Test func eachSampleGetsTheWholeTimeout() throws {
     let key = try enroll { $0.sensor.samplesPerFinger = 8 }
     key.configuration.touch = .after(.milliseconds(500))

@@ -117,6 +117,25 @@ import Testing
     ).ends(0, "s3crettext")
   }
 
+  @Test func aKeyThatIsPulledOutBeforeTheCheckIsWaitedFor() throws {
+    let key = try prepare(VirtualKey.Profile.fips.apply)
+    key.configuration.onRequest = { [weak key] in
+      guard $0 == .initialize, key?.configuration.pin != nil else { return }
+      key?.configuration.onRequest = nil
+      key?.unplug()
+    }
+    let set = try desk.onTerminal("pin", "set").answer(["New PIN (": "4711", "again": "4711"])
+    try set.awaits("Plug in")
+    key.replug()
+    try set.answer(["PIN for": "4711"]).wait().ends(0, "Carried across")
+  }
+
+  @Test func aChangeThatFailsAfterTheCarryingSaysWhatThatChanged() throws {
+    let key = try prepare { $0.pin = "4711" }
+    key.configuration.rewriteReply = { $0 == .other ? [0x27] : $1 }
+    try desk.run("pin", "always", "on").ends(4, "does not let", "keygate secret policy touch")
+  }
+
   @Test(arguments: [false, true]) func aFingerShutsNothing(verifiesUnasked: Bool) throws {
     let key = try prepare {
       $0.pin = "4711"

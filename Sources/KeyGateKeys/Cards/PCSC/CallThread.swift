@@ -27,6 +27,7 @@ final class CallThread: Sendable {
   func post(_ call: @escaping @Sendable () -> Void) { calls.post(call) }
 
   /// Nil if the deadline passes first. The call is then still made.
+  @discardableResult
   func run<Value: Sendable>(
     by deadline: ContinuousClock.Instant?, _ cancellation: Cancellation,
     _ call: @escaping @Sendable () throws -> Value

@@ -21,7 +21,6 @@ final class PCSCCard: CardConnection {
   private let library: PCSCLibrary
   private let thread: CallThread
   private let handle = Handle()
-  private var disposition = leaveCard
 
   init(
     on reader: String, in contexts: PCSCContexts, through thread: CallThread,
@@ -34,7 +33,8 @@ final class PCSCCard: CardConnection {
       var card = 0
       var agreed: UInt = 0
       try PCSCStatus.check(
-        library.connect(contexts.talking, reader, Self.shared, Self.eitherProtocol, &card, &agreed))
+        library.connect(contexts.talking, reader, Self.shared, Self.eitherProtocol, &card, &agreed),
+        otherwise: .notAFIDOCard)
       handle.value.withLock { $0 = (card, agreed) }
       try PCSCStatus.check(library.beginTransaction(card))
     }
@@ -43,13 +43,20 @@ final class PCSCCard: CardConnection {
 
   /// `SCardDisconnect` ends the transaction too.
   deinit {
-    thread.post { [library, handle, disposition] in
+    thread.post { [library, handle] in
       guard let card = handle.value.withLock({ $0?.card }) else { return }
-      _ = library.disconnect(card, disposition)
+      _ = library.disconnect(card, Self.leaveCard)
     }
   }
 
-  func resetOnRelease() { disposition = Self.resetCard }
+  /// `SCardReconnect`.
+  func reset(_ cancellation: Cancellation) throws {
+    guard let (card, agreed) = handle.value.withLock({ $0 }) else { throw KeyGateError.cardLeft }
+    try thread.run(by: nil, cancellation) { [library] in
+      var again: UInt = 0
+      try PCSCStatus.check(library.reconnect(card, Self.shared, agreed, Self.resetCard, &again))
+    }
+  }
 
   func transmit(
     _ command: [UInt8], by deadline: ContinuousClock.Instant?, _ cancellation: Cancellation

@@ -9,6 +9,7 @@ struct PCSCLibrary: Sendable {
   let listReaders: pcsc_list_readers
   let getStatusChange: pcsc_get_status_change
   let connect: pcsc_connect
+  let reconnect: pcsc_reconnect
   let beginTransaction: pcsc_begin_transaction
   let transmit: pcsc_transmit
   let disconnect: pcsc_disconnect
@@ -24,6 +25,7 @@ struct PCSCLibrary: Sendable {
     listReaders = try find("SCardListReaders")
     getStatusChange = try find("SCardGetStatusChange")
     connect = try find("SCardConnect")
+    reconnect = try find("SCardReconnect")
     beginTransaction = try find("SCardBeginTransaction")
     transmit = try find("SCardTransmit")
     disconnect = try find("SCardDisconnect")
@@ -33,10 +35,8 @@ struct PCSCLibrary: Sendable {
 /// A result code of PC/SC.
 struct PCSCStatus: Equatable {
   static let success = Self(0)
-  static let timeout = Self(0x8010_000a)
   static let sharingViolation = Self(0x8010_000b)
   static let noService = Self(0x8010_001d)
-  static let unresponsiveCard = Self(0x8010_0066)
   static let resetCard = Self(0x8010_0068)
   static let securityViolation = Self(0x8010_006a)
 
@@ -45,16 +45,15 @@ struct PCSCStatus: Equatable {
   private init(_ code: UInt32) { self.code = code }
   init(of result: Int) { code = UInt32(truncatingIfNeeded: result) }
 
-  /// For a call on a card. Readers have many codes for one that has left, so that is the default.
-  static func check(_ result: Int) throws {
+  /// For a call on a card. Readers have many codes for one that has left, and for one that is mute.
+  static func check(_ result: Int, otherwise failure: KeyGateError = .cardLeft) throws {
     switch Self(of: result) {
     case .success: return
     case .sharingViolation: throw KeyGateError.cardIsTaken
-    case .unresponsiveCard: throw KeyGateError.notAFIDOCard
-    // Another program has just let go of it.
+    // Another program has just reset it.
     case .resetCard: throw KeyGateError.keyBusy
     case .securityViolation: throw KeyGateError.readersUnusable(.refused)
-    default: throw KeyGateError.cardLeft
+    default: throw failure
     }
   }
 }

@@ -10,6 +10,7 @@ package final class PCSCService: CardService {
   private static let lookLimit = Duration.seconds(2)
   /// Room for pcscd's sixteen readers several times over.
   private static let namesLimit = 16384
+  private static let readerIsEmpty: UInt = 0x10
   private static let cardIsPresent: UInt = 0x20
 
   private let watcher: CallThread
@@ -68,8 +69,14 @@ package final class PCSCService: CardService {
       reader.reader = terminated.baseAddress
       let result = contexts.library.getStatusChange(contexts.watching, 0, &reader, 1)
       guard PCSCStatus(of: result) == .success else { return nil }
+      let content: ReaderState.Content =
+        switch reader.state & (readerIsEmpty | cardIsPresent) {
+        case readerIsEmpty: .nothing
+        case cardIsPresent: .card
+        default: .unknown
+        }
       return ReaderState(
-        name: String(cString: terminated.baseAddress!), hasCard: reader.state & cardIsPresent != 0,
+        name: String(cString: terminated.baseAddress!), content: content,
         events: Int(reader.state >> 16 & 0xffff))
     }
   }
