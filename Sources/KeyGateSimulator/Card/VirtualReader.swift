@@ -11,6 +11,8 @@ package final class VirtualReader: CardService {
     var present: [Int]?
     /// A reader that has been in use, so a tap counts from the first moment.
     var events = 2
+    /// A card that is laid down once the reader has been found empty so many more times.
+    var coming: (card: VirtualKey, looks: Int)?
   }
 
   private let state = Mutex(State())
@@ -22,16 +24,25 @@ package final class VirtualReader: CardService {
     state.withLock { $0.cards.append(card) }
   }
 
+  /// Lifts whichever card is there, and lays `card` down once that has been noticed.
+  package func tap(_ card: VirtualKey) {
+    state.withLock { state in
+      for card in state.cards { card.unplug() }
+      // One look may be that of a thread which is still opening the last card.
+      state.coming = (card, looks: state.present == nil ? 0 : 2)
+    }
+  }
+
   package func readers(_: Cancellation) -> [ReaderState] {
     state.withLock { state in
+      if let (card, looks) = state.coming.take() {
+        if looks == 0 { card.replug() } else { state.coming = (card, looks - 1) }
+      }
       let index = state.cards.firstIndex(where: \.isPluggedIn)
       let present = index.map { [$0, state.cards[$0].pluggings] }
-      if present != state.present {
-        state.events += 1
-        // One card is lifted before the next is laid down, however quickly that follows.
-        state.present = state.present == nil ? present : nil
-      }
-      let content: ReaderState.Content = state.present == nil ? .nothing : .card
+      if present != state.present { state.events += 1 }
+      state.present = present
+      let content: ReaderState.Content = present == nil ? .nothing : .card
       return [ReaderState(name: "Virtual reader", content: content, events: state.events)]
     }
   }

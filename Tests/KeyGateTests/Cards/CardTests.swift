@@ -28,7 +28,7 @@ import Testing
     #expect(try await desk.attemptsLeft == 3)
     desk.tapsWhenAsked(card)
     try await desk.unlock()
-    #expect(desk.progress == [.tapAgain, .holdCard])
+    #expect(desk.progress == [.tapAgain, .tap, .holdCard])
   }
 
   @Test func itsTypedPINDoesInPlaceOfATap() async throws {
@@ -57,10 +57,8 @@ import Testing
       return "1234"
     }
     desk.react { progress in
-      if progress == .tap { twin.replug() }
-      guard case .insertKey = progress else { return }
-      twin.unplug()
-      card.replug()
+      guard progress != .pin, progress != .holdCard else { return }
+      desk.tap(twin.record.requests.isEmpty ? twin : card)
     }
     try await desk.unlock(.verify)
     #expect(desk.progress.map(\.message).contains { $0.hasPrefix("That card is not enrolled.") })
@@ -107,7 +105,7 @@ import Testing
       card?.unplug()
     }
     try await desk.unlock()
-    #expect(desk.progress.suffix(2).first != .touch && desk.progress.count >= 3)
+    #expect(desk.progress.count { $0 == .tap || $0 == .tapAgain } >= 2)
     #expect(try await desk.attemptsLeft == 3)
   }
 
@@ -135,8 +133,7 @@ import Testing
     }
     desk.react { progress in
       guard progress != .pin, progress != .holdCard else { return }
-      first.unplug()
-      (isSpareNext() ? spare : first).replug()
+      desk.tap(isSpareNext() ? spare : first)
     }
     var context = desk.context
     context.waitsForKey = true
@@ -168,11 +165,6 @@ import Testing
       }
     }
     if isEnrolled {
-      desk.react { progress in
-        guard progress == .tap else { return }
-        twin.unplug()
-        card.replug()
-      }
       try await change()
     } else {
       await fails(.noKey, "leave it on the reader", body: change)
@@ -203,8 +195,7 @@ import Testing
     desk.react { progress in
       guard progress != .pin, progress != .holdCard else { return }
       let next = other.record.requests.isEmpty ? other : card
-      for each in [card, other] { each.unplug() }
-      next.replug()
+      desk.tap(next)
     }
     try await desk.makeVault(policy: .verify)
     #expect(try await desk.context.keys()[0].opensVaultUnverified && !other.record.requests.isEmpty)
@@ -214,11 +205,7 @@ import Testing
     let card = try await desk.enrollCard { $0.pin = "1234" }
     try await desk.makeVault(policy: .touch)
     let other = desk.card()
-    desk.react { progress in
-      guard progress == .tapAgain else { return }
-      card.unplug()
-      other.replug()
-    }
+    desk.tapsWhenAsked(other)
     var context = desk.context
     context.timeout = .seconds(2)
     await fails(.keyNotEnrolled) { try await context.setAlwaysVerifies(true) }
@@ -248,14 +235,9 @@ import Testing
 
   @Test(arguments: [true, false])
   func aStrangerOnTheReaderDoesNotKeepTheCardFromBeingAskedFor(isFIDO: Bool) async throws {
-    let card = try await desk.enrollCard()
+    try await desk.enrollCard()
     let stranger = desk.card { $0.hasFIDOApplet = isFIDO }
     stranger.replug()
-    desk.react { progress in
-      guard progress == .tap else { return }
-      stranger.unplug()
-      card.replug()
-    }
     try await desk.unlock()
     #expect(desk.progress.first == .tap && stranger.touchCount == 0)
   }

@@ -92,8 +92,10 @@ final class SimulatedDesk: Sendable {
 
   /// The person taps `card` whenever they are asked to, and leaves it lying there.
   func tapsWhenAsked(_ card: VirtualKey) {
-    react { if $0 == .tap || $0 == .tapAgain { card.replug() } }
+    react { [unowned self] in if $0 == .tap || $0 == .tapAgain { tap(card) } }
   }
+
+  func tap(_ card: VirtualKey) { state.withLock { $0.reader }?.tap(card) }
 
   /// Lays a card on the reader and enrols it. It is then lifted, and its record starts empty.
   @discardableResult
