@@ -74,8 +74,9 @@ extension VirtualKey {
     configuration.isCard = true
     try WorkerThread { [self] in
       while true {
-        VPCDConnection(self)?.serve()
-        usleep(20_000)
+        let wasOnReader = VPCDConnection(self)?.serve() != nil
+        // pcscd looks every 0.4 s, and would miss a card that came back sooner.
+        usleep(wasOnReader ? 900_000 : 20_000)
       }
     }.detach()
   }

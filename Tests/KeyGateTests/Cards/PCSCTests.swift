@@ -22,7 +22,7 @@ struct PCSCTests {
 
     try machine.setCard(isLying: false)
     try machine.start("keygate status").wait().ends(0, "a card, to tap when asked")
-    try machine.start("keygate doctor").wait().ends(1, "A card can be tapped on \"Virtual PCD")
+    try machine.start("keygate doctor").wait().ends(0, "A card can be tapped on \"Virtual PCD")
     let get = try machine.start("keygate secret get A", onTerminal: true).awaits("Tap your card")
     try machine.card("plug")
     try get.awaits("PIN for card")

@@ -68,7 +68,7 @@ final class ReaderMachine {
     let child = try start(script, as: user)
     var lastTap = ContinuousClock.now
     try eventually("the end of \(script): \(child.err)") {
-      if .now - lastTap > .milliseconds(1500) {
+      if .now - lastTap > .milliseconds(2500) {
         try card("tap")
         lastTap = .now
       }
