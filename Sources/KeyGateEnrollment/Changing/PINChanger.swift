@@ -46,8 +46,10 @@ package struct PINChanger {
       guard info.canToggleAlwaysUv else { throw KeyGateError.alwaysUvIsFixed }
       try info.checkPINIsUsable()
     }
-    guard change.info.alwaysVerifies != isOn else { return false }
+    let isChange = change.info.alwaysVerifies != isOn
+    // A key that only reports alwaysUv may have something to carry across all the same.
     func toggle() throws {
+      guard isChange else { return }
       try change.withPIN { key, pin in
         // A card that left too soon may have made the change already.
         guard key.info.alwaysVerifies != isOn else { return }
@@ -66,7 +68,7 @@ package struct PINChanger {
     } else {
       try toggle()
     }
-    return true
+    return isChange
   }
 
   /// The current PIN is asked for, counted and guarded like any other.

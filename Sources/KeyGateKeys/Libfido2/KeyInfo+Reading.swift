@@ -31,9 +31,10 @@ extension KeyInfo {
     canToggleAlwaysUv = options["alwaysUv"] != nil && options["authnrCfg"] == true
     // CTAP 2.0 has a key take a touch before it says "no credentials", so there is nothing to learn.
     if isModern || names.versions.contains("FIDO_2_1_PRE"), aaguid.contains(where: { $0 != 0 }) {
+      // A PIN or a finger can change how a key answers too.
+      let traits = [isModern, hasPIN, hasFingerprint].map { $0 ? "1" : "0" }.joined()
       let firmware = fido_cbor_info_fwversion(info)
-      let version = isModern ? "2.1" : "preview"
-      model = "\(aaguid.map(\.hexText).joined()) \(firmware) \(deviceVersion) \(version)"
+      model = "\(aaguid.map(\.hexText).joined()) \(firmware) \(deviceVersion) \(traits)"
     }
     let isWaived = options["makeCredUvNotRqd"] == true || (verifiesOnScreen && !isModern)
     enrolsWithoutVerification = !alwaysVerifies && (isWaived || !canVerify)

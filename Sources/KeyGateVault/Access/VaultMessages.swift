@@ -29,7 +29,8 @@ extension KeyGateError {
     .vaultOutOfReach,
     "This key joined the vault by touch alone, but it now always verifies you (alwaysUv), "
       + "which changes its secret. Nothing is lost.",
-    hint: "Run `keygate pin always off`; `keygate pin always on` then carries the vault across. "
+    hint:
+      "Run `keygate pin always off` if the key allows that, and then `keygate pin always on`, which carries the vault across. "
       + "Or add the key again with `keygate secret recover FILE`.")
 
   static func wouldLose(_ readers: [AbsentReader], under policy: Policy) -> Self {

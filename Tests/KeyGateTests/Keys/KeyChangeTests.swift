@@ -62,6 +62,18 @@ import Testing
       #expect(key.pinCount == 0)
     }
     try desk.run("pin", "always", "off").ends(4, "does not let")
+    try desk.run("pin", "always", "on").ends(0, "Carried across")
+    key.replug()
+    try desk.run("doctor").ends(0)
+  }
+
+  @Test func whatAnotherToolHasShutIsSaidToBeShutAndOpensAsTheHintSays() throws {
+    let key = try prepare { $0.pin = "4711" }
+    key.configuration.alwaysUv = true
+    try desk.run("secret", "get", "A").ends(4, "keygate pin always off")
+    try desk.run("pin", "always", "on").ends(0, "nothing to carry")
+    #expect(key.touchCount == 0)
+    try desk.shell("keygate pin always off && keygate pin always on && \(Self.openBoth)").ends(0)
   }
 
   @Test(arguments: [VirtualKey.Fingerprint.noSensor, .match])

@@ -82,7 +82,7 @@ import Testing
     #expect(try requestsAfterPluggingIn(key).first == Self.probe)
   }
 
-  @Test(arguments: ["another AAGUID", "another version", "no AAGUID"])
+  @Test(arguments: ["another AAGUID", "another version", "a finger", "no AAGUID"])
   func whatWasLearntHoldsForThatModelAlone(difference: String) throws {
     let none = [UInt8](repeating: 0, count: 16)
     try desk.enroll { if difference == "no AAGUID" { $0.aaguid = none } }.unplug()
@@ -91,6 +91,7 @@ import Testing
       switch difference {
       case "another AAGUID": $0.aaguid = Array("SomeOtherModel01".utf8)
       case "another version": $0.kind = .ctap20
+      case "a finger": $0.fingerprint = .match
       default: $0.aaguid = none
       }
     }
