@@ -28,14 +28,14 @@ package final class KeyChange {
 
   /// `check` throws for a key that the change does not suit.
   init(
-    _ action: Action, for caller: Caller, on engine: Engine, notify: @escaping Notify,
+    _ action: Action, for caller: Caller, on engine: Engine, notify: Notify?,
     check: @escaping @Sendable (KeyInfo) throws -> Void
   ) throws {
     var caller = caller
     // No touch here approves anything, so a missed one is no failed attempt.
     caller.isUnattended = true
     session = try KeySession(action, for: caller, on: engine)
-    self.notify = notify
+    self.notify = notify ?? { _ in }
     // A credential that can open secrets comes first, since a key may hold an imported one too.
     let enrolled = Result {
       try engine.keys.load().keys.sorted { $0.has(.secrets) && !$1.has(.secrets) }

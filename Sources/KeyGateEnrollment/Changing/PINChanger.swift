@@ -77,7 +77,8 @@ package struct PINChanger {
     var caller = caller
     caller.interaction = AskingForBothPINs(base: caller.interaction, wish: wish)
 
-    let change = try KeyChange(.changePIN, for: caller, on: engine, notify: { _ in }) { info in
+    // A PIN that replaces another shuts nothing.
+    let change = try KeyChange(.changePIN, for: caller, on: engine, notify: nil) { info in
       try Self.checkTakesPIN(info)
       guard info.hasPIN else {
         throw KeyGateError(.pinNotSet, "The key has no PIN yet.", hint: KeyGateError.pinNotSet.hint)

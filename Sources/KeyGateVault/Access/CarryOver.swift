@@ -149,9 +149,9 @@ extension KeyRecord.VaultAccess {
 
 extension Request.Step {
   fileprivate static let holdForChange = Self(
-    "First open what it opens by touch alone, so that this can be carried across",
+    "First, open your secrets as they are now",
     followsAction: true)
   fileprivate static let carryAcross = Self(
-    "Carry what it opens by touch alone across", followsAction: true)
+    "Next, carry your secrets across", followsAction: true)
   fileprivate static let checkAfterChange = Self("Check that the key still opens all that it did")
 }

@@ -52,7 +52,7 @@ struct KeyChangeWording: Sendable {
       }
     let warning =
       "\(opened.keyName.quoted) opens \(opened.text) by touch alone. \(effect), "
-      + "so KeyGate hands access on to the key's other secret, and checks it. Stay until it has finished."
+      + "so KeyGate carries your access across, and checks it. Stay until it has finished."
     guard isSynced, opened.hasVault else { return [warning] }
     return [
       warning,

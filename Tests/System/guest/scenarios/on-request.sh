@@ -129,6 +129,7 @@ on_a_card() {
   local card=(keygate-sim --socket /run/card.socket) rule=/usr/share/polkit-1/rules.d/60-keygate.rules
   systemd-run --quiet --unit card /mnt/bin/keygate-sim --card --pin "$pin" --socket /run/card.socket
   # It would exit when idle, and the card could then not stay on its reader.
+  # shellcheck disable=SC2016 # for perl to expand
   systemd-run --quiet --unit keep-pcscd perl -MIO::Socket::UNIX -e \
     '$s = IO::Socket::UNIX->new("/run/pcscd/pcscd.comm"); sleep'
   attach
