@@ -79,6 +79,6 @@ enum Misdeed: String {
     var data = real.authenticatorData
     // The flags follow CBOR's header and the relying party's hash.
     if self == .forge { data[data.startIndex + 34] |= 0b101 }
-    return [key.id, data, real.signature, question.challenge.policy.rawValue, node.plugID, ""]
+    return [key.id, data, real.signature, question.challenge.policy.rawValue, node.plugID, "", ""]
   }
 }

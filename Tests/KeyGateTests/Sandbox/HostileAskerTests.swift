@@ -33,14 +33,22 @@ struct HostileAskerTests {
     #expect(try approvalsInTheLog() == 1)
   }
 
-  @Test(arguments: ["claim-success", "excuse", "crash", "forge", "sign-other", "skip-touch"])
-  func nothingPassesWithoutASignatureOfThisRequest(misdeed: String) throws {
+  @Test(arguments: ["claim-success", "excuse", "crash"])
+  func nothingPassesWithoutASignature(misdeed: String) throws {
     for service in ["touch", "optional"] { try authenticate(service, whileAsker: misdeed).ends(1) }
     #expect(try approvalsInTheLog() == 0)
   }
 
+  @Test(arguments: ["forge", "sign-other", "skip-touch"])
+  func noFalseSignaturePasses(misdeed: String) throws {
+    for service in ["touch", "optional"] {
+      try authenticate(service, whileAsker: misdeed).ends(1, "did not verify")
+    }
+    #expect(try approvalsInTheLog() == 0)
+  }
+
   @Test func aTouchDoesNotPassForAPIN() throws {
-    try authenticate("verify", whileAsker: "skip-pin").ends(1)
+    try authenticate("verify", whileAsker: "skip-pin").ends(1, "did not verify")
     #expect(key.touchCount == 1)
     // The same answer is a true one where a touch is all that is asked for.
     try authenticate("touch", whileAsker: "skip-pin").ends(0)

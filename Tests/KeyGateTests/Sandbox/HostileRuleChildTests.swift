@@ -46,7 +46,7 @@ import Testing
 
   @Test(arguments: ["forge", "sign-other", "skip-touch"])
   func noFalseSignatureStartsTheCommand(misdeed: String) throws {
-    try run(while: "asker", misdeed).ends(125)
+    try run(while: "asker", misdeed).ends(125, "did not verify")
     #expect(!hasRun)
   }
 
