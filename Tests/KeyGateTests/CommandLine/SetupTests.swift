@@ -95,7 +95,7 @@ struct SetupTests {
     try setup().answer([
       "another machine?": "y", "That folder": "~/folder", "Set a PIN now?": "n",
       "Enrol a spare?": "",
-      "How often": "4", "How often": "2",
+      "How often": "4", "from 1 to 3": "2",
     ]).wait().ends(0, #"enrolled "blue""#, "The vault is ready")
     #expect(
       try desk.home.read(".config/keygate/config") == "lease = 0\nremember-pin = 12h\nqueue = yes\n"

@@ -81,9 +81,15 @@ struct SignedCommitTests {
       "dbus-send --print-reply --dest=org.freedesktop.DBus / org.freedesktop.DBus.ListNames"
     try eventually("dunst") { try ssh.shell(names).out.contains("Notifications") }
     try ssh.startAgent()
+    // A key that answers at once leaves no time to show the request.
+    ssh.key.configuration.touch = .manual
+    let commit = try ssh.desk.launch(["sh", "-c", "\(Self.commit) -m Subject 2>/dev/null"])
+    try dunst.awaits("sign the commit").awaits("Subject")
+    try eventually("a touch") { ssh.key.touch() }
+    try commit.wait().ends(0)
     ssh.key.configuration.touch = .decline
-    try ssh.shell("\(Self.commit) -m Subject 2>/dev/null").ends(128)
-    try dunst.awaits("sign the commit").awaits("Subject").awaits("declined on the key")
+    try ssh.shell("\(Self.commit) -m Another 2>/dev/null").ends(128)
+    try dunst.awaits("declined on the key")
   }
 
   @Test func aWorktreeIsNamedByItsOwnFolder() throws {

@@ -56,7 +56,7 @@ import Testing
     let recoveryKey = try await desk.makeVault(["A": "value"], policy: .touch)
     key.configuration.alwaysUv = true
     await fails(
-      .vaultOutOfReach, "alwaysUv", "fido2-token -D -u virtual0", "keygate secret recover"
+      .vaultOutOfReach, "alwaysUv", "keygate pin always off", "keygate secret recover"
     ) { try await get() }
     key.configuration.alwaysUv = false
     #expect(try await get() == "value")
